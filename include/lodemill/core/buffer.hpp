@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+#include <vector>
+
+namespace lodemill {
+namespace detail {
+
+template <class T>
+struct BulkAllocator {
+  using value_type = T;
+
+  BulkAllocator() = default;
+  template <class Other>
+  BulkAllocator(const BulkAllocator<Other>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    void* memory = ::operator new(count * sizeof(T), alignment(count));
+#ifdef MADV_HUGEPAGE
+    // Faulting in small pages costs as much as a pass of the work that fills them.
+    if (is_huge(count)) madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
+#endif
+    return static_cast<T*>(memory);
+  }
+
+  void deallocate(T* memory, std::size_t count) { ::operator delete(memory, alignment(count)); }
+
+  template <class Element>
+  void construct(Element* place) {
+    ::new (static_cast<void*>(place)) Element;
+  }
+
+  friend bool operator==(BulkAllocator, BulkAllocator) = default;
+
+ private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+  static bool is_huge(std::size_t count) { return count * sizeof(T) >= huge_page; }
+  static std::align_val_t alignment(std::size_t count) {
+    return std::align_val_t{is_huge(count) ? huge_page : 64};
+  }
+};
+
+}  // namespace detail
+
+/// A vector for bulk data: growing it leaves the new elements unwritten, and a large one asks for
+/// huge pages.
+template <class T>
+using Buffer = std::vector<T, detail::BulkAllocator<T>>;
+
+namespace detail {
+
+/// Makes room for `size` elements in scratch space, whose content need not survive.
+template <class T>
+T* room_for(Buffer<T>& scratch, std::size_t size) {
+  if (scratch.size() < size) {
+    scratch = Buffer<T>{};
+    scratch.resize(size);
+  }
+  return scratch.data();
+}
+
+}  // namespace detail
+}  // namespace lodemill

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <concepts>
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+
+namespace lodemill {
+
+/// What the library throws. A collective call throws it on every rank, with one message.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+template <class Part>
+void append(std::string& text, const Part& part) {
+  if constexpr (std::is_arithmetic_v<Part> && !std::same_as<Part, char>) {
+    std::array<char, 32> digits{};
+    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), part).ptr);
+  } else {
+    text += part;
+  }
+}
+
+/// Joins texts and numbers. Numbers get their shortest exact spelling, whatever the locale.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Error{concat(parts...)};
+}
+
+/// Why the last system call failed.
+inline std::string system_reason() { return std::generic_category().message(errno); }
+
+}  // namespace detail
+
+/// `text` with its control characters spelled out, so that it stays on one line of a terminal.
+inline std::string printable(std::string_view text) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string result;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '\n') {
+      result += "\\n";
+    } else if (byte < 0x20 || byte == 0x7f) {
+      result += detail::concat("\\x", hex[byte / 16], hex[byte % 16]);
+    } else {
+      result += letter;
+    }
+  }
+  return result;
+}
+
+/// The first `bytes` of a UTF-8 text, cut between characters, and "..." if there is more.
+inline std::string shorten(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string{text};
+  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
+  return detail::concat(text.substr(0, bytes), "...");
+}
+
+namespace detail {
+
+/// A user's text as a message shows it.
+inline std::string quote(std::string_view text) {
+  return concat('"', printable(shorten(text, 60)), '"');
+}
+
+}  // namespace detail
+}  // namespace lodemill

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <utility>
+
+#include "lodemill/core/error.hpp"
+
+namespace lodemill {
+
+using Json = nlohmann::json;
+
+namespace detail {
+
+/// A whole number from a model file. `Json::get` would wrap or round one that does not fit.
+template <std::integral Number>
+Number whole_number(const Json& json) {
+  const bool fits = json.is_number_unsigned()  ? std::in_range<Number>(json.get<std::uint64_t>())
+                    : json.is_number_integer() ? std::in_range<Number>(json.get<std::int64_t>())
+                                               : false;
+  if (!fits) fail(quote(json.dump()), " stands where a whole number belongs");
+  return json.get<Number>();
+}
+
+inline bool is_utf8(std::string_view text) {
+  try {
+    return !Json(text).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
+}  // namespace detail
+}  // namespace lodemill

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "lodemill/core/index.hpp"
+
+namespace lodemill {
+
+/// How far a run has come.
+struct Progress {
+  std::string_view phase = {};
+  Index step = 0;                   ///< Levels, subsamples or epochs done in this phase.
+  double fraction = 0;              ///< An estimate of the share of the run that is done.
+  std::optional<double> loss = {};  ///< The training loss, where the method has one.
+};
+
+enum class Verdict { proceed, stop };
+
+/// A callable that sees a run's `Progress`, and returns nothing or a `Verdict`.
+///
+/// It is called on the calling thread of each rank that has one. If any rank's observer says
+/// `stop`, all ranks return the model as it stands; if any throws, all ranks throw.
+class Observer {
+ public:
+  Observer() = default;
+
+  template <std::invocable<const Progress&> Callable>
+    requires(!std::same_as<Callable, Observer>)
+  Observer(Callable callable) {
+    if constexpr (std::is_void_v<std::invoke_result_t<Callable&, const Progress&>>) {
+      callable_ = [watch = std::move(callable)](const Progress& progress) mutable {
+        watch(progress);
+        return Verdict::proceed;
+      };
+    } else {
+      callable_ = std::move(callable);
+    }
+  }
+
+  Verdict operator()(const Progress& progress) const {
+    return callable_ ? callable_(progress) : Verdict::proceed;
+  }
+
+ private:
+  std::function<Verdict(const Progress&)> callable_;
+};
+
+}  // namespace lodemill

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <mutex>
+
+#include "lodemill/core/index.hpp"
+
+namespace lodemill {
+
+/// Runs `body(task, thread)` for each task from 0 to `tasks`, on up to `threads` threads that take
+/// the tasks in rising order. `thread` is below `threads`, and serves to pick scratch space.
+///
+/// If tasks throw, the exception of the lowest one is rethrown, as a plain loop would have it.
+inline void parallel_for(int threads, Index tasks, const std::function<void(Index, int)>& body) {
+  std::atomic<Index> next_task = 0;
+  std::atomic<int> next_thread = 0;
+  std::mutex failure_lock;
+  std::exception_ptr failure;
+  Index failed_task = tasks;
+
+  const auto work = [&] {
+    const int thread = next_thread++;
+    for (Index task = next_task++; task < tasks; task = next_task++) {
+      try {
+        body(task, thread);
+      } catch (...) {
+        next_task = tasks;
+        const std::scoped_lock lock{failure_lock};
+        if (task < failed_task) {
+          failed_task = task;
+          failure = std::current_exception();
+        }
+      }
+    }
+  };
+
+  if (threads > 1 && tasks > 1) {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+#endif
+    work();
+  } else {
+    work();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// Runs `body(range)` over consecutive ranges of `grain` numbers that cover 0 to `size`.
+inline void parallel_ranges(int threads, Index size, Index grain,
+                            const std::function<void(Range)>& body) {
+  parallel_for(threads, ceil_div(size, grain), [&](Index task, int /*thread*/) {
+    body({task * grain, std::min(size, (task + 1) * grain)});
+  });
+}
+
+/// One thread's state, on cache lines of its own.
+template <class State>
+struct alignas(128) PerThread : State {};
+
+}  // namespace lodemill

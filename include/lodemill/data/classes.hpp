@@ -1,0 +1,116 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/error.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/data/number.hpp"
+
+namespace lodemill {
+
+/// The number that stands for a class in `y` and in predictions.
+using Label = std::int64_t;
+
+/// Stands in `y` for an empty label cell of a file that was read for a model to predict.
+inline constexpr Label no_label = std::numeric_limits<Label>::min();
+
+inline constexpr Index max_classes = 65'535;
+
+namespace detail {
+
+/// What the spellings of one class have in common: `1`, `+1` and `1.0` all give "1".
+inline std::string class_key(std::string_view name) {
+  if (const auto whole = parse_integer<Label>(name)) return concat(*whole);
+  const auto number = parse_number(name);
+  if (!number) return std::string{name};
+  const bool whole = std::abs(*number) < 0x1p63 && std::trunc(*number) == *number;
+  return whole ? concat(static_cast<Label>(*number)) : concat(*number);
+}
+
+}  // namespace detail
+
+/// The classes of a data set or a model: the name of each, and its label.
+struct Classes {
+  std::vector<std::string> names = {};
+  std::vector<Label> labels = {};  ///< Rising. A `Dataset` fills in 0, 1, 2... if there are none.
+
+  /// The classes that `spellings` name, whatever their order. Whole numbers are their own labels;
+  /// other names are sorted, and numbered from 0.
+  static Classes named(const std::vector<std::string>& spellings) {
+    std::map<std::string, std::string> shortest;
+    bool numeric = true;
+    bool whole = true;
+    for (const auto& spelling : spellings) {
+      auto& [key, name] = *shortest.try_emplace(detail::class_key(spelling), spelling).first;
+      if (std::pair{spelling.size(), spelling} < std::pair{name.size(), name}) name = spelling;
+      numeric = numeric && detail::parse_number(key);
+      whole = whole && detail::parse_integer<Label>(key);
+    }
+    std::vector<std::pair<std::string, std::string>> sorted(shortest.begin(), shortest.end());
+    const auto value = [](const auto& entry) { return detail::parse_number(entry.first); };
+    const auto label = [](const auto& entry) { return detail::parse_integer<Label>(entry.first); };
+    if (whole) {
+      std::ranges::sort(sorted, {}, label);
+    } else if (numeric) {
+      std::ranges::stable_sort(sorted, {}, value);
+    }
+    Classes classes;
+    for (const auto& entry : sorted) {
+      classes.labels.push_back(whole ? label(entry).value_or(0) : classes.size());
+      classes.names.push_back(entry.second);
+    }
+    return classes;
+  }
+
+  [[nodiscard]] Index size() const { return std::ssize(names); }
+
+  /// The place of a label in `labels`.
+  [[nodiscard]] std::optional<Index> find(Label label) const {
+    const auto place = std::ranges::lower_bound(labels, label);
+    if (place == labels.end() || *place != label) return {};
+    return place - labels.begin();
+  }
+
+  /// Throws if no class has this label.
+  [[nodiscard]] Index index(Label label) const {
+    const auto place = find(label);
+    if (!place) detail::fail("no class has the label ", label);
+    return *place;
+  }
+
+  /// The class's name as the user spelled it. Throws if no class has this label.
+  [[nodiscard]] const std::string& name(Label label) const { return names[index(label)]; }
+
+  /// The place of each class, by the `class_key` of its name.
+  [[nodiscard]] std::map<std::string, Index> places() const {
+    std::map<std::string, Index> result;
+    for (Index i = 0; i < size(); ++i) result.emplace(detail::class_key(names[i]), i);
+    return result;
+  }
+
+  /// Throws unless each class has a name and a label of its own.
+  void check() const {
+    if (size() > max_classes) {
+      detail::fail("there are ", size(), " classes; the limit is ", max_classes);
+    }
+    if (labels.size() != names.size() ||
+        std::ranges::adjacent_find(labels, std::greater_equal{}) != labels.end()) {
+      detail::fail("the classes need one label for each name, in rising order");
+    }
+    if (std::ssize(places()) != size()) detail::fail("two classes have the same name");
+  }
+
+  friend bool operator==(const Classes&, const Classes&) = default;
+};
+
+}  // namespace lodemill

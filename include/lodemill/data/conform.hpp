@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/error.hpp"
+#include "lodemill/data/dataset.hpp"
+
+namespace lodemill {
+
+inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN();
+
+namespace detail {
+
+/// Whether `value` is a place in a list of `count` categories.
+inline bool is_category(double value, Index count) {
+  return value >= 0 && value < static_cast<double>(count) && std::trunc(value) == value;
+}
+
+inline bool all_missing(const Values& values) {
+  for (Index row = 0; row < values.size(); ++row) {
+    if (!std::isnan(values[row])) return false;
+  }
+  return true;
+}
+
+/// The values of column `from`, with its categories numbered as in `to`.
+inline Values recode(const Values& values, const Column& from, const Column& to) {
+  if (from.categories == to.categories || all_missing(values)) return values;
+  if (from.categories.empty() || to.categories.empty()) {
+    fail("column ", quote(to.name), " holds numbers in one data set and categories in another; ",
+         "name it in the `categorical` option wherever it is read");
+  }
+  std::map<std::string_view, double> codes;
+  for (const auto& name : to.categories) codes.emplace(name, codes.size());
+  std::vector<double> code_of;
+  for (const auto& name : from.categories) {
+    const auto found = codes.find(name);
+    code_of.push_back(found == codes.end() ? missing_value : found->second);
+  }
+  Buffer<double> recoded(values.size());
+  for (Index row = 0; row < values.size(); ++row) {
+    const bool known = is_category(values[row], std::ssize(code_of));
+    recoded[row] = known ? code_of[static_cast<Index>(values[row])] : missing_value;
+  }
+  return recoded;
+}
+
+inline void require_width(Index width, const Schema& schema) {
+  if (width != schema.width) {
+    fail("the rows have ", width, " features, where ", schema.width, " are expected");
+  }
+}
+
+/// Throws unless features known by position can stand for those of `schema`.
+inline void require_width(const Features& x, const Schema& schema) {
+  x.check();
+  if (x.sparse() == nullptr && x.rows() > 0) require_width(x.width(), schema);
+}
+
+/// The label in `to` of each class of `from`. Classes that `to` lacks are added to it.
+inline std::vector<Label> match_classes(const Classes& from, Classes& to) {
+  const bool by_value = to == Classes::named(to.names) && !to.names.empty() &&
+                        class_key(to.names.back()) == concat(to.labels.back());
+  const auto places = to.places();
+  std::map<Label, std::string> all;
+  for (Index i = 0; i < to.size(); ++i) all.emplace(to.labels[i], to.names[i]);
+  std::vector<Label> labels;
+  for (const auto& name : from.names) {
+    if (const auto found = places.find(class_key(name)); found != places.end()) {
+      labels.push_back(to.labels[found->second]);
+      continue;
+    }
+    Label label = by_value ? parse_integer<Label>(class_key(name)).value_or(0) : std::ssize(all);
+    while (!all.try_emplace(label, name).second) ++label;
+    labels.push_back(label);
+  }
+  to = {};
+  for (auto& [label, name] : all) {
+    to.labels.push_back(label);
+    to.names.push_back(std::move(name));
+  }
+  return labels;
+}
+
+}  // namespace detail
+
+/// The features of `data` as `schema` orders and numbers them. Columns and categories are matched
+/// by name, and a category that `schema` lacks becomes missing. Throws if a column is absent.
+inline Features conform_features(const Dataset& data, const Schema& schema) {
+  const auto& own = data.schema.columns;
+  if (own == schema.columns || own.empty() || schema.columns.empty()) {
+    detail::require_width(data.x, schema);
+    return data.x;
+  }
+  data.check();
+  if (data.x.sparse() != nullptr) detail::fail("sparse rows cannot be matched by column name");
+  std::map<std::string_view, Index> places;
+  for (const auto& column : own) places.emplace(column.name, places.size());
+  std::vector<Values> columns;
+  for (const auto& column : schema.columns) {
+    const auto found = places.find(column.name);
+    if (found == places.end()) detail::fail("the data has no column ", detail::quote(column.name));
+    columns.push_back(detail::recode(data.x.column(found->second), own[found->second], column));
+  }
+  return Features{std::move(columns)};
+}
+
+/// `data` in the terms of `schema`: its features as by `conform_features`, and its classes matched
+/// by name. Classes that `schema` lacks get labels of their own.
+inline Dataset conform(Dataset data, const Schema& schema) {
+  data.x = conform_features(data, schema);
+  const Classes own = std::exchange(data.schema, schema).classes;
+  data.schema.width = data.x.width();
+  if (own.names.empty() || own == schema.classes) return data;
+  const auto labels = detail::match_classes(own, data.schema.classes);
+  for (Label& label : data.y) {
+    if (label != no_label) label = labels[own.index(label)];
+  }
+  return data;
+}
+
+}  // namespace lodemill

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lodemill/core/error.hpp"
+#include "lodemill/data/cells.hpp"
+#include "lodemill/data/conform.hpp"
+#include "lodemill/data/csv_plan.hpp"
+#include "lodemill/data/dictionary.hpp"
+#include "lodemill/data/fields.hpp"
+
+namespace lodemill::detail {
+
+/// One thread's parser of delimited rows. It numbers words and labels in dictionaries of its own.
+class CsvParser {
+ public:
+  /// `columns` has a place for each field. With `labels_optional`, a missing label becomes
+  /// `no_label`.
+  CsvParser(const Dialect& dialect, const CsvPlan& plan, std::span<double* const> columns,
+            Label* labels, bool labels_optional)
+      : syntax_{dialect.syntax},
+        point_{dialect.point},
+        // In a comma file, a decimal comma can only stand within quotes.
+        bare_numbers_{dialect.syntax.delimiter != dialect.point},
+        plan_{plan},
+        columns_{columns},
+        labels_{labels},
+        labels_optional_{labels_optional},
+        words_(plan.uses.size()) {}
+
+  /// Parses `text` into row `row` of the columns. Throws an `Error` that names the cell.
+  void parse(std::string_view text, Index row) {
+    FieldCursor cursor{text, syntax_, scratch_};
+    const Index fields = std::ssize(plan_.uses);
+    for (Index field = 0; field < fields; ++field) {
+      const Use use = plan_.uses[field];
+      if (cursor.done()) {
+        if (use == Use::unexplained) return;
+        wrong_field_count(text);
+      }
+      if (use == Use::number && bare_numbers_ && cursor.take_number(columns_[field][row], point_)) {
+        continue;
+      }
+      const auto cell = cursor.take();
+      if (cursor.malformed()) malformed_quote();
+      store(cell, field, row, text);
+    }
+    while (!cursor.done()) {
+      if (!cursor.take().empty() || !has_label_last()) wrong_field_count(text);
+    }
+  }
+
+  /// The words of a field. An undecided field has one if it showed any.
+  [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
+
+ private:
+  void store(std::string_view cell, Index field, Index row, std::string_view text) {
+    switch (plan_.uses[field]) {
+      case Use::label:
+        if (is_missing(cell) && !labels_optional_) fail(column(field), "the label is missing");
+        labels_[row] = is_missing(cell) ? no_label : add_word(cell, field, max_classes);
+        break;
+      case Use::word:
+      case Use::category:
+        columns_[field][row] = is_missing(cell)
+                                   ? missing_value
+                                   : static_cast<double>(add_word(cell, field, max_categories));
+        break;
+      case Use::number:
+      case Use::undecided:
+        columns_[field][row] = number(cell, field, text);
+        break;
+      case Use::unexplained:
+        if (!cell.empty()) wrong_field_count(text);
+        break;
+      case Use::skip:
+        break;
+    }
+  }
+
+  double number(std::string_view cell, Index field, std::string_view text) {
+    if (is_missing(cell)) return missing_value;
+    if (const auto value = parse_cell(cell, point_)) return *value;
+    if (plan_.uses[field] == Use::undecided) {
+      if (words_[field].size() == 0) words_[field].add(cell);
+      return missing_value;
+    }
+    if (split_fields(text, syntax_).size() < plan_.names.size()) wrong_field_count(text);
+    require_utf8(cell);
+    if (may_be_grouped(cell, ',') || may_be_grouped(cell, '.')) {
+      fail(column(field), quote(cell), " may have a decimal mark or a thousands separator; ",
+           "write numbers without thousands separators");
+    }
+    if (cell == plan_.names[field]) fail("the header is repeated here");
+    if (looks_numeric(cell)) fail(column(field), quote(cell), " is not a plain, finite number");
+    fail(column(field), quote(cell), " is not a number; name the column in the `categorical` ",
+         "option if it holds categories");
+  }
+
+  Index add_word(std::string_view cell, Index field, Index limit) {
+    const Index code = words_[field].add(cell);
+    if (code >= limit) {
+      fail(column(field), "over ", limit, " different values; ",
+           field == plan_.label ? "name the right column in the `label` option"
+                                : "leave an identifier out with the `ignore` option");
+    }
+    return code;
+  }
+
+  /// An empty field after the label is harmless. After a feature, it may show a shifted row.
+  [[nodiscard]] bool has_label_last() const { return plan_.label == std::ssize(plan_.names) - 1; }
+
+  [[nodiscard]] std::string column(Index field) const {
+    const auto& name = plan_.names[field];
+    return name == concat("column ", field + 1) ? name + ": "
+                                                : concat("column ", quote(name), ": ");
+  }
+
+  [[noreturn]] void wrong_field_count(std::string_view text) const {
+    fail("the row has ", split_fields(text, syntax_).size(), " fields, where ", plan_.names.size(),
+         " are expected");
+  }
+
+  [[noreturn]] static void malformed_quote() {
+    fail("a quoted field is not closed, or has text after its closing quote; ",
+         "a quote within one is written twice");
+  }
+
+  RowSyntax syntax_;
+  char point_;
+  bool bare_numbers_;
+  const CsvPlan& plan_;
+  std::span<double* const> columns_;
+  Label* labels_;
+  bool labels_optional_;
+  std::vector<Dictionary> words_;
+  std::string scratch_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <concepts>
+#include <numeric>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/error.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/data/classes.hpp"
+#include "lodemill/data/features.hpp"
+#include "lodemill/data/schema.hpp"
+
+namespace lodemill {
+
+template <class Labels>
+concept LabelRange =
+    std::ranges::sized_range<const Labels> && std::integral<std::ranges::range_value_t<Labels>>;
+
+/// This rank's rows, with the names of their columns, categories and classes.
+///
+///     Dataset data{x, y, {.columns = {{"age"}, {"colour", {"red", "green"}}},
+///                         .classes = {{"stays", "leaves"}}}};
+struct Dataset {
+  Features x;
+  std::vector<Label> y;  ///< Empty if the rows have no labels.
+  Schema schema;
+  std::vector<std::string> notes;  ///< What the reader took for granted, such as the header.
+
+  Dataset() = default;
+
+  explicit Dataset(Features features, Schema names = {})
+      : x{std::move(features)}, schema{std::move(names)} {
+    schema.width = x.width();
+    schema.sparse = x.sparse() != nullptr;
+    if (auto& classes = schema.classes; classes.labels.empty()) {
+      classes.labels.resize(classes.names.size());
+      std::iota(classes.labels.begin(), classes.labels.end(), Label{0});
+    }
+  }
+
+  template <LabelRange Labels>
+  Dataset(Features features, const Labels& labels, Schema names = {})
+      : Dataset{std::move(features), std::move(names)} {
+    y.assign(std::ranges::begin(labels), std::ranges::end(labels));
+  }
+
+  [[nodiscard]] Index rows() const { return x.rows(); }
+
+  /// Throws unless the parts fit each other.
+  void check() const {
+    x.check();
+    schema.check();
+    if (schema.width != x.width()) {
+      detail::fail("the schema has ", schema.width, " features, but the data has ", x.width());
+    }
+    if (!y.empty() && std::ssize(y) != rows()) {
+      detail::fail("there are ", rows(), " rows, but ", y.size(), " labels");
+    }
+  }
+};
+
+}  // namespace lodemill

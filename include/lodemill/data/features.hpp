@@ -1,0 +1,195 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/error.hpp"
+#include "lodemill/core/index.hpp"
+
+namespace lodemill {
+
+template <class T>
+concept Real = std::same_as<T, float> || std::same_as<T, double>;
+
+/// An Eigen matrix, array, map, block or expression. Recognised by its members, so that programs
+/// without Eigen do not pay for compiling it.
+template <class Matrix>
+concept EigenMatrix = Real<typename Matrix::Scalar> && requires(const Matrix& matrix) {
+  typename Matrix::PlainObject;
+  matrix.rows();
+  matrix.cols();
+};
+
+/// One row of numbers, such as a `std::array` or a row of an Eigen matrix.
+template <class Row>
+concept DenseRow = requires(const Row& row) {
+  { row[row.size()] } -> std::convertible_to<double>;
+};
+
+namespace detail {
+
+template <DenseRow Row>
+double value_at(const Row& row, Index column) {
+  return static_cast<double>(row[static_cast<decltype(row.size())>(column)]);
+}
+
+/// The address of `value`: shared if it is a temporary, which is then kept, and else borrowed.
+template <class T>
+auto hold(T&& value) {
+  using Held = const std::remove_cvref_t<T>;
+  if constexpr (std::is_lvalue_reference_v<T>) {
+    return std::shared_ptr<Held>{std::shared_ptr<void>{}, std::addressof(value)};
+  } else {
+    return std::shared_ptr<Held>{std::make_shared<std::remove_cvref_t<T>>(std::forward<T>(value))};
+  }
+}
+
+}  // namespace detail
+
+/// A run of floats or doubles, at any stride.
+class Values {
+ public:
+  Values() = default;
+
+  template <Real T>
+  Values(const T* data, Index size, Index stride, std::shared_ptr<const void> owner = {})
+      : data_{std::move(owner), data}, size_{size}, stride_{stride}, single_{sizeof(T) == 4} {}
+
+  /// Views a range, or keeps it if it is a temporary.
+  template <std::ranges::contiguous_range Array>
+    requires Real<std::ranges::range_value_t<Array>>
+  Values(Array&& array) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+    const auto held = detail::hold(std::forward<Array>(array));
+    *this = {std::ranges::data(*held), std::ranges::ssize(*held), 1, held};
+  }
+
+  [[nodiscard]] Index size() const { return size_; }
+
+  double operator[](Index i) const {
+    return single_ ? static_cast<const float*>(data_.get())[i * stride_]
+                   : static_cast<const double*>(data_.get())[i * stride_];
+  }
+
+ private:
+  std::shared_ptr<const void> data_;
+  Index size_ = 0;
+  Index stride_ = 1;
+  bool single_ = false;
+};
+
+/// Compressed sparse rows: row r has the entries from `starts[r]` to `starts[r + 1]`, by rising
+/// column.
+struct SparseRows {
+  Buffer<Index> starts = {0};
+  Buffer<std::int32_t> columns = {};
+  Values values = {};
+
+  [[nodiscard]] double at(Index row, Index column) const {
+    const auto last = columns.begin() + starts[row + 1];
+    const auto place = std::lower_bound(columns.begin() + starts[row], last, column);
+    return place != last && *place == column ? values[place - columns.begin()] : 0;
+  }
+};
+
+/// The feature values of some rows, dense or sparse, where they lie.
+///
+/// A named dense matrix is viewed, and must outlive the `Features`. A temporary is kept, an
+/// expression is evaluated, and a sparse matrix is copied. Copies of `Features` share their values.
+class Features {
+ public:
+  Features() = default;
+
+  explicit Features(std::vector<Values> columns)
+      : rows_{columns.empty() ? 0 : columns.front().size()},
+        width_{std::ssize(columns)},
+        columns_{std::move(columns)} {}
+
+  Features(SparseRows rows, Index width)
+      : rows_{std::ssize(rows.starts) - 1},
+        width_{width},
+        sparse_{std::make_shared<SparseRows>(std::move(rows))} {}
+
+  template <class Matrix>
+    requires EigenMatrix<std::remove_cvref_t<Matrix>>
+  Features(Matrix&& matrix)  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+      : rows_{matrix.rows()}, width_{matrix.cols()} {
+    using Type = std::remove_cvref_t<Matrix>;
+    if constexpr (requires { matrix.outerIndexPtr(); }) {
+      static_assert(bool{Type::IsRowMajor}, "A sparse matrix of features must be row-major.");
+      copy_sparse(matrix);
+    } else if constexpr (requires { *matrix.data() + matrix.rowStride(); }) {
+      view_dense(detail::hold(std::forward<Matrix>(matrix)));
+    } else {
+      *this = Features{typename Type::PlainObject{matrix}};
+    }
+  }
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index width() const { return width_; }
+
+  /// The rows if they are sparse, and else null.
+  [[nodiscard]] const SparseRows* sparse() const { return sparse_.get(); }
+
+  /// A column of dense features.
+  [[nodiscard]] const Values& column(Index column) const { return columns_[column]; }
+
+  double operator()(Index row, Index column) const {
+    return sparse_ ? sparse_->at(row, column) : columns_[column][row];
+  }
+
+  /// Throws if the columns differ in length. It is not the constructor that throws, since that may
+  /// run on one rank outside a collective call.
+  void check() const {
+    for (const auto& values : columns_) {
+      if (values.size() != rows_) {
+        detail::fail("the columns differ in length: ", rows_, " and ", values.size());
+      }
+    }
+  }
+
+ private:
+  template <class Matrix>
+  void view_dense(const std::shared_ptr<const Matrix>& matrix) {
+    for (Index column = 0; column < width_; ++column) {
+      const Index offset = rows_ == 0 ? 0 : column * matrix->colStride();
+      columns_.emplace_back(matrix->data() + offset, rows_, matrix->rowStride(), matrix);
+    }
+  }
+
+  template <class Matrix>
+  void copy_sparse(const Matrix& matrix) {
+    SparseRows rows;
+    Buffer<typename Matrix::Scalar> values;
+    rows.columns.reserve(matrix.nonZeros());
+    values.reserve(matrix.nonZeros());
+    for (Index row = 0; row < rows_; ++row) {
+      for (typename Matrix::InnerIterator entry{matrix, row}; entry; ++entry) {
+        rows.columns.push_back(static_cast<std::int32_t>(entry.index()));
+        values.push_back(entry.value());
+      }
+      rows.starts.push_back(std::ssize(values));
+    }
+    rows.values = std::move(values);
+    sparse_ = std::make_shared<SparseRows>(std::move(rows));
+  }
+
+  Index rows_ = 0;
+  Index width_ = 0;
+  std::vector<Values> columns_;
+  std::shared_ptr<const SparseRows> sparse_;
+};
+
+/// Features from one array for each, as in `columns(px, py, pz)`. Nothing is copied.
+template <std::ranges::contiguous_range... Arrays>
+Features columns(Arrays&&... arrays) {
+  return Features{std::vector<Values>{Values{std::forward<Arrays>(arrays)}...}};
+}
+
+}  // namespace lodemill

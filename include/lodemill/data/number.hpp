@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <system_error>
+
+namespace lodemill::detail {
+
+constexpr bool is_digit(char letter) { return static_cast<unsigned char>(letter - '0') < 10; }
+
+/// Reads a plain decimal of up to 15 digits at `cursor`, and returns its end, or null for any other
+/// text. The digits and the power of ten are exact doubles, so one division rounds correctly
+/// (Clinger, 1990). Most numbers in data files are of this kind.
+inline const char* scan_short_decimal(const char* cursor, const char* end, double& value,
+                                      char point = '.') {
+  static constexpr std::array<double, 16> powers = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool negative = cursor != end && *cursor == '-';
+  cursor += int{negative};
+  std::uint64_t digits = 0;
+  const auto scan_digits = [&] {
+    const char* const first = cursor;
+    for (; cursor != end && is_digit(*cursor); ++cursor) digits = 10 * digits + (*cursor - '0');
+    return cursor - first;
+  };
+  const auto whole = scan_digits();
+  std::ptrdiff_t decimals = 0;
+  if (cursor != end && *cursor == point) {
+    ++cursor;
+    decimals = scan_digits();
+  }
+  if (whole + decimals == 0 || whole + decimals > 15) return nullptr;
+  const auto mantissa = static_cast<std::int64_t>(digits);
+  value = static_cast<double>(negative ? -mantissa : mantissa) / powers[decimals];
+  return cursor;
+}
+
+constexpr std::string_view without_plus(std::string_view text) {
+  return text.size() > 1 && text[0] == '+' && text[1] != '-' ? text.substr(1) : text;
+}
+
+/// The whole number that all of `text` spells.
+template <std::integral Number>
+std::optional<Number> parse_integer(std::string_view text) {
+  text = without_plus(text);
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return {};
+  return value;
+}
+
+/// The finite number that all of `text` spells, whatever the locale. Underflow gives zero.
+inline std::optional<double> parse_number(std::string_view text) {
+  text = without_plus(text);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (end != text.data() + text.size()) return {};
+  if (error == std::errc::result_out_of_range) {
+    const auto mark = text.find_first_of("eE");
+    if (mark != std::string_view::npos && text[mark + 1] == '-') return 0.0;
+  }
+  if (error != std::errc{} || !std::isfinite(value)) return {};
+  return value;
+}
+
+}  // namespace lodemill::detail

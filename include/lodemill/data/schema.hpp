@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lodemill/core/error.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/core/json.hpp"
+#include "lodemill/data/classes.hpp"
+
+namespace lodemill {
+
+inline constexpr Index max_width = Index{1} << 26;
+inline constexpr Index max_categories = Index{1} << 20;
+
+namespace detail {
+
+/// Whether a column has too many different values for any to recur.
+constexpr bool looks_like_identifiers(Index different, Index rows) {
+  return rows >= 50 && 10 * different > 9 * rows;
+}
+
+}  // namespace detail
+
+/// A feature. A categorical one holds places in `categories`, and any may hold NaN for "missing".
+struct Column {
+  std::string name = {};
+  std::vector<std::string> categories = {};
+
+  friend bool operator==(const Column&, const Column&) = default;
+};
+
+/// What the numbers of a data set mean. A model keeps the schema of its training data.
+struct Schema {
+  std::vector<Column> columns = {};  ///< Empty if the features are numeric and known by position.
+  Classes classes = {};
+  std::string label = {};                ///< The name of the label column.
+  std::vector<std::string> fields = {};  ///< All columns of the file, to read one with no header.
+  Index width = 0;                       ///< The number of features. A `Dataset` fills it in.
+  bool sparse = false;                   ///< Absent features are zero, so any width fits.
+
+  [[nodiscard]] std::string name(Index column) const {
+    return columns.empty() ? detail::concat('x', column) : columns[column].name;
+  }
+
+  [[nodiscard]] bool categorical(Index column) const {
+    return !columns.empty() && !columns[column].categories.empty();
+  }
+
+  /// Throws unless the parts agree, and the names are UTF-8 and tell things apart.
+  void check() const {
+    if (width < 0 || width > max_width) detail::fail("the limit is ", max_width, " features");
+    if (!columns.empty() && std::ssize(columns) != width) {
+      detail::fail("the schema names ", columns.size(), " columns, but the data has ", width);
+    }
+    classes.check();
+    check_names(classes.names, "classes");
+    check_names(fields, "columns");
+    check_names({label}, "labels");
+    std::vector<std::string> names;
+    for (const auto& column : columns) {
+      names.push_back(column.name);
+      check_names(column.categories, "categories of " + detail::quote(column.name));
+      if (std::ssize(column.categories) > max_categories) {
+        detail::fail("column ", detail::quote(column.name), " has over ", max_categories,
+                     " categories");
+      }
+    }
+    check_names(names, "columns");
+  }
+
+  [[nodiscard]] Json to_json() const {
+    Json described = Json::array();
+    for (const auto& column : columns) {
+      described.push_back({{"name", column.name}, {"categories", column.categories}});
+    }
+    return {{"columns", described}, {"classes", classes.names}, {"labels", classes.labels},
+            {"label", label},       {"fields", fields},         {"width", width},
+            {"sparse", sparse}};
+  }
+
+  static Schema from_json(const Json& json) {
+    Schema schema;
+    for (const auto& column : json.at("columns")) {
+      auto& added = schema.columns.emplace_back();
+      column.at("name").get_to(added.name);
+      column.at("categories").get_to(added.categories);
+    }
+    json.at("classes").get_to(schema.classes.names);
+    for (const auto& number : json.at("labels")) {
+      schema.classes.labels.push_back(detail::whole_number<Label>(number));
+    }
+    json.at("label").get_to(schema.label);
+    json.at("fields").get_to(schema.fields);
+    json.at("sparse").get_to(schema.sparse);
+    schema.width = detail::whole_number<Index>(json.at("width"));
+    schema.check();
+    return schema;
+  }
+
+  friend bool operator==(const Schema&, const Schema&) = default;
+
+ private:
+  static void check_names(const std::vector<std::string>& names, std::string_view kind) {
+    std::set<std::string_view> seen;
+    for (const auto& name : names) {
+      if (!detail::is_utf8(name)) detail::fail("the names of the ", kind, " must be UTF-8");
+      if (!seen.insert(name).second) detail::fail("two ", kind, " are named ", detail::quote(name));
+    }
+  }
+};
+
+}  // namespace lodemill
