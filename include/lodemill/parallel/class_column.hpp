@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/error.hpp"
+#include "lodemill/data/dataset.hpp"
+#include "lodemill/parallel/reductions.hpp"
+
+namespace lodemill::detail {
+
+/// Each row's class, as a place in the schema's classes.
+struct ClassColumn {
+  Buffer<std::uint16_t> of_row;
+  std::vector<Index> own_counts;  ///< This rank's rows in each class.
+  std::vector<Index> counts;      ///< All ranks'.
+};
+
+/// The classes of unified rows. Throws unless a classifier can learn from them. Collective.
+inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) {
+  const Classes& classes = data.schema.classes;
+  if (std::ssize(data.y) != data.rows()) fail("the rows have no labels to train on");
+  ClassColumn column{Buffer<std::uint16_t>(data.y.size()), std::vector<Index>(classes.size()), {}};
+  const bool consecutive =
+      classes.size() > 0 && classes.labels.back() - (classes.size() - 1) == classes.labels.front();
+  for (Index row = 0; row < data.rows(); ++row) {
+    const Label label = data.y[row];
+    const bool direct =
+        consecutive && label >= classes.labels.front() && label <= classes.labels.back();
+    const Index place = direct ? label - classes.labels.front() : classes.index(label);
+    column.of_row[row] = static_cast<std::uint16_t>(place);
+    ++column.own_counts[place];
+  }
+  column.counts = column.own_counts;
+  all_reduce<Sum>(ranks, column.counts);
+
+  const auto most = std::ranges::max_element(column.counts);
+  const Index rows = std::reduce(column.counts.begin(), column.counts.end());
+  const Index present = classes.size() - std::ranges::count(column.counts, 0);
+  const auto& label = data.schema.label;
+  const auto source = label.empty() ? "the labels" : "column " + quote(label);
+  if (present == 1) {
+    fail("there is only one class, ", quote(classes.names[most - column.counts.begin()]), ", in ",
+         source, "; a classifier needs two or more");
+  }
+  if (looks_like_identifiers(present, rows)) {
+    fail("there are ", present, " classes for ", rows, " rows in ", source,
+         "; name a column of classes in the `label` option");
+  }
+  return column;
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <boost/mpi/collectives/all_reduce.hpp>
+#include <boost/mpi/datatype.hpp>
+#include <boost/mpi/operations.hpp>
+#include <functional>
+#include <ranges>
+#include <span>
+#include <type_traits>
+
+#include "lodemill/core/index.hpp"
+#include "lodemill/parallel/communicator.hpp"
+
+namespace lodemill {
+
+/// The operations that Boost.MPI hands to MPI itself, as in `all_reduce<Sum>(ranks, values)`.
+template <class T>
+using Sum = std::plus<T>;
+template <class T>
+using Minimum = boost::mpi::minimum<T>;
+template <class T>
+using Maximum = boost::mpi::maximum<T>;
+template <class T>
+using BitwiseOr = boost::mpi::bitwise_or<T>;
+
+namespace detail {
+
+/// Calls `transfer(data, count)` on pieces of `values` that fit a message.
+template <class T, class Transfer>
+void in_messages(const Communicator& ranks, std::span<T> values, Transfer transfer) {
+  const Index limit = std::max<Index>(1, ranks.message_limit() / Index{sizeof(T)});
+  for (Index done = 0; done < std::ssize(values); done += limit) {
+    transfer(values.data() + done, static_cast<int>(std::min(limit, std::ssize(values) - done)));
+  }
+}
+
+}  // namespace detail
+
+/// Combines each element over the ranks, in place. Collective.
+template <template <class> class Operation, std::ranges::contiguous_range Values>
+void all_reduce(const Communicator& ranks, Values&& values) {
+  using T = std::ranges::range_value_t<Values>;
+  if (ranks.size() == 1) return;
+  ranks.roll_call();
+  detail::in_messages(ranks, std::span<T>{values}, [&](T* data, int count) {
+    boost::mpi::all_reduce(ranks.mpi(), boost::mpi::inplace(data), count, Operation<T>{});
+  });
+}
+
+/// Combines one number over the ranks. Collective.
+template <template <class> class Operation, class T>
+  requires std::is_arithmetic_v<T>
+[[nodiscard]] T all_reduce(const Communicator& ranks, T value) {
+  all_reduce<Operation>(ranks, std::span{&value, 1});
+  return value;
+}
+
+/// Whether `condition` holds on any rank. Collective.
+[[nodiscard]] inline bool any_of(const Communicator& ranks, bool condition) {
+  return all_reduce<Maximum>(ranks, condition ? 1 : 0) == 1;
+}
+
+/// Replaces each element by its combination over the lower ranks, or by zero on the first.
+/// Collective.
+template <template <class> class Operation, std::ranges::contiguous_range Values>
+void exclusive_scan(const Communicator& ranks, Values&& values) {
+  using T = std::ranges::range_value_t<Values>;
+  if (ranks.size() > 1) {
+    ranks.roll_call();
+    detail::in_messages(ranks, std::span<T>{values}, [&](T* data, int count) {
+      MPI_Exscan(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
+                 boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi());
+    });
+  }
+  if (ranks.rank() == 0) std::ranges::fill(values, T{});
+}
+
+}  // namespace lodemill

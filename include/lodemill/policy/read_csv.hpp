@@ -1,0 +1,163 @@
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/threads.hpp"
+#include "lodemill/data/csv.hpp"
+#include "lodemill/data/csv_plan.hpp"
+#include "lodemill/data/dataset.hpp"
+#include "lodemill/policy/row_file.hpp"
+#include "lodemill/policy/vocabulary.hpp"
+
+namespace lodemill::detail {
+
+/// Parses consecutive blocks of a delimited file straight into columns.
+class CsvReader {
+ public:
+  /// `ranks` agree on what each column holds. `schema` is null, or what the file must fit.
+  CsvReader(const Communicator& ranks, int threads, const RowFile& file,
+            std::span<const Block> blocks, const Schema* schema)
+      : ranks_{ranks},
+        threads_{threads},
+        file_{file},
+        blocks_{blocks},
+        schema_{schema},
+        plan_{CsvPlanner{file.dialect(), file.file(), schema}.plan()},
+        rows_{blocks.empty() ? Range{} : Range{blocks.front().rows.begin, blocks.back().rows.end}},
+        values_(plan_.uses.size()),
+        columns_(plan_.uses.size()),
+        labels_(plan_.label ? rows_.size() : 0),
+        thread_of_(blocks.size()) {
+    for (const Index field : plan_.features) {
+      values_[field].resize(rows_.size());
+      columns_[field] = values_[field].data();
+    }
+  }
+
+  /// Collective.
+  Dataset read() && {
+    // A second pass is needed only where the head of the file misleads.
+    do {
+      parse();
+    } while (revise_plan());
+    Dataset data;
+    data.schema.fields = plan_.names;
+    data.notes = plan_.notes;
+    std::vector<Values> features;
+    for (const Index field : plan_.features) {
+      const auto& column = data.schema.columns.emplace_back(
+          Column{plan_.names[field], words_of(vocabularies_[field])});
+      if (!column.categories.empty()) renumber_categories(field, column.categories);
+      features.emplace_back(std::move(values_[field]));
+    }
+    data.x = Features{std::move(features)};
+    data.schema.width = data.x.width();
+    if (plan_.label) {
+      data.schema.label = plan_.names[*plan_.label];
+      data.schema.classes = Classes::named(words_of(vocabularies_[*plan_.label]));
+      renumber_labels(*plan_.label, data.schema.classes);
+      data.y = std::move(labels_);
+    }
+    return data;
+  }
+
+ private:
+  void parse() {
+    parsers_.clear();
+    for (int thread = 0; thread < threads_; ++thread) {
+      parsers_.push_back({{file_.dialect(), plan_, columns_, labels_.data(), schema_ != nullptr}});
+    }
+    parallel_for(threads_, std::ssize(blocks_), [&](Index i, int thread) {
+      thread_of_[i] = thread;
+      file_.for_each_row(blocks_[i], [&](std::string_view text, Index row) {
+        parsers_[thread].parse(text, row - rows_.begin);
+      });
+    });
+    vocabularies_.assign(plan_.uses.size(), {});
+    for (const auto& parser : parsers_) {
+      for (Index field = 0; field < std::ssize(plan_.uses); ++field) {
+        add_words(vocabularies_[field], parser.words(field));
+      }
+    }
+    merge(ranks_, vocabularies_);
+  }
+
+  /// Checks what was guessed of each column against all of it. Returns whether a guess was wrong.
+  bool revise_plan() {
+    bool revised = false;
+    for (const Index field : plan_.features) {
+      Use& use = plan_.uses[field];
+      const Use guess = use;
+      if (guess == Use::undecided && !vocabularies_[field].empty()) use = Use::word;
+      if (guess == Use::word && !holds_categories(field)) use = Use::number;
+      revised = revised || use != guess;
+    }
+    return revised;
+  }
+
+  /// Whether most cells are words. Throws if they are identifiers.
+  [[nodiscard]] bool holds_categories(Index field) const {
+    Index cells = 0;
+    Index numbers = 0;
+    for (const auto& [word, count] : vocabularies_[field]) {
+      cells += count;
+      numbers += looks_numeric(word) ? count : 0;
+    }
+    if (2 * numbers >= cells) return false;
+    if (const Index different = std::ssize(vocabularies_[field]);
+        looks_like_identifiers(different, cells) || different > max_categories) {
+      fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,
+           " different words in ", cells, " rows, like an identifier; leave it out with the ",
+           "`ignore` option");
+    }
+    return true;
+  }
+
+  /// Calls `renumber(row, thread)` with the thread whose dictionary numbered the row.
+  template <class Renumber>
+  void for_each_row(Renumber renumber) {
+    parallel_for(threads_, std::ssize(blocks_), [&](Index i, int /*thread*/) {
+      for (Index row = blocks_[i].rows.begin; row < blocks_[i].rows.end; ++row) {
+        renumber(row - rows_.begin, thread_of_[i]);
+      }
+    });
+  }
+
+  void renumber_categories(Index field, std::span<const std::string> categories) {
+    std::vector<std::vector<double>> codes(threads_);
+    for (int i = 0; i < threads_; ++i) codes[i] = codes_of(parsers_[i].words(field), categories);
+    for_each_row([&](Index row, int thread) {
+      double& value = columns_[field][row];
+      if (!std::isnan(value)) value = codes[thread][static_cast<Index>(value)];
+    });
+  }
+
+  void renumber_labels(Index field, const Classes& classes) {
+    std::vector<std::vector<Label>> labels(threads_);
+    for (int i = 0; i < threads_; ++i) labels[i] = labels_of(parsers_[i].words(field), classes);
+    for_each_row([&](Index row, int thread) {
+      if (labels_[row] != no_label) labels_[row] = labels[thread][labels_[row]];
+    });
+  }
+
+  const Communicator& ranks_;
+  int threads_;
+  const RowFile& file_;
+  std::span<const Block> blocks_;
+  const Schema* schema_;
+  CsvPlan plan_;
+  Range rows_;
+  std::vector<Buffer<double>> values_;
+  std::vector<double*> columns_;
+  std::vector<Label> labels_;
+  std::vector<int> thread_of_;
+  std::vector<PerThread<CsvParser>> parsers_;
+  std::vector<Vocabulary> vocabularies_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/data/rows.hpp"
+
+namespace lodemill {
+
+/// Whole lines of a file, about a megabyte of them, that can be parsed by themselves.
+struct Block {
+  Range bytes;
+  Range rows;
+  Index line = 1;  ///< The number of the first line.
+};
+
+/// Where the rows of a file lie.
+struct RowMap {
+  RowSyntax syntax;
+  std::vector<Block> blocks;  ///< In the file's order; each has rows.
+  /// Where each row starts, and then where the last ends. Only an `indexed` loader gets these, and
+  /// only before it is asked for single rows.
+  Buffer<Index> offsets;
+
+  [[nodiscard]] Index rows() const { return blocks.empty() ? 0 : blocks.back().rows.end; }
+
+  [[nodiscard]] const Block& block_of(Index row) const {
+    return *std::ranges::upper_bound(blocks, row, {}, [](const Block& b) { return b.rows.end; });
+  }
+
+  /// A row and any comments after it, by the offsets.
+  [[nodiscard]] Range bytes_of(Index row) const {
+    return {offsets[row], std::min(offsets[row + 1], offsets[row] + 2 * max_row_bytes)};
+  }
+};
+
+/// Sees some bytes of a file, which last until it returns.
+using TextVisitor = std::function<void(std::string_view)>;
+
+/// Sees the text of a row, and the row's place in the list that was asked for.
+using RowVisitor = std::function<void(Index, std::string_view)>;
+
+}  // namespace lodemill

@@ -1,0 +1,173 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/parallel/transfers.hpp"
+#include "lodemill/policy/slice.hpp"
+
+namespace lodemill {
+
+/// A table from record numbers to values, shared by some ranks.
+///
+/// - `Table{ranks, size}` has the keys from 0 to `size`.
+/// - `owner(key)` is the rank that answers for a key.
+/// - `resident()` is the part that this rank can read without asking.
+/// - `assign(keys, values)` replaces the content. Each key comes from at most one rank, and a key
+///   that none gives gets `Value{}`. Collective.
+/// - `read(keys, values)` looks up any keys. Collective.
+template <class Table, class Value>
+concept TableOf = std::constructible_from<Table, const Communicator&, Index> &&
+                  requires(Table table, Record key, std::span<const Record> keys,
+                           std::span<const Cell<Value>> given, std::span<Cell<Value>> found) {
+                    { table.owner(key) } -> std::convertible_to<int>;
+                    { table.resident() } -> std::convertible_to<const Slice<Value>&>;
+                    table.assign(keys, given);
+                    table.read(keys, found);
+                  };
+
+/// Has a member template `Table<Value>`, and says whether a rank holds only a part of it.
+template <class Policy>
+concept TablePlacement = TableOf<typename Policy::template Table<bool>, bool> && requires {
+  { Policy::divided } -> std::convertible_to<bool>;
+};
+
+/// The whole table on every rank: writes are merged by an all-reduce, and no read is remote.
+struct Replicated {
+  static constexpr bool divided = false;
+
+  template <class Value>
+  class Table {
+   public:
+    Table(Communicator ranks, Index size) : ranks_{std::move(ranks)}, whole_{{0, size}} {}
+
+    [[nodiscard]] int owner(Record /*key*/) const { return ranks_.rank(); }
+    [[nodiscard]] const Slice<Value>& resident() const { return whole_; }
+
+    void assign(std::span<const Record> keys, std::span<const Cell<Value>> values) {
+      whole_.clear();
+      for (std::size_t i = 0; i < keys.size(); ++i) whole_.put(keys[i], values[i]);
+      all_reduce<BitwiseOr>(ranks_, whole_.words());
+    }
+
+    void read(std::span<const Record> keys, std::span<Cell<Value>> values) const {
+      for (std::size_t i = 0; i < keys.size(); ++i) values[i] = whole_[keys[i]];
+    }
+
+   private:
+    Communicator ranks_;
+    Slice<Value> whole_;
+  };
+};
+
+/// One slice of the table on each rank: a write is one all-to-all and a read two, in batches of a
+/// bounded size.
+struct Distributed {
+  static constexpr bool divided = true;
+
+  template <class Value>
+  class Table {
+   public:
+    static constexpr Index default_batch = Index{1} << 16;
+
+    Table(Communicator ranks, Index size, Index batch = default_batch)
+        : ranks_{std::move(ranks)},
+          batch_{batch},
+          slice_size_{static_cast<Record>(std::max<Index>(1, ceil_div(size, ranks_.size())))},
+          own_{{std::min(size, Index{slice_size_} * ranks_.rank()),
+                std::min(size, Index{slice_size_} * (ranks_.rank() + 1))}} {}
+
+    [[nodiscard]] int owner(Record key) const { return static_cast<int>(key / slice_size_); }
+    [[nodiscard]] const Slice<Value>& resident() const { return own_; }
+
+    void assign(std::span<const Record> keys, std::span<const Cell<Value>> values) {
+      own_.clear();
+      Parcels<Item> sent;
+      Parcels<Item> received;
+      in_batches(keys, [&](Range batch) {
+        sent.resize(sizes_);
+        const auto items = sent.all();
+        for (Index i = batch.begin; i < batch.end; ++i) {
+          items[places_[i - batch.begin]] = {keys[i], values[i]};
+        }
+        all_to_all(ranks_, sent.views(), received);
+        for (const Item& item : received.all()) own_.put(item.key, item.value);
+      });
+    }
+
+    void read(std::span<const Record> keys, std::span<Cell<Value>> values) {
+      in_batches(keys, [&](Range batch) {
+        asked_.resize(sizes_);
+        const auto asked = asked_.all();
+        for (Index i = batch.begin; i < batch.end; ++i) asked[places_[i - batch.begin]] = keys[i];
+        all_to_all(ranks_, asked_.views(), questions_);
+
+        for (int rank = 0; rank < ranks_.size(); ++rank)
+          sizes_[rank] = std::ssize(questions_[rank]);
+        replies_.resize(sizes_);
+        std::ranges::transform(questions_.all(), replies_.all().begin(),
+                               [view = own_.view()](Record key) { return view[key]; });
+        all_to_all(ranks_, replies_.views(), answers_);
+
+        const auto answers = answers_.all();
+        for (Index i = batch.begin; i < batch.end; ++i)
+          values[i] = answers[places_[i - batch.begin]];
+      });
+    }
+
+   private:
+    struct Item {
+      Record key;
+      Cell<Value> value;
+    };
+
+    /// Calls `exchange(batch)` as often on every rank, with `sizes_` and `places_` set to deal the
+    /// batch's keys to their owners.
+    template <class Exchange>
+    void in_batches(std::span<const Record> keys, Exchange exchange) {
+      const Index count = std::ssize(keys);
+      const Index most = all_reduce<Maximum>(ranks_, count);
+      for (Index start = 0; start < most; start += batch_) {
+        const Range batch{std::min(start, count), std::min(start + batch_, count)};
+        Record* const places = detail::room_for(places_, batch.size());
+        sizes_.assign(ranks_.size(), 0);
+        for (Index i = 0; i < batch.size(); ++i) {
+          places[i] = owner(keys[batch.begin + i]);
+          ++sizes_[places[i]];
+        }
+        std::vector<Index> next(ranks_.size());
+        std::exclusive_scan(sizes_.begin(), sizes_.end(), next.begin(), Index{0});
+        for (Index i = 0; i < batch.size(); ++i) places[i] = static_cast<Record>(next[places[i]]++);
+        exchange(batch);
+      }
+    }
+
+    Communicator ranks_;
+    Index batch_;
+    Record slice_size_;
+    Slice<Value> own_;
+    std::vector<Index> sizes_;
+    Buffer<Record> places_;
+    Parcels<Record> asked_, questions_;
+    Parcels<Cell<Value>> replies_, answers_;
+  };
+};
+
+/// Where a table keyed by record number lives: `Replicated`, `Distributed`, or a class that meets
+/// `TablePlacement`.
+template <class Policy = Replicated>
+struct TablePolicy {
+  using type = Policy;
+};
+
+}  // namespace lodemill
