@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <span>
+
+#include "lodemill/core/index.hpp"
+
+namespace lodemill {
+
+/// What a split does to a node: the weight of each class in each branch. Without class weights,
+/// these are counts of rows. Only the classes that the node has are listed.
+class Contingency {
+ public:
+  /// `cells` has a row of classes for each branch, and `totals` their sums.
+  Contingency(std::span<const double> cells, std::span<const double> totals, Index branches)
+      : cells_{cells}, totals_{totals}, branches_{branches} {}
+
+  [[nodiscard]] Index branches() const { return branches_; }
+  [[nodiscard]] Index classes() const { return std::ssize(totals_); }
+
+  /// The weight of each class in one branch.
+  [[nodiscard]] std::span<const double> branch(Index i) const {
+    return cells_.subspan(i * totals_.size(), totals_.size());
+  }
+
+  /// The weight of each class in the node.
+  [[nodiscard]] std::span<const double> totals() const { return totals_; }
+
+ private:
+  std::span<const double> cells_;
+  std::span<const double> totals_;
+  Index branches_;
+};
+
+/// Scores a split: the higher the better. Threads call it at the same time.
+///
+/// Two optional members let the search skip most thresholds, and still find the best:
+///
+/// - `static constexpr bool convex = true` promises that the score is convex in a branch's weights,
+///   and defined for an empty branch;
+/// - `impurity(weights)` promises that the score is the node's impurity less its branches', and
+///   that adding rows never lowers an impurity.
+template <class Score>
+concept SplitCriterion = requires(const Score& score, const Contingency& table) {
+  { score(table) } -> std::convertible_to<double>;
+};
+
+namespace detail {
+
+inline double sum_of(std::span<const double> weights) {
+  double sum = 0;
+  for (const double weight : weights) sum += weight;
+  return sum;
+}
+
+template <class Score>
+double impurity_decrease(const Contingency& table) {
+  double remaining = 0;
+  for (Index i = 0; i < table.branches(); ++i) remaining += Score::impurity(table.branch(i));
+  return Score::impurity(table.totals()) - remaining;
+}
+
+}  // namespace detail
+
+/// The decrease of n (1 - sum of p^2), for a weight n with class shares p.
+struct Gini {
+  static constexpr bool convex = true;
+
+  static double impurity(std::span<const double> weights) {
+    // Twice the sum over pairs of classes: no term cancels another, and a pure set gives exactly 0.
+    double total = 0;
+    double pairs = 0;
+    for (const double weight : weights) {
+      pairs += total * weight;
+      total += weight;
+    }
+    return 2 * pairs / (total + 0x1p-500);
+  }
+
+  double operator()(const Contingency& table) const {
+    return detail::impurity_decrease<Gini>(table);
+  }
+};
+
+/// The information gain: the decrease of -n sum of p log2 p.
+struct Entropy {
+  static constexpr bool convex = true;
+
+  static double impurity(std::span<const double> weights) {
+    const double total = detail::sum_of(weights);
+    double bits = 0;
+    for (const double weight : weights) {
+      if (weight > 0) bits += weight * std::log2(total / weight);
+    }
+    return bits;
+  }
+
+  double operator()(const Contingency& table) const {
+    return detail::impurity_decrease<Entropy>(table);
+  }
+};
+
+/// Pearson's statistic: the sum over all cells of (observed - expected)^2 / expected.
+struct ChiSquare {
+  static constexpr bool convex = true;
+
+  double operator()(const Contingency& table) const {
+    const double total = detail::sum_of(table.totals());
+    double statistic = 0;
+    for (Index i = 0; i < table.branches(); ++i) {
+      const double share = detail::sum_of(table.branch(i)) / total;
+      for (Index c = 0; share > 0 && c < table.classes(); ++c) {
+        const double expected = share * table.totals()[c];
+        const double surplus = table.branch(i)[c] - expected;
+        statistic += surplus * surplus / expected;
+      }
+    }
+    return statistic;
+  }
+};
+
+}  // namespace lodemill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lodemill/core/index.hpp"
+
+namespace lodemill {
+
+/// The rows of one class in a node. `index` is a place in the schema's classes.
+struct ClassCount {
+  Index index = 0;
+  Index rows = 0;
+
+  friend bool operator==(ClassCount, ClassCount) = default;
+};
+
+/// The branch that a category takes.
+struct Route {
+  std::uint32_t category = 0;
+  std::int32_t branch = 0;
+
+  friend bool operator==(Route, Route) = default;
+};
+
+/// A node of a `TreeModel`.
+///
+/// A numeric value takes branch 0 if it is at most `threshold`, and else branch 1. A category takes
+/// the branch of its route. A missing value, or a category without a route, takes `missing_branch`.
+struct TreeNode {
+  double threshold = 0;
+  std::int32_t attribute = 0;
+  std::int32_t branches = 0;     ///< 0 for a leaf.
+  std::int32_t first_child = 0;  ///< The children follow each other.
+  std::int32_t missing_branch = 0;
+  Range routes = {};     ///< In `TreeModel::routes`, by rising category.
+  Index prediction = 0;  ///< A leaf's heaviest class, as a place in the schema's classes.
+  Range counts = {};     ///< A leaf's training rows, in `TreeModel::counts`.
+  Index rows = 0;        ///< The training rows that reached the node.
+  double gain = 0;       ///< The criterion's score of the split.
+
+  [[nodiscard]] bool is_leaf() const { return branches == 0; }
+
+  friend bool operator==(const TreeNode&, const TreeNode&) = default;
+};
+
+}  // namespace lodemill
