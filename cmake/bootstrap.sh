@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Set-up that the `run` scripts share. They source it from the root of the repository.
+
+build_packages=(
+  g++ cmake ninja-build ccache openmpi-bin libboost-mpi-dev libboost-serialization-dev
+  libboost-iostreams-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
+)
+
+# Lets mpirun work in a container, where the user is root.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the given Debian or Ubuntu packages that are missing, and says which.
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Not Debian or Ubuntu, so nothing is installed. Needed: $*"
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Configures build/ with the given options, after installing what that needs.
+configure() {
+  install_missing "${build_packages[@]}"
+  local generator=()
+  [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
+}
+
+# Builds the given targets. A compiler needs up to 2 GB here, so memory may limit the jobs.
+build() {
+  local cores gigabytes
+  cores=$(nproc)
+  gigabytes=$(($(getconf _PHYS_PAGES) * $(getconf PAGE_SIZE) >> 30))
+  cmake --build build --parallel $((cores < gigabytes / 2 ? cores : gigabytes / 2 + 1)) --target "$@"
+}

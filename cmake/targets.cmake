@@ -1,0 +1,38 @@
+# The library's targets. None forces an architecture flag on its users.
+
+function(lodemill_library name)
+  add_library(lodemill-${name} INTERFACE)
+  add_library(lodemill::${name} ALIAS lodemill-${name})
+  set_target_properties(lodemill-${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(lodemill-${name} INTERFACE ${ARGN})
+  install(TARGETS lodemill-${name} EXPORT lodemill-${name})
+  install(EXPORT lodemill-${name} NAMESPACE lodemill::
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/cmake/lodemill)
+endfunction()
+
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+lodemill_library(models nlohmann_json::nlohmann_json Eigen3::Eigen)
+target_compile_features(lodemill-models INTERFACE cxx_std_20)
+target_include_directories(lodemill-models INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+if(LODEMILL_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS mpi serialization OPTIONAL_COMPONENTS iostreams)
+  lodemill_library(lodemill lodemill::models Boost::mpi Boost::serialization MPI::MPI_CXX)
+
+  if(LODEMILL_OPENMP)
+    find_package(OpenMP COMPONENTS CXX)
+  endif()
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(lodemill-lodemill INTERFACE OpenMP::OpenMP_CXX)
+  endif()
+
+  if(TARGET Boost::iostreams)
+    lodemill_library(compression lodemill::lodemill Boost::iostreams)
+    target_compile_definitions(lodemill-compression INTERFACE LODEMILL_COMPRESSION)
+  endif()
+endif()

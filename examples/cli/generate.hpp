@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <lodemill/core/threads.hpp>
+#include <lodemill/data/agrawal.hpp>
+#include <lodemill/data/write.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "commands.hpp"
+#include "ordered_output.hpp"
+
+namespace cli {
+
+/// The text of some rows of a generated data set.
+using MakeText = std::function<std::string(lm::Range)>;
+
+/// Writes `header` and then the rows, which all threads of all ranks make a piece at a time.
+inline void generate(const lm::Context& context, const std::string& path, const std::string& header,
+                     lm::Index rows, lm::Index values_a_row, const MakeText& make_text) {
+  if (rows < 0) throw WrongCall{"--rows must be at least 0"};
+  context.collectively([&] {
+    OrderedOutput output{context, path};
+    output.write(context.rank() == 0 ? header : "");
+    const lm::Index workers = lm::all_reduce<lm::Sum>(context.ranks(), context.threads());
+    const lm::Index round = workers * lm::ceil_div(lm::Index{1} << 18, values_a_row);
+    std::vector<std::string> texts(context.threads());
+    for (lm::Index first = 0; first < rows; first += round) {
+      const auto own =
+          lm::share({first, std::min(first + round, rows)}, context.size(), context.rank());
+      lm::parallel_for(context.threads(), context.threads(), [&](lm::Index i, int /*thread*/) {
+        texts[i] = make_text(lm::share(own, context.threads(), i));
+      });
+      std::string text;
+      for (const auto& piece : texts) text += piece;
+      output.write(text);
+    }
+    output.commit();
+  });
+}
+
+inline CLI::App& add_generator(CLI::App& parent, const std::string& name, const std::string& help,
+                               Settings& settings, lm::Index& rows, std::uint64_t& seed) {
+  auto& app = *parent.add_subcommand(name, help);
+  add_path(app, "--output", settings.output, "The file to write")->required();
+  add_number(app, "--rows", rows, "How many rows");
+  add_number(app, "--seed", seed, "Another seed gives other rows of the same kind");
+  add_run_options(app, settings);
+  return app;
+}
+
+inline Command agrawal_command(CLI::App& parent, Settings& settings) {
+  struct Request {
+    lm::Index rows = 100'000;
+    lm::AgrawalOptions options;
+  };
+  const auto request = std::make_shared<Request>();
+  auto& options = request->options;
+  auto& app = add_generator(parent, "agrawal", "Loan applicants in two groups, as CSV", settings,
+                            request->rows, options.seed);
+  add_number(app, "--function", options.function, "The rule that labels the rows: 1, 2, 3, 6 or 7");
+  add_number(app, "--attributes", options.attributes, "Beyond nine they are noise");
+  add_number(app, "--perturbation", options.perturbation, "The noise, as a share of each range");
+  return {&app, [&settings, request](const lm::Context& context) {
+            check(request->options);
+            const auto rows = [&](lm::Range range) { return lm::agrawal(range, request->options); };
+            generate(context, settings.output, lm::csv_header(rows({})), request->rows,
+                     request->options.attributes,
+                     [&](lm::Range range) { return lm::csv_rows(rows(range)); });
+          }};
+}
+
+}  // namespace cli

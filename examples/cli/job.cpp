@@ -1,0 +1,163 @@
+#include "job.hpp"
+
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <iostream>
+#include <lodemill/parallel/scores.hpp>
+#include <lodemill/policy/read.hpp>
+#include <memory>
+
+#include "ordered_output.hpp"
+#include "progress.hpp"
+
+namespace cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool same_file(const std::string& first, const std::string& second) {
+  std::error_code ignored;
+  if (fs::exists(first, ignored))
+    return fs::is_regular_file(first, ignored) && fs::equivalent(first, second, ignored);
+  return fs::weakly_canonical(fs::absolute(first), ignored) ==
+         fs::weakly_canonical(fs::absolute(second), ignored);
+}
+
+void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs) {
+  std::erase(taken, "");
+  for (const auto& input : taken) {
+    if (std::error_code error; !fs::exists(fs::status(input, error)))
+      throw lm::Error{input + ": " + error.message()};
+  }
+  for (const auto& output : outputs) {
+    if (output.empty()) continue;
+    for (const auto& other : taken) {
+      if (same_file(output, other))
+        throw lm::Error{"cannot write " + output + ": this run also reads or writes it as " +
+                        other};
+    }
+    taken.push_back(output);
+    // Opening and closing a pipe would end its reader.
+    if (std::error_code ignored; !fs::is_fifo(output, ignored)) const lm::OutputFile trial{output};
+  }
+}
+
+std::string prediction_lines(const Predictor& predictor, const lm::Dataset& rows,
+                             const std::vector<lm::Label>& labels, bool with_probabilities) {
+  const auto probabilities = with_probabilities ? predictor.probabilities(rows) : lm::RowMatrix{};
+  std::string text;
+  for (lm::Index row = 0; row < rows.rows(); ++row) {
+    text += lm::printable(predictor.schema.classes.name(labels[row]));
+    for (lm::Index i = 0; i < probabilities.cols(); ++i)
+      text += '\t' + lm::Json(probabilities(row, i)).dump();
+    text += '\n';
+  }
+  return text;
+}
+
+/// Of the reading options, those that say how a file is written. The model knows the columns.
+lm::ReadOptions syntax_of(const lm::ReadOptions& options) {
+  return {.header = options.header,
+          .delimiter = options.delimiter,
+          .format = options.format,
+          .encoding = options.encoding};
+}
+
+}  // namespace
+
+Job::Job(const lm::Context& context, const Settings& settings,
+         const std::vector<std::string>& inputs, const std::vector<std::string>& outputs)
+    : context_{context}, settings_{settings}, training_file_{settings.data, settings.reading} {
+  context.collectively([&] {
+    if (context.rank() == 0) check_paths(inputs, outputs);
+  });
+  summary.json["ranks"] = context.size();
+  summary.json["threads"] = context.threads();
+}
+
+const lm::File& Job::training_file() {
+  if (settings_.test.empty() && !settings_.output.empty()) {
+    lm::Stopwatch watch;
+    training_file_ = lm::spool(context_, training_file_);
+    spool_seconds_ += watch.lap();
+  }
+  return training_file_;
+}
+
+lm::Observer Job::progress() const {
+  if (context_.rank() != 0) return {};
+  return [bar = std::make_shared<ProgressBar>()](const lm::Progress& progress) {
+    bar->show(progress);
+  };
+}
+
+void Job::add(const lm::Report& report, const lm::Schema& schema) {
+  std::array seconds{report.read_seconds + spool_seconds_, report.fit_seconds};
+  lm::all_reduce<lm::Maximum>(context_.ranks(), seconds);
+  summary.json.update({{"rows", report.rows},
+                       {"read_seconds", seconds[0]},
+                       {"fit_seconds", seconds[1]},
+                       {"notes", report.notes},
+                       {"warnings", report.warnings}});
+  summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
+  for (const auto& note : report.notes) summary.line("", note);
+  summary.add(schema);
+  summary.line("Time", fixed(seconds[0], 2) + " s to read and " + fixed(seconds[1], 2) +
+                           " s to fit, on " + count(report.ranks, "rank") + " of " +
+                           count(report.threads, "thread"));
+  for (const auto& warning : report.warnings) summary.line("Warning", with_option_names(warning));
+}
+
+void Job::write(const std::string& path, const std::function<std::string()>& text) const {
+  context_.collectively([&] {
+    if (context_.rank() == 0 && !path.empty()) lm::write_file(path, text());
+  });
+}
+
+void Job::test(const Predictor& predictor) {
+  if (settings_.test.empty() && settings_.output.empty()) return;
+  lm::File file = settings_.test.empty() ? training_file_ : lm::File{settings_.test};
+  file.options = syntax_of(settings_.reading);
+  file.options.labelled = !settings_.test.empty();
+  apply(predictor, file, settings_.output);
+  if (file.options.labelled && !summary.json.contains("test_accuracy")) {
+    summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no labels");
+  }
+}
+
+void Job::apply(const Predictor& predictor, const lm::File& file, const std::string& output) {
+  context_.collectively([&] {
+    std::optional<OrderedOutput> lines;
+    if (!output.empty()) lines.emplace(context_, output);
+    lm::Scores scores{predictor.schema.classes};
+    lm::Index rows = 0;
+    with_policy<Loaders>(settings_.loader, [&]<class Loader>() {
+      lm::for_each_batch<Loader>(context_, file, predictor.schema, [&](const lm::Dataset& batch) {
+        const auto labels = predictor.labels(batch);
+        rows += batch.rows();
+        scores.add(labels, batch);
+        if (lines)
+          lines->write(prediction_lines(predictor, batch, labels, settings_.probabilities));
+      });
+    });
+    if (lines) lines->commit();
+    rows = lm::all_reduce<lm::Sum>(context_.ranks(), rows);
+    summary.json["predicted_rows"] = rows;
+    if (lines) summary.line("Predicted", count(rows, "row"));
+    summary.add(lm::combine(context_, scores));
+  });
+}
+
+void Job::finish(std::ostream& stream) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const double megabytes = lm::all_reduce<lm::Maximum>(
+      context_.ranks(), static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+  summary.json["peak_memory_mb"] = megabytes;
+  if (context_.rank() != 0) return;
+  stream << (settings_.json ? summary.json.dump(2) + '\n' : summary.text) << std::flush;
+  if (!stream) throw lm::Error{"cannot write the summary"};
+}
+
+}  // namespace cli

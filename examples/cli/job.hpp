@@ -1,0 +1,91 @@
+#pragma once
+
+#include <boost/mp11/algorithm.hpp>
+#include <functional>
+#include <lodemill/core/observer.hpp>
+#include <lodemill/core/report.hpp>
+#include <lodemill/data/dataset.hpp>
+#include <lodemill/data/row_matrix.hpp>
+#include <lodemill/parallel/context.hpp>
+#include <lodemill/policy/loader.hpp>
+#include <lodemill/policy/parallel.hpp>
+#include <lodemill/policy/table.hpp>
+#include <string>
+#include <vector>
+
+#include "settings.hpp"
+#include "summary.hpp"
+
+namespace cli {
+
+using Loaders = boost::mp11::mp_list<lm::Stream, lm::Indexed, lm::Mapped>;
+using Layouts = boost::mp11::mp_list<lm::Data, lm::Node, lm::Hybrid>;
+using Tables = boost::mp11::mp_list<lm::Replicated, lm::Distributed>;
+
+/// Calls `use.operator()<Policy>()` with the policy at a place in a list.
+template <class List, class Use>
+auto with_policy(int place, Use use) {
+  return boost::mp11::mp_with_index<boost::mp11::mp_size<List>>(place, [&]<class Place>(Place) {
+    return use.template operator()<boost::mp11::mp_at<List, Place>>();
+  });
+}
+
+/// A call that is wrong whatever the data. It ends the program with status 2.
+struct WrongCall : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Any kind of model, as far as applying it goes.
+struct Predictor {
+  const lm::Schema& schema;
+  std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
+  std::function<lm::RowMatrix(const lm::Dataset&)> probabilities;
+
+  template <class Model>
+  explicit Predictor(const Model& model)
+      : schema{model.schema()},
+        labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }},
+        probabilities{[&model](const lm::Dataset& rows) { return model.probabilities(rows); }} {}
+};
+
+/// One run of a command on all ranks: the steps that commands share, and what they report.
+class Job {
+ public:
+  /// Refuses at once an output that is also an input or cannot be written. Collective.
+  Job(const lm::Context& context, const Settings& settings, const std::vector<std::string>& inputs,
+      const std::vector<std::string>& outputs);
+
+  [[nodiscard]] const lm::Context& context() const { return context_; }
+
+  /// The training file. If it is to be read again, a pipe is first copied. Collective.
+  const lm::File& training_file();
+
+  /// Shows progress on standard error.
+  [[nodiscard]] lm::Observer progress() const;
+
+  /// Adds what every trainer reports to the summary. Collective.
+  void add(const lm::Report& report, const lm::Schema& schema);
+
+  /// Writes `text()` to `path` from the first rank, if a path was given. Collective.
+  void write(const std::string& path, const std::function<std::string()>& text) const;
+
+  /// Does what `--test` and `--output` ask for. Collective.
+  void test(const Predictor& predictor);
+
+  /// Predicts each row of a file, scores those with a label, and writes to `output` if that is
+  /// given. Collective.
+  void apply(const Predictor& predictor, const lm::File& file, const std::string& output);
+
+  /// Prints the summary from the first rank. Collective.
+  void finish(std::ostream& stream);
+
+  Summary summary;
+
+ private:
+  const lm::Context& context_;
+  const Settings& settings_;
+  lm::File training_file_;
+  double spool_seconds_ = 0;
+};
+
+}  // namespace cli

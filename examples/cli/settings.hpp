@@ -1,0 +1,31 @@
+#pragma once
+
+#include <lodemill/core/random.hpp>
+#include <lodemill/data/read_options.hpp>
+#include <lodemill/parallel/grid.hpp>
+#include <string>
+#include <vector>
+
+namespace cli {
+
+namespace lm = lodemill;
+
+/// The options that several commands share. An empty path is one that was not given.
+struct Settings {
+  std::string data;
+  std::string test;
+  std::string model;
+  std::string output;
+  std::string plot;
+  lm::ReadOptions reading;
+  int loader = 2;    ///< A place in `Loaders`.
+  int parallel = 2;  ///< A place in `Layouts`.
+  int table = 0;     ///< A place in `Tables`.
+  lm::Shape shape;
+  int threads = 0;
+  std::uint64_t seed = lm::default_seed;
+  bool json = false;
+  bool probabilities = false;
+};
+
+}  // namespace cli

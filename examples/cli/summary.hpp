@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <iomanip>
+#include <lodemill/core/json.hpp>
+#include <lodemill/data/metrics.hpp>
+#include <optional>
+#include <sstream>
+#include <string>
+
+#include "settings.hpp"
+
+namespace cli {
+
+inline std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+inline std::string percent(std::optional<double> share) {
+  return share ? fixed(100 * *share, 2) + '%' : "-";
+}
+
+/// As in "32,561 rows".
+inline std::string count(lm::Index number, const std::string& noun,
+                         const std::string& plural = "") {
+  std::string digits = std::to_string(number);
+  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, ",");
+  return digits + ' ' + (number == 1 ? noun : plural.empty() ? noun + 's' : plural);
+}
+
+/// The library calls an option `max_depth`, and the command line --max-depth.
+inline std::string with_option_names(std::string message) {
+  for (auto open = message.find('`'); open != std::string::npos;
+       open = message.find('`', open + 1)) {
+    const auto close = message.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", open + 1);
+    if (close == std::string::npos || close == open + 1 || message[close] != '`') continue;
+    std::string name = message.substr(open + 1, close - open - 1);
+    std::ranges::replace(name, '_', '-');
+    message.replace(open, close - open + 1, "--" + name);
+  }
+  return message;
+}
+
+/// What a command has to say, for people and as JSON.
+struct Summary {
+  lm::Json json = lm::Json::object();
+  std::string text;
+
+  void line(std::string topic, const std::string& words) {
+    topic.resize(std::max<std::size_t>(topic.size() + 1, 12), ' ');
+    text += topic + words + '\n';
+  }
+
+  /// What a model was trained on.
+  void add(const lm::Schema& schema) {
+    json["features"] = schema.width;
+    json["classes"] = schema.classes.names;
+    lm::Index categorical = 0;
+    for (const auto& column : schema.columns) categorical += column.categories.empty() ? 0 : 1;
+    line("Features",
+         std::to_string(schema.width) +
+             (categorical > 0 ? " (" + std::to_string(categorical) + " categorical)" : ""));
+    if (schema.classes.size() == 0) return;
+    std::string names;
+    for (const auto& name : schema.classes.names) names += (names.empty() ? "" : ", ") + name;
+    line("Label", lm::printable((schema.label.empty() ? "" : schema.label + ", with ") +
+                                count(schema.classes.size(), "class", "classes") + ": " +
+                                lm::shorten(names, 80)));
+  }
+
+  void add(const lm::Scores& scores) {
+    const auto accuracy = scores.accuracy();
+    if (!accuracy) return;
+    json["test_accuracy"] = *accuracy;
+    json["test_rows"] = scores.rows();
+    line("Accuracy", percent(accuracy) + " of " + count(scores.rows(), "row"));
+    const auto fraction = [](std::optional<double> share) {
+      return share ? lm::Json(*share) : lm::Json();
+    };
+    std::ostringstream table;
+    table << std::setw(21) << "precision" << std::setw(9) << "recall" << std::setw(11) << "rows"
+          << "  class\n";
+    for (const auto& score : scores.classes()) {
+      json["test_classes"].push_back({{"name", score.name},
+                                      {"rows", score.actual},
+                                      {"precision", fraction(score.precision())},
+                                      {"recall", fraction(score.recall())}});
+      table << std::setw(21) << percent(score.precision()) << std::setw(9)
+            << percent(score.recall()) << std::setw(11) << score.actual << "  "
+            << lm::printable(score.name) << '\n';
+    }
+    constexpr std::size_t most_lines = 40;
+    if (scores.classes().size() <= most_lines) text += table.str();
+  }
+};
+
+}  // namespace cli
