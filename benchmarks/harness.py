@@ -1,0 +1,61 @@
+"""What the benchmarks share: running the program, taking turns, and printing tables."""
+
+import json
+import pathlib
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+BUILD = pathlib.Path(__file__).resolve().parents[1] / "build"
+WORK = BUILD / "benchmark-data"
+Key = TypeVar("Key")
+
+
+@dataclass
+class Result:
+    seconds: float
+    accuracy: float
+    megabytes: float | None = None
+
+
+def command(*arguments: object, ranks: int = 1) -> list[str]:
+    launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks > 1 else []
+    return [*launcher, str(BUILD / "bin" / "lodemill"), *map(str, arguments)]
+
+
+def lodemill(*arguments: object, ranks: int = 1) -> Any:
+    """The JSON summary of one run of the program."""
+    return json.loads(subprocess.check_output(command(*arguments, "--json", ranks=ranks)))
+
+
+def generate(name: str, *arguments: object) -> pathlib.Path:
+    WORK.mkdir(exist_ok=True)
+    subprocess.check_call(command("generate", *arguments, "--output", WORK / name))
+    return WORK / name
+
+
+def take_turns(contenders: Mapping[Key, Callable[[], Result]], rounds: int) -> dict[Key, Result]:
+    """Each contender's run of median time. They take turns, so that a drift hits all alike."""
+    runs: dict[Key, list[Result]] = {key: [] for key in contenders}
+    for number in range(1, rounds + 1):
+        print(f"round {number} of {rounds}", file=sys.stderr)
+        for key, run in contenders.items():
+            runs[key].append(run())
+    medians = {key: statistics.median_high(r.seconds for r in runs[key]) for key in runs}
+    return {key: next(r for r in runs[key] if r.seconds == medians[key]) for key in runs}
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |")
+    print()
+
+
+def print_goals(goals: Iterable[tuple[str, float, float]]) -> None:
+    """Each goal is a name, a measured figure, and the least that it should be."""
+    print_table(["Ratio", "Measured", "Goal", ""], (
+        [name, f"{value:.2f}", least, "met" if value >= least else "MISSED"]
+        for name, value, least in goals))

@@ -1,0 +1,53 @@
+find_package(Catch2 QUIET)
+find_package(Python3 QUIET COMPONENTS Interpreter)
+if(NOT Catch2_FOUND OR NOT Python3_FOUND)
+  message(WARNING "The tests are left out: they need Catch2 and Python 3. tests/run installs both.")
+  return()
+endif()
+
+lodemill_program(lodemill-tests support/catch_main.cpp)
+target_include_directories(lodemill-tests PRIVATE .)
+target_link_libraries(lodemill-tests PRIVATE Catch2::Catch2)
+target_compile_options(lodemill-tests PRIVATE -O1)
+target_compile_definitions(lodemill-tests PRIVATE _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
+set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Each translation unit pays for the library's dependencies, so folders are compiled together.
+set_target_properties(lodemill-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+function(test_unit name)
+  list(TRANSFORM ARGN APPEND "/*_test.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(lodemill-tests PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endfunction()
+test_unit(layers core data parallel policy)
+test_unit(tree tree)
+
+# Open MPI's settings, which others ignore: more ranks than cores, also as root.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
+  OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
+
+# One rank runs every test, and more ranks those tagged [mpi]. A hang is a failure.
+foreach(ranks IN ITEMS 1 2 3 4 7)
+  add_test(NAME ranks-${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:lodemill-tests> $<IF:$<EQUAL:${ranks},1>,*,[mpi]>)
+  set_tests_properties(ranks-${ranks} PROPERTIES TIMEOUT 240 ENVIRONMENT "${environment}")
+endforeach()
+
+add_test(NAME example-tree
+  COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:example-tree>)
+set_tests_properties(example-tree PROPERTIES TIMEOUT 60 ENVIRONMENT "${environment}"
+  PASS_REGULAR_EXPRESSION "speed 1.5: free")
+
+set(program LODEMILL=$<TARGET_FILE:lodemill-cli>
+  "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+foreach(subject IN ITEMS program tree real_data)
+  add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")
+endforeach()
+set_tests_properties(cli-real_data PROPERTIES SKIP_REGULAR_EXPRESSION "LODEMILL_DATA is not set")
+
+add_subdirectory(build)

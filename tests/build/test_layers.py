@@ -1,0 +1,39 @@
+"""The rules of docs/architecture.md on what may include and call what."""
+
+import pathlib
+import re
+import unittest
+
+ROOT = pathlib.Path(__file__).parents[2] / "include" / "lodemill"
+LAYERS = [["core"], ["data"], ["parallel"], ["policy"], ["tree", "linear", "cluster", "bp", "som"],
+          ["plot", "opencl"], ["."]]
+LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
+HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.hpp"))
+
+
+def includes(header):
+    names = re.findall(r'#include ["<]lodemill/(.*)[">]', (ROOT / header).read_text())
+    return [pathlib.Path(name) for name in names]
+
+
+class LayersTest(unittest.TestCase):
+    def test_a_header_includes_only_its_own_folder_and_lower_layers(self):
+        self.assertGreater(len(HEADERS), 50)
+        for header in HEADERS:
+            for other in includes(header):
+                lower = LEVEL[str(other.parent)] < LEVEL[str(header.parent)]
+                self.assertTrue(other.parent == header.parent or lower, f"{header}: {other}")
+
+    def test_only_the_parallel_layer_calls_mpi(self):
+        for header in HEADERS:
+            code = re.sub(r"//.*", "", (ROOT / header).read_text())
+            if str(header.parent) != "parallel":
+                self.assertNotRegex(code, r"MPI_|boost::mpi|mpi\.h|\.mpi\(\)", header)
+
+    def test_models_need_no_mpi(self):
+        waiting = [header for header in HEADERS if header.name == "model.hpp"]
+        self.assertTrue(waiting)
+        while waiting:
+            header = waiting.pop()
+            self.assertNotIn(str(header.parent), ["parallel", "policy"], header)
+            waiting += includes(header)
