@@ -1,8 +1,7 @@
 #include "job.hpp"
 
-#include <sys/resource.h>
-
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <lodemill/parallel/scores.hpp>
 #include <lodemill/policy/read.hpp>
@@ -54,6 +53,16 @@ std::string prediction_lines(const Predictor& predictor, const lm::Dataset& rows
     text += '\n';
   }
   return text;
+}
+
+/// Not from getrusage, whose figure starts at the size of the process that launched this one.
+double peak_megabytes() {
+  std::ifstream status{"/proc/self/status"};
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024 / 1e6;
 }
 
 /// Of the reading options, those that say how a file is written. The model knows the columns.
@@ -150,11 +159,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
 }
 
 void Job::finish(std::ostream& stream) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const double megabytes = lm::all_reduce<lm::Maximum>(
-      context_.ranks(), static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
-  summary.json["peak_memory_mb"] = megabytes;
+  summary.json["peak_memory_mb"] = lm::all_reduce<lm::Maximum>(context_.ranks(), peak_megabytes());
   if (context_.rank() != 0) return;
   stream << (settings_.json ? summary.json.dump(2) + '\n' : summary.text) << std::flush;
   if (!stream) throw lm::Error{"cannot write the summary"};

@@ -8,11 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/dealing.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/core/radix_sort.hpp"
 #include "lodemill/core/random.hpp"
-#include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/grid.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
@@ -91,36 +90,9 @@ class SampleSorter {
   }
 
   void deal(std::span<const Keyed> items, std::span<const Keyed> splitters, Parcels<Keyed>& runs) {
-    const Index parts = grid_.shape().data;
-    const auto stripe = [&](Index i) { return share({0, std::ssize(items)}, threads_, i); };
-    std::int32_t* const targets = room_for(targets_, items.size());
-    constexpr Index cache_line = 16;
-    std::vector<std::vector<Index>> places(threads_, std::vector<Index>(parts + cache_line));
-    parallel_for(threads_, threads_, [&](Index i, int) {
-      const Range range = stripe(i);
-      Index* const counts = places[i].data();
-      for (Index item = range.begin; item < range.end; ++item) {
-        const Index run = run_of(items[item], splitters);
-        targets[item] = static_cast<std::int32_t>(run);
-        ++counts[run];
-      }
-    });
-    std::vector<Index> sizes(parts);
-    for (Index part = 0, place = 0; part < parts; ++part) {
-      for (auto& own : places) {
-        sizes[part] += own[part];
-        place += std::exchange(own[part], place);
-      }
-    }
-    runs.resize(sizes);
-    parallel_for(threads_, threads_, [&](Index i, int) {
-      const Range range = stripe(i);
-      Index* const next = places[i].data();
-      Keyed* const out = runs.all().data();
-      for (Index item = range.begin; item < range.end; ++item) {
-        out[next[targets[item]]++] = items[item];
-      }
-    });
+    runs.resize(dealing_.count(std::ssize(items), grid_.shape().data, threads_,
+                               [=](Index item) { return run_of(items[item], splitters); }));
+    dealing_.deal([items, out = runs.all()](Index item, Index place) { out[place] = items[item]; });
   }
 
   /// Keeps a run within about 3% of the mean.
@@ -129,7 +101,7 @@ class SampleSorter {
   Grid grid_;
   int threads_;
   RadixSorter sorter_;
-  Buffer<std::int32_t> targets_;
+  Dealing dealing_;
   std::vector<Parcels<Keyed>> dealt_;
   Parcels<Keyed> received_;
 };

@@ -39,6 +39,12 @@ class Parcels {
   std::span<T> operator[](int rank) { return all().subspan(start(rank), size(rank)); }
   std::span<const T> operator[](int rank) const { return all().subspan(start(rank), size(rank)); }
 
+  [[nodiscard]] std::vector<Index> sizes() const {
+    std::vector<Index> result(count());
+    for (int rank = 0; rank < count(); ++rank) result[rank] = size(rank);
+    return result;
+  }
+
   /// A view of each parcel.
   [[nodiscard]] std::vector<std::span<const T>> views() const {
     std::vector<std::span<const T>> result(count());

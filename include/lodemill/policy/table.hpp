@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "lodemill/core/buffer.hpp"
+#include "lodemill/core/dealing.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
 #include "lodemill/parallel/reductions.hpp"
@@ -94,34 +94,34 @@ struct Distributed {
       own_.clear();
       Parcels<Item> sent;
       Parcels<Item> received;
-      in_batches(keys, [&](Range batch) {
-        sent.resize(sizes_);
-        const auto items = sent.all();
-        for (Index i = batch.begin; i < batch.end; ++i) {
-          items[places_[i - batch.begin]] = {keys[i], values[i]};
-        }
+      in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
+        sent.resize(sizes);
+        dealing_.deal([=, items = sent.all()](Index i, Index place) {
+          items[place] = {keys[batch.begin + i], values[batch.begin + i]};
+        });
         all_to_all(ranks_, sent.views(), received);
         for (const Item& item : received.all()) own_.put(item.key, item.value);
       });
     }
 
     void read(std::span<const Record> keys, std::span<Cell<Value>> values) {
-      in_batches(keys, [&](Range batch) {
-        asked_.resize(sizes_);
-        const auto asked = asked_.all();
-        for (Index i = batch.begin; i < batch.end; ++i) asked[places_[i - batch.begin]] = keys[i];
+      in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
+        asked_.resize(sizes);
+        Record* const places = detail::room_for(places_, batch.size());
+        dealing_.deal(
+            [places, own = keys.subspan(batch.begin), asked = asked_.all()](Index i, Index place) {
+              asked[place] = own[i];
+              places[i] = static_cast<Record>(place);
+            });
         all_to_all(ranks_, asked_.views(), questions_);
 
-        for (int rank = 0; rank < ranks_.size(); ++rank)
-          sizes_[rank] = std::ssize(questions_[rank]);
-        replies_.resize(sizes_);
+        replies_.resize(questions_.sizes());
         std::ranges::transform(questions_.all(), replies_.all().begin(),
                                [view = own_.view()](Record key) { return view[key]; });
         all_to_all(ranks_, replies_.views(), answers_);
 
-        const auto answers = answers_.all();
-        for (Index i = batch.begin; i < batch.end; ++i)
-          values[i] = answers[places_[i - batch.begin]];
+        std::transform(places, places + batch.size(), values.begin() + batch.begin,
+                       [answers = answers_.all()](Record place) { return answers[place]; });
       });
     }
 
@@ -131,24 +131,18 @@ struct Distributed {
       Cell<Value> value;
     };
 
-    /// Calls `exchange(batch)` as often on every rank, with `sizes_` and `places_` set to deal the
-    /// batch's keys to their owners.
+    /// Calls `exchange(batch, sizes)` as often on every rank, with the batch's keys counted by
+    /// owner.
     template <class Exchange>
     void in_batches(std::span<const Record> keys, Exchange exchange) {
       const Index count = std::ssize(keys);
       const Index most = all_reduce<Maximum>(ranks_, count);
       for (Index start = 0; start < most; start += batch_) {
         const Range batch{std::min(start, count), std::min(start + batch_, count)};
-        Record* const places = detail::room_for(places_, batch.size());
-        sizes_.assign(ranks_.size(), 0);
-        for (Index i = 0; i < batch.size(); ++i) {
-          places[i] = owner(keys[batch.begin + i]);
-          ++sizes_[places[i]];
-        }
-        std::vector<Index> next(ranks_.size());
-        std::exclusive_scan(sizes_.begin(), sizes_.end(), next.begin(), Index{0});
-        for (Index i = 0; i < batch.size(); ++i) places[i] = static_cast<Record>(next[places[i]]++);
-        exchange(batch);
+        // A quotient of doubles is exact enough for 32 bits, and the compiler vectorises it.
+        const auto owner_of = [own = keys.subspan(batch.begin), size = double{1} * slice_size_](
+                                  Index i) { return static_cast<int>(own[i] / size); };
+        exchange(batch, dealing_.count(batch.size(), ranks_.size(), 1, owner_of));
       }
     }
 
@@ -156,7 +150,7 @@ struct Distributed {
     Index batch_;
     Record slice_size_;
     Slice<Value> own_;
-    std::vector<Index> sizes_;
+    detail::Dealing dealing_;
     Buffer<Record> places_;
     Parcels<Record> asked_, questions_;
     Parcels<Cell<Value>> replies_, answers_;

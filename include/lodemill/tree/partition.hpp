@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <utility>
 #include <vector>
@@ -17,19 +19,21 @@ namespace lodemill::detail {
 /// both, and returns how many the others are. `spare` has room for one more than are marked.
 template <class Mark>
 Index move_marked_back(std::span<Entry> entries, Entry* spare, Mark mark) {
-  Entry* const data = entries.data();
-  const std::size_t size = entries.size();
-  std::size_t marked = 0;
+  Entry* kept = entries.data();
+  Entry* marked = spare;
   // Writing each entry to both places costs less than a branch that cannot be predicted.
+  const std::size_t size = entries.size();
 #pragma GCC unroll 4
   for (std::size_t place = 0; place < size; ++place) {
-    const Entry entry = data[place];
-    data[place - marked] = entry;
-    spare[marked] = entry;
-    marked += mark(place, entry.record);
+    const auto entry = std::bit_cast<std::uint64_t>(entries[place]);
+    const std::size_t step = mark(place, entries[place].record);
+    std::memcpy(kept, &entry, sizeof entry);
+    std::memcpy(marked, &entry, sizeof entry);
+    kept += step ^ 1U;
+    marked += step;
   }
-  std::copy_n(spare, marked, data + (size - marked));
-  return static_cast<Index>(size - marked);
+  std::copy(spare, marked, kept);
+  return kept - entries.data();
 }
 
 /// Deals the entries of split nodes to their children.
@@ -141,12 +145,13 @@ class Partitioner {
       for (Index list = 0; list < most; ++list) halve_by_asking(draft, round, list);
       return;
     }
-    const auto view = table_.resident().view();
+    const std::uint32_t* const words = table_.resident().view().words;
     parallel_for(site_.threads, std::ssize(marked_), [&](Index task, int thread) {
       const Index i = task / lists();
       if (cut_in_place(draft, round, i, task % lists())) return;
-      move(round, i, task % lists(), thread,
-           [view](std::size_t /*place*/, Record record) { return view[record]; });
+      move(round, i, task % lists(), thread, [words](std::size_t /*place*/, Record record) {
+        return Slice<bool>::View{words, 0}[record];
+      });
     });
   }
 

@@ -120,7 +120,8 @@ class ThresholdSearch {
     return use(Contingency{cells, classes_.totals().first(slots()), 2});
   }
 
-  double estimate(const Index* left) const {
+  /// Flattened, so that the loops of the criterion unroll for two classes.
+  [[gnu::flatten]] double estimate(const Index* left) const {
     return with_table(left, left, [this](const Contingency& table) { return score_(table); });
   }
 

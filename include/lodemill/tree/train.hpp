@@ -129,7 +129,8 @@ class TreeTraining {
   /// Small enough that each thread gets several, and that their lists fit in a cache.
   [[nodiscard]] Index small_node_rows() const {
     const Index workers = all_reduce<Sum>(ranks_, Index{context_.threads()});
-    return policies_.small_node_rows.value_or(std::min(rows_ / (8 * workers), Index{1} << 15));
+    const Index cached = std::max<Index>(4096, (Index{1} << 20) / std::ssize(attributes_));
+    return policies_.small_node_rows.value_or(std::min(rows_ / (8 * workers), cached));
   }
 
   void warn_of(const TreeModel& model) {
