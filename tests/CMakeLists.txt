@@ -32,7 +32,8 @@ set(environment
 # One rank runs every test, and more ranks those tagged [mpi]. A hang is a failure.
 foreach(ranks IN ITEMS 1 2 3 4 7)
   add_test(NAME ranks-${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:lodemill-tests> $<IF:$<EQUAL:${ranks},1>,*,[mpi]>)
+    $<TARGET_FILE:lodemill-tests> "$<IF:$<EQUAL:${ranks},1>,*,[mpi];--abort>"
+    COMMAND_EXPAND_LISTS)
   set_tests_properties(ranks-${ranks} PROPERTIES TIMEOUT 240 ENVIRONMENT "${environment}")
 endforeach()
 

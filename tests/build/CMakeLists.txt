@@ -13,6 +13,7 @@ function(must_not_compile case message)
   add_library(misuse-${case} OBJECT EXCLUDE_FROM_ALL misuse.cpp)
   target_link_libraries(misuse-${case} PRIVATE lodemill::lodemill)
   target_compile_definitions(misuse-${case} PRIVATE ${case})
+  target_compile_options(misuse-${case} PRIVATE -Wfatal-errors)
   set_target_properties(misuse-${case} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME misuse-${case}
     COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target misuse-${case})

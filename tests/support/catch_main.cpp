@@ -6,6 +6,8 @@
 int main(int count, char** arguments) {
   MPI_Init(&count, &arguments);
   const int failures = Catch::Session{}.run(count, arguments);
+  // The other ranks may be waiting for this one.
+  if (failures != 0) MPI_Abort(MPI_COMM_WORLD, 1);
   MPI_Finalize();
   return failures;
 }

@@ -19,9 +19,12 @@ namespace lodemill {
 /// The operations that Boost.MPI hands to MPI itself, as in `all_reduce<Sum>(ranks, values)`.
 template <class T>
 using Sum = std::plus<T>;
+// Only of signed types: Open MPI 4.1 compares `unsigned long` as if it were signed.
 template <class T>
+  requires std::is_signed_v<T>
 using Minimum = boost::mpi::minimum<T>;
 template <class T>
+  requires std::is_signed_v<T>
 using Maximum = boost::mpi::maximum<T>;
 template <class T>
 using BitwiseOr = boost::mpi::bitwise_or<T>;
@@ -63,10 +66,11 @@ template <template <class> class Operation, class T>
   return all_reduce<Maximum>(ranks, condition ? 1 : 0) == 1;
 }
 
-/// Replaces each element by its combination over the lower ranks, or by zero on the first.
+/// Replaces each element by its combination over the lower ranks, or by `first` on the first.
 /// Collective.
 template <template <class> class Operation, std::ranges::contiguous_range Values>
-void exclusive_scan(const Communicator& ranks, Values&& values) {
+void exclusive_scan(const Communicator& ranks, Values&& values,
+                    std::ranges::range_value_t<Values> first = {}) {
   using T = std::ranges::range_value_t<Values>;
   if (ranks.size() > 1) {
     ranks.roll_call();
@@ -75,7 +79,7 @@ void exclusive_scan(const Communicator& ranks, Values&& values) {
                  boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi());
     });
   }
-  if (ranks.rank() == 0) std::ranges::fill(values, T{});
+  if (ranks.rank() == 0) std::ranges::fill(values, first);
 }
 
 }  // namespace lodemill

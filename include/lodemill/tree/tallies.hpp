@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -25,7 +26,7 @@ class Tallies {
   Tallies(const Site& site, const Rules& rules, const Draft& draft, const Frontier& frontier)
       : lists_{std::ssize(site.lists)},
         starts_(frontier.size() * lists_ + 1),
-        previous_(frontier.size() * lists_),
+        previous_(frontier.size() * lists_, no_entry),
         categories_(previous_.size()) {
     const Index tasks = std::ssize(previous_);
     for (Index task = 0; task < tasks; ++task) {
@@ -47,13 +48,13 @@ class Tallies {
         classes.count(segment, before_.data() + starts_[task]);
         classes.count(segment.subspan(count_below(segment, missing_key)),
                       missing_.data() + starts_[task]);
-        previous_[task] = (std::uint64_t{segment.back().key} << 32U | segment.back().record) + 1;
+        previous_[task] = pack(segment.back());
       }
     });
 
     const auto& ranks = site.grid.across_data();
     exclusive_scan<Sum>(ranks, before_);
-    exclusive_scan<Maximum>(ranks, previous_);
+    exclusive_scan<Maximum>(ranks, previous_, no_entry);
     all_reduce<Sum>(ranks, missing_);
     send_categories(ranks);
   }
@@ -63,8 +64,8 @@ class Tallies {
 
   /// The entry before this rank's segment, or `otherwise`.
   [[nodiscard]] Entry previous(Index task, Entry otherwise) const {
-    if (previous_[task] == 0) return otherwise;
-    const std::uint64_t packed = previous_[task] - 1;
+    if (previous_[task] == no_entry) return otherwise;
+    const auto packed = static_cast<std::uint64_t>(previous_[task] ^ no_entry) - 1;
     return {static_cast<std::uint32_t>(packed >> 32U), static_cast<Record>(packed)};
   }
 
@@ -72,6 +73,13 @@ class Tallies {
   [[nodiscard]] const CategoryCounts& categories(Index task) const { return categories_[task]; }
 
  private:
+  static constexpr Index no_entry = std::numeric_limits<Index>::min();
+
+  /// A signed number above `no_entry` that orders entries by key.
+  static Index pack(Entry entry) {
+    return static_cast<Index>((std::uint64_t{entry.key} << 32U | entry.record) + 1) ^ no_entry;
+  }
+
   [[nodiscard]] Index slot_count(Index task) const { return starts_[task + 1] - starts_[task]; }
 
   [[nodiscard]] std::span<const Index> slots(const std::vector<Index>& counts, Index task) const {
@@ -106,7 +114,7 @@ class Tallies {
   std::vector<Index> starts_;
   std::vector<Index> before_;
   std::vector<Index> missing_;
-  std::vector<std::uint64_t> previous_;  // Key and record, plus one; 0 for none.
+  std::vector<Index> previous_;
   std::vector<CategoryCounts> categories_;
 };
 
