@@ -19,7 +19,8 @@ TEST_CASE("every loader gives the rows at given numbers", "[mpi]") {
   const std::vector<Index> numbers = {0, 1, 7, 7, 8, 42, 98, 99};
   for (const auto open :
        {open_loader<lm::Stream>, open_loader<lm::Indexed>, open_loader<lm::Mapped>}) {
-    lm::detail::RowFile rows{context, file, open, nullptr, 64};
+    lm::detail::RowFile rows{context, file, open};
+rows.survey(context, 64);
     rows.index(context);
     std::size_t seen = 0;
     rows.rows_at(numbers, [&](Index place, std::string_view found) {

@@ -39,7 +39,8 @@ class Reading {
                                  Index block_bytes, const lm::Schema* schema) const {
     try {
       return context_.collectively([&] {
-        const lm::detail::RowFile rows{context_, file, open, schema, block_bytes};
+        lm::detail::RowFile rows{context_, file, open, schema};
+rows.survey(context_, block_bytes);
         const auto data =
             lm::detail::parse_blocks(context_.ranks(), 2, rows, rows.own_blocks(), schema);
         const auto texts = lm::all_gather(context_.ranks(), lm::csv_rows(data));

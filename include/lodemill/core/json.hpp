@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -22,6 +25,13 @@ Number whole_number(const Json& json) {
                                                : false;
   if (!fits) fail(quote(json.dump()), " stands where a whole number belongs");
   return json.get<Number>();
+}
+
+/// The place among `words` of a word from a model file.
+inline std::size_t place_of(const Json& json, std::span<const std::string_view> words) {
+  const auto found = std::ranges::find(words, json.get<std::string>());
+  if (found == words.end()) fail(json.dump(), " is not one of the words that may stand there");
+  return found - words.begin();
 }
 
 inline bool is_utf8(std::string_view text) {

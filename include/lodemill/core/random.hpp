@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
+#include <span>
+#include <utility>
 
 #include "lodemill/core/index.hpp"
 
@@ -28,6 +32,18 @@ class Random {
   /// A uniform whole number from 0 to `bound` - 1, with a bias below `bound` / 2^64.
   constexpr Index below(Index bound) {
     return static_cast<Index>(__uint128_t{bits()} * static_cast<std::uint64_t>(bound) >> 64U);
+  }
+
+  /// Normal, with mean 0 and variance 1 (Box and Muller, 1958).
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  /// Puts `items` in a uniformly random order.
+  template <class T>
+  void shuffle(std::span<T> items) {
+    for (Index size = std::ssize(items); size > 1; --size) std::swap(items[size - 1], items[below(size)]);
   }
 
   /// A bijection in which every bit of the result depends on every bit of `word`.

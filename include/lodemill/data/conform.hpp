@@ -19,9 +19,22 @@ inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN()
 
 namespace detail {
 
+inline constexpr std::string_view missing_value_refused =
+    "the value is missing, and this method cannot use that; set the `missing` option to drop or mean";
+
 /// Whether `value` is a place in a list of `count` categories.
 inline bool is_category(double value, Index count) {
   return value >= 0 && value < static_cast<double>(count) && std::trunc(value) == value;
+}
+
+inline std::string cell_name(int rank, Index row, const Schema& schema, Index feature) {
+  return concat("row ", row, " of rank ", rank, ", column ", quote(schema.name(feature)), ": ");
+}
+
+/// Refuses a value in memory that is neither missing nor usable.
+[[noreturn]] inline void refuse_value(int rank, Index row, const Schema& schema, Index feature, double value) {
+  fail(cell_name(rank, row, schema, feature), value,
+       schema.categorical(feature) ? " is not the number of a category" : " is not finite; NaN marks a missing value");
 }
 
 inline bool all_missing(const Values& values) {

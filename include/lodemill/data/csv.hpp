@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,22 +16,18 @@ namespace lodemill::detail {
 /// One thread's parser of delimited rows. It numbers words and labels in dictionaries of its own.
 class CsvParser {
  public:
-  /// `columns` has a place for each field. With `labels_optional`, a missing label becomes
-  /// `no_label`.
-  CsvParser(const Dialect& dialect, const CsvPlan& plan, std::span<double* const> columns,
-            Label* labels, bool labels_optional)
+  CsvParser(const Dialect& dialect, const CsvPlan& plan)
       : syntax_{dialect.syntax},
         point_{dialect.point},
         // In a comma file, a decimal comma can only stand within quotes.
         bare_numbers_{dialect.syntax.delimiter != dialect.point},
         plan_{plan},
-        columns_{columns},
-        labels_{labels},
-        labels_optional_{labels_optional},
+        cells_(plan.uses.size()),
         words_(plan.uses.size()) {}
 
-  /// Parses `text` into row `row` of the columns. Throws an `Error` that names the cell.
-  void parse(std::string_view text, Index row) {
+  /// Parses a row. Throws an `Error` that names the cell.
+  void parse(std::string_view text) {
+    label_ = no_label;
     FieldCursor cursor{text, syntax_, scratch_};
     const Index fields = std::ssize(plan_.uses);
     for (Index field = 0; field < fields; ++field) {
@@ -41,37 +36,42 @@ class CsvParser {
         if (use == Use::unexplained) return;
         wrong_field_count(text);
       }
-      if (use == Use::number && bare_numbers_ && cursor.take_number(columns_[field][row], point_)) {
+      if (use == Use::number && bare_numbers_ && cursor.take_number(cells_[field], point_)) {
         continue;
       }
       const auto cell = cursor.take();
       if (cursor.malformed()) malformed_quote();
-      store(cell, field, row, text);
+      store(cell, field, text);
     }
     while (!cursor.done()) {
       if (!cursor.take().empty() || !has_label_last()) wrong_field_count(text);
     }
   }
 
+  /// A feature of the last row: a number, the number of a word, or NaN.
+  [[nodiscard]] double cell(Index field) const { return cells_[field]; }
+
+  /// The number of the last row's label among its field's words, or `no_label`.
+  [[nodiscard]] Label label() const { return label_; }
+
   /// The words of a field. An undecided field has one if it showed any.
   [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
 
  private:
-  void store(std::string_view cell, Index field, Index row, std::string_view text) {
+  void store(std::string_view cell, Index field, std::string_view text) {
     switch (plan_.uses[field]) {
       case Use::label:
-        if (is_missing(cell) && !labels_optional_) fail(column(field), "the label is missing");
-        labels_[row] = is_missing(cell) ? no_label : add_word(cell, field, max_classes);
+        if (is_missing(cell) && !plan_.labels_optional) fail(column(field), "the label is missing");
+        if (!is_missing(cell)) label_ = add_word(cell, field, max_classes);
         break;
       case Use::word:
       case Use::category:
-        columns_[field][row] = is_missing(cell)
-                                   ? missing_value
-                                   : static_cast<double>(add_word(cell, field, max_categories));
+        cells_[field] = is_missing(cell) ? missing(field)
+                                         : static_cast<double>(add_word(cell, field, max_categories));
         break;
       case Use::number:
       case Use::undecided:
-        columns_[field][row] = number(cell, field, text);
+        cells_[field] = is_missing(cell) ? missing(field) : number(cell, field, text);
         break;
       case Use::unexplained:
         if (!cell.empty()) wrong_field_count(text);
@@ -81,8 +81,12 @@ class CsvParser {
     }
   }
 
+  [[nodiscard]] double missing(Index field) const {
+    if (plan_.missing == Missing::error) fail(column(field), missing_value_refused);
+    return missing_value;
+  }
+
   double number(std::string_view cell, Index field, std::string_view text) {
-    if (is_missing(cell)) return missing_value;
     if (const auto value = parse_cell(cell, point_)) return *value;
     if (plan_.uses[field] == Use::undecided) {
       if (words_[field].size() == 0) words_[field].add(cell);
@@ -133,9 +137,8 @@ class CsvParser {
   char point_;
   bool bare_numbers_;
   const CsvPlan& plan_;
-  std::span<double* const> columns_;
-  Label* labels_;
-  bool labels_optional_;
+  std::vector<double> cells_;
+  Label label_ = no_label;
   std::vector<Dictionary> words_;
   std::string scratch_;
 };

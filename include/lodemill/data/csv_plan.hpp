@@ -31,6 +31,8 @@ struct CsvPlan {
   std::vector<Use> uses;           ///< Of each field.
   std::vector<Index> features;     ///< The field of each feature.
   std::optional<Index> label;
+  bool labels_optional = false;
+  std::optional<Missing> missing;
   std::vector<std::string> notes;
 };
 
@@ -50,6 +52,8 @@ class CsvPlanner {
       fail(file.path.string(), ": ", error.what());
     }
     if (plan_.label) plan_.uses[*plan_.label] = Use::label;
+    plan_.labels_optional = schema != nullptr;
+    plan_.missing = options_.missing || schema == nullptr ? options_.missing : schema->missing;
   }
 
   [[nodiscard]] const CsvPlan& plan() const { return plan_; }

@@ -9,15 +9,10 @@
 #include "lodemill/core/index.hpp"
 #include "lodemill/data/cells.hpp"
 #include "lodemill/data/number.hpp"
+#include "lodemill/data/one_hot.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {
-
-/// One `index:value` of a sparse row.
-struct Pair {
-  std::int32_t column;
-  double value;
-};
 
 constexpr bool is_libsvm_blank(char letter) {
   return letter == ' ' || letter == '\t' || letter == '\r';

@@ -11,6 +11,7 @@
 #include "lodemill/core/descriptor.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/core/json.hpp"
+#include "lodemill/data/schema.hpp"
 
 namespace lodemill {
 
@@ -41,6 +42,7 @@ struct ReadOptions {
   std::optional<char> delimiter = {};        ///< A blank stands for any run of blanks and tabs.
   Format format = Format::detect;
   std::string encoding = {};  ///< A name that iconv knows, for a file that is not UTF-8.
+  std::optional<Missing> missing = {};  ///< For the methods that cannot use missing values.
   bool labelled = true;       ///< False for a file of features only.
 
   [[nodiscard]] Json to_json() const {
@@ -57,7 +59,8 @@ struct ReadOptions {
             {"delimiter", delimiter.value_or('\0')},
             {"format", format},
             {"encoding", encoding},
-            {"labelled", labelled}};
+            {"missing", missing ? Json(*missing) : Json()},
+{"labelled", labelled}};
   }
 };
 

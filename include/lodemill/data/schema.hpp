@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,6 +35,13 @@ struct Column {
   friend bool operator==(const Column&, const Column&) = default;
 };
 
+/// What becomes of missing values in the methods that cannot use them.
+enum class Missing {
+  error,  ///< They are refused, also in prediction.
+  drop,   ///< Such rows are left out of training, and predicted as under `mean`.
+  mean    ///< A number becomes its column's mean, and a category none of the known ones.
+};
+
 /// What the numbers of a data set mean. A model keeps the schema of its training data.
 struct Schema {
   std::vector<Column> columns = {};  ///< Empty if the features are numeric and known by position.
@@ -42,6 +50,7 @@ struct Schema {
   std::vector<std::string> fields = {};  ///< All columns of the file, to read one with no header.
   Index width = 0;                       ///< The number of features. A `Dataset` fills it in.
   bool sparse = false;                   ///< Absent features are zero, so any width fits.
+  std::optional<Missing> missing = {};  ///< Not set where missing values are used as they are.
 
   [[nodiscard]] std::string name(Index column) const {
     return columns.empty() ? detail::concat('x', column) : columns[column].name;
@@ -78,9 +87,11 @@ struct Schema {
     for (const auto& column : columns) {
       described.push_back({{"name", column.name}, {"categories", column.categories}});
     }
-    return {{"columns", described}, {"classes", classes.names}, {"labels", classes.labels},
+    Json json = {{"columns", described}, {"classes", classes.names}, {"labels", classes.labels},
             {"label", label},       {"fields", fields},         {"width", width},
             {"sparse", sparse}};
+    if (missing) json["missing"] = missing_names.at(static_cast<std::size_t>(*missing));
+    return json;
   }
 
   static Schema from_json(const Json& json) {
@@ -98,6 +109,9 @@ struct Schema {
     json.at("fields").get_to(schema.fields);
     json.at("sparse").get_to(schema.sparse);
     schema.width = detail::whole_number<Index>(json.at("width"));
+    if (json.contains("missing")) {
+      schema.missing = static_cast<Missing>(detail::place_of(json["missing"], missing_names));
+    }
     schema.check();
     return schema;
   }
@@ -105,6 +119,8 @@ struct Schema {
   friend bool operator==(const Schema&, const Schema&) = default;
 
  private:
+  static constexpr std::array<std::string_view, 3> missing_names = {"error", "drop", "mean"};
+
   static void check_names(const std::vector<std::string>& names, std::string_view kind) {
     std::set<std::string_view> seen;
     for (const auto& name : names) {

@@ -72,4 +72,21 @@ inline std::string csv_rows(const Dataset& data) {
   return text;
 }
 
+/// Sparse rows as libsvm text. A row's label is its number, not its name.
+inline std::string libsvm_rows(const Dataset& data) {
+  data.check();
+  const SparseRows* const sparse = data.x.sparse();
+  if (sparse == nullptr || std::ssize(data.y) != data.rows()) detail::fail("libsvm text needs sparse rows with labels");
+  std::string text;
+  for (Index row = 0; row < data.rows(); ++row) {
+    detail::append(text, data.y[row]);
+    for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i) {
+      detail::append(text += ' ', sparse->columns[i]);
+      detail::append_number(text += ':', sparse->values[i]);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
 }  // namespace lodemill

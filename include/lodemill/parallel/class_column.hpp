@@ -13,6 +13,25 @@
 
 namespace lodemill::detail {
 
+/// Throws unless a classifier can learn from classes with these numbers of rows.
+inline void require_learnable(const Schema& schema, const std::vector<Index>& counts) {
+  const Classes& classes = schema.classes;
+  const auto most = std::ranges::max_element(counts);
+  const Index rows = std::reduce(counts.begin(), counts.end());
+  const Index present = classes.size() - std::ranges::count(counts, 0);
+  const auto& label = schema.label;
+  const auto source = label.empty() ? "the labels" : "column " + quote(label);
+  if (present == 0) fail("no rows are left to train on");
+  if (present == 1) {
+    fail("there is only one class, ", quote(classes.names[most - counts.begin()]), ", in ",
+         source, "; a classifier needs two or more");
+  }
+  if (looks_like_identifiers(present, rows)) {
+    fail("there are ", present, " classes for ", rows, " rows in ", source,
+         "; name a column of classes in the `label` option");
+  }
+}
+
 /// Each row's class, as a place in the schema's classes.
 struct ClassColumn {
   Buffer<std::uint16_t> of_row;
@@ -38,19 +57,7 @@ inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) 
   column.counts = column.own_counts;
   all_reduce<Sum>(ranks, column.counts);
 
-  const auto most = std::ranges::max_element(column.counts);
-  const Index rows = std::reduce(column.counts.begin(), column.counts.end());
-  const Index present = classes.size() - std::ranges::count(column.counts, 0);
-  const auto& label = data.schema.label;
-  const auto source = label.empty() ? "the labels" : "column " + quote(label);
-  if (present == 1) {
-    fail("there is only one class, ", quote(classes.names[most - column.counts.begin()]), ", in ",
-         source, "; a classifier needs two or more");
-  }
-  if (looks_like_identifiers(present, rows)) {
-    fail("there are ", present, " classes for ", rows, " rows in ", source,
-         "; name a column of classes in the `label` option");
-  }
+  require_learnable(data.schema, column.counts);
   return column;
 }
 

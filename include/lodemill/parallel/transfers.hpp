@@ -142,6 +142,19 @@ template <std::ranges::contiguous_range Values>
   return incoming;
 }
 
+/// Completes `values` on every rank, where each has filled its own run of `own_size`, and the runs
+/// follow each other from the start. Collective.
+template <class T>
+void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index own_size) {
+  if (ranks.size() == 1) return;
+  std::vector<Index> sizes(ranks.size());
+  ranks.roll_call();
+  boost::mpi::all_gather(ranks.mpi(), own_size, sizes.data());
+  for (int rank = 0; rank < ranks.size(); values = values.subspan(sizes[rank++])) {
+    detail::broadcast_chars(ranks, detail::chars_of(values.first(sizes[rank])), rank);
+  }
+}
+
 /// Gives every rank every rank's values. Collective.
 template <std::ranges::contiguous_range Values>
 [[nodiscard]] auto all_gather(const Communicator& ranks, const Values& values) {

@@ -38,7 +38,8 @@ inline Dataset parse_blocks(const Communicator& ranks, int threads, const RowFil
 inline Dataset read_file(const Context& context, const File& file, OpenLoader open,
                          const Schema* schema) {
   return context.collectively([&] {
-    const RowFile rows{context, file, open, schema};
+    RowFile rows{context, file, open, schema};
+    rows.survey(context);
     return parse_blocks(context.ranks(), context.threads(), rows, rows.own_blocks(), schema);
   });
 }
@@ -46,7 +47,8 @@ inline Dataset read_file(const Context& context, const File& file, OpenLoader op
 inline void read_batches(const Context& context, const File& file, OpenLoader open,
                          const Schema& schema, const BatchVisitor& visit) {
   context.collectively([&] {
-    const RowFile rows{context, file, open, &schema};
+    RowFile rows{context, file, open, &schema};
+    rows.survey(context);
     const std::span blocks{rows.map().blocks};
     const Index round = all_reduce<Sum>(context.ranks(), Index{4} * context.threads());
     for (Index first = 0; first < std::ssize(blocks); first += round) {

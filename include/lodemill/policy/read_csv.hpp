@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <string>
@@ -28,35 +29,39 @@ class CsvReader {
         blocks_{blocks},
         schema_{schema},
         plan_{CsvPlanner{file.dialect(), file.file(), schema}.plan()},
-        rows_{blocks.empty() ? Range{} : Range{blocks.front().rows.begin, blocks.back().rows.end}},
+        rows_{rows_of(blocks)},
         values_(plan_.uses.size()),
-        columns_(plan_.uses.size()),
         labels_(plan_.label ? rows_.size() : 0),
-        thread_of_(blocks.size()) {
-    for (const Index field : plan_.features) {
-      values_[field].resize(rows_.size());
-      columns_[field] = values_[field].data();
-    }
-  }
+        thread_of_(blocks.size()) {}
 
   /// Collective.
   Dataset read() && {
+    for (const Index field : plan_.features) values_[field].resize(rows_.size());
+    keeps_values_ = true;
+    Dataset data = read_labels();
+    std::vector<Values> features;
+    for (const Index field : plan_.features) {
+      const auto& categories = data.schema.columns[features.size()].categories;
+      if (!categories.empty()) renumber_categories(field, categories);
+      features.emplace_back(std::move(values_[field]));
+    }
+    data.x = Features{std::move(features)};
+    return data;
+  }
+
+  /// Checks all rows, but keeps only the schema and the labels. A row that `Missing::drop` leaves
+  /// out gets `no_label`. Collective.
+  Dataset read_labels() {
     // A second pass is needed only where the head of the file misleads.
     do {
       parse();
     } while (revise_plan());
     Dataset data;
-    data.schema.fields = plan_.names;
+    data.schema = {.fields = plan_.names, .width = std::ssize(plan_.features), .missing = plan_.missing};
     data.notes = plan_.notes;
-    std::vector<Values> features;
     for (const Index field : plan_.features) {
-      const auto& column = data.schema.columns.emplace_back(
-          Column{plan_.names[field], words_of(vocabularies_[field])});
-      if (!column.categories.empty()) renumber_categories(field, column.categories);
-      features.emplace_back(std::move(values_[field]));
+      data.schema.columns.push_back({plan_.names[field], words_of(vocabularies_[field])});
     }
-    data.x = Features{std::move(features)};
-    data.schema.width = data.x.width();
     if (plan_.label) {
       data.schema.label = plan_.names[*plan_.label];
       data.schema.classes = Classes::named(words_of(vocabularies_[*plan_.label]));
@@ -69,13 +74,12 @@ class CsvReader {
  private:
   void parse() {
     parsers_.clear();
-    for (int thread = 0; thread < threads_; ++thread) {
-      parsers_.push_back({{file_.dialect(), plan_, columns_, labels_.data(), schema_ != nullptr}});
-    }
+    for (int thread = 0; thread < threads_; ++thread) parsers_.push_back({{file_.dialect(), plan_}});
     parallel_for(threads_, std::ssize(blocks_), [&](Index i, int thread) {
       thread_of_[i] = thread;
       file_.for_each_row(blocks_[i], [&](std::string_view text, Index row) {
-        parsers_[thread].parse(text, row - rows_.begin);
+        parsers_[thread].parse(text);
+        keep(parsers_[thread], row - rows_.begin);
       });
     });
     vocabularies_.assign(plan_.uses.size(), {});
@@ -85,6 +89,16 @@ class CsvReader {
       }
     }
     merge(ranks_, vocabularies_);
+  }
+
+  void keep(const CsvParser& parser, Index row) {
+    bool dropped = false;
+    if (keeps_values_) {
+      for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
+    } else if (plan_.missing == Missing::drop) {
+      dropped = std::ranges::any_of(plan_.features, [&](Index field) { return std::isnan(parser.cell(field)); });
+    }
+    if (plan_.label) labels_[row] = dropped ? no_label : parser.label();
   }
 
   /// Checks what was guessed of each column against all of it. Returns whether a guess was wrong.
@@ -132,7 +146,7 @@ class CsvReader {
     std::vector<std::vector<double>> codes(threads_);
     for (int i = 0; i < threads_; ++i) codes[i] = codes_of(parsers_[i].words(field), categories);
     for_each_row([&](Index row, int thread) {
-      double& value = columns_[field][row];
+      double& value = values_[field][row];
       if (!std::isnan(value)) value = codes[thread][static_cast<Index>(value)];
     });
   }
@@ -153,7 +167,7 @@ class CsvReader {
   CsvPlan plan_;
   Range rows_;
   std::vector<Buffer<double>> values_;
-  std::vector<double*> columns_;
+  bool keeps_values_ = false;
   std::vector<Label> labels_;
   std::vector<int> thread_of_;
   std::vector<PerThread<CsvParser>> parsers_;

@@ -48,7 +48,7 @@ class LibsvmReader {
         threads_{threads},
         file_{file},
         blocks_{blocks},
-        rows_{blocks.empty() ? Range{} : Range{blocks.front().rows.begin, blocks.back().rows.end}},
+        rows_{rows_of(blocks)},
         labels_(rows_.size()),
         starts_(blocks.size() + 1),
         thread_of_(blocks.size()),
@@ -68,6 +68,7 @@ class LibsvmReader {
     merge(ranks_, labels);
     sparse_.values = std::move(values_);
     Dataset data{Features{std::move(sparse_), all_reduce<Maximum>(ranks_, width)}};
+    data.schema.missing = file_.file().options.missing;
     if (file_.file().options.labelled) {
       data.schema.classes = Classes::named(words_of(labels[0]));
       renumber_labels(data.schema.classes);

@@ -41,20 +41,34 @@ class RowFile {
  public:
   static constexpr Index default_block_bytes = Index{1} << 19;
 
-  /// `schema`, if not null, is what the file is expected to hold. Collective.
-  RowFile(const Context& context, const File& file, OpenLoader open, const Schema* schema = nullptr,
-          Index block_bytes = default_block_bytes)
+  /// Finds how the file is written. `schema`, if not null, is what it is expected to hold. The rows
+  /// are known once `survey` or `adopt` has run. Collective.
+  RowFile(const Context& context, const File& file, OpenLoader open, const Schema* schema = nullptr)
       : file_{agreed(context, file)}, source_{context, file}, loader_{open(source_.path())} {
     dialect_ = DialectProbe{head(), file, schema}.dialect();
     map_.syntax = dialect_.syntax;
-    map_.blocks =
-        Survey{context, loader_.read, dialect_, source_.size(), name()}.blocks(block_bytes);
+  }
+
+  /// Finds the blocks. Collective.
+  void survey(const Context& context, Index block_bytes = default_block_bytes, const RowWatcher* watcher = nullptr) {
+    adopt(context, Survey{context, loader_.read, dialect_, source_.size(), name(), watcher}.blocks(block_bytes));
     if (map_.rows() == 0) {
       fail(name(), dialect_.header.empty() ? ": the file has no rows" : ": a header, but no rows");
     }
+  }
+
+  void adopt(const Context& context, std::vector<Block> blocks) {
+    map_.blocks = std::move(blocks);
     own_ = share({0, std::ssize(map_.blocks)}, context.size(), context.rank());
   }
 
+  /// Where each row starts.
+  void adopt(Buffer<Index> offsets) {
+    map_.offsets = std::move(offsets);
+    map_.offsets.back() = map_.blocks.back().bytes.end;
+  }
+
+  [[nodiscard]] bool indexed() const { return loader_.indexed; }
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::string name() const { return file_.path.string(); }
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
@@ -82,26 +96,35 @@ class RowFile {
     if (row != block.rows.end) fail(name(), ": the file changed while it was being read");
   }
 
-  /// Readies `rows_at`: builds the offsets, if the loader needs them. Collective.
+  /// Builds the offsets, which an `indexed` loader needs for `rows_at`. Collective.
   void index(const Context& context) {
-    if (!loader_.indexed) return;
     const auto blocks = own_blocks();
-    map_.offsets.assign(map_.rows() + 1, 0);
+    Buffer<Index> offsets(map_.rows() + 1);
     parallel_for(context.threads(), std::ssize(blocks), [&](Index i, int /*thread*/) {
       read(blocks[i], [&](std::string_view text) {
         RowCursor cursor{text, map_.syntax};
-        for (Index row = blocks[i].rows.begin; row < blocks[i].rows.end && cursor.next(); ++row) {
-          map_.offsets[row] = blocks[i].bytes.begin + (cursor.row().data() - text.data());
+        for (Index row = blocks[i].rows.begin; row < blocks[i].rows.end; ++row) {
+          if (!cursor.next()) fail(name(), ": the file changed while it was being read");
+          offsets[row] = blocks[i].bytes.begin + (cursor.row().data() - text.data());
         }
       });
     });
-    all_reduce<Maximum>(context.ranks(), map_.offsets);
-    map_.offsets.back() = map_.blocks.back().bytes.end;
+    all_gather_in_place(context.ranks(), std::span{offsets}, rows_of(blocks).size());
+    adopt(std::move(offsets));
   }
 
-  /// Shows the rows with the given numbers, which must not fall.
+  /// Shows the rows with the given numbers, which must not fall. Errors get the file and the line.
   void rows_at(std::span<const Index> numbers, const RowVisitor& visit) const {
-    loader_.rows_at(map_, numbers, visit);
+    loader_.rows_at(map_, numbers, [&](Index place, std::string_view text) {
+      try {
+        visit(place, text);
+      } catch (const Error& error) {
+        for_each_row(map_.block_of(numbers[place]), [&](std::string_view /*text*/, Index row) {
+          if (row == numbers[place]) fail(error.what());
+        });
+        throw;
+      }
+    });
   }
 
  private:

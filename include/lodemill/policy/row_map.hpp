@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,11 @@ struct Block {
   Range rows;
   Index line = 1;  ///< The number of the first line.
 };
+
+/// The rows of consecutive blocks.
+inline Range rows_of(std::span<const Block> blocks) {
+  return blocks.empty() ? Range{} : Range{blocks.front().rows.begin, blocks.back().rows.end};
+}
 
 /// Where the rows of a file lie.
 struct RowMap {

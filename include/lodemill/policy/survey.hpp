@@ -31,6 +31,13 @@ inline Index count_of(char letter, std::string_view text) {
   return total + std::ranges::count(text, letter);
 }
 
+/// Sees each row of this rank's part while a file without quotes is surveyed.
+struct RowWatcher {
+  std::function<void(Index pieces)> start;
+  /// Rows come in order within a piece, and the pieces of all ranks follow each other.
+  std::function<void(Index piece, int thread, Index offset, std::string_view row)> see;
+};
+
 /// Finds the blocks of a file. Each rank and thread scans only its own pieces.
 ///
 /// A piece starts at the start of a line, which may lie within a quoted field. It is scanned on the
@@ -39,8 +46,8 @@ inline Index count_of(char letter, std::string_view text) {
 class Survey {
  public:
   Survey(const Context& context, const ReadBytes& read, const Dialect& dialect, Index size,
-         std::string name)
-      : context_{context}, read_{read}, dialect_{dialect}, size_{size}, name_{std::move(name)} {}
+         std::string name, const RowWatcher* watcher)
+      : context_{context}, read_{read}, dialect_{dialect}, size_{size}, name_{std::move(name)}, watcher_{watcher} {}
 
   /// Collective.
   [[nodiscard]] std::vector<Block> blocks(Index piece_bytes) const {
@@ -65,9 +72,10 @@ class Survey {
   [[nodiscard]] Parcels<Piece> scan_all(Index pieces, bool in_quote) const {
     const Range own = share({0, pieces}, context_.size(), context_.rank());
     std::vector<Piece> scanned(own.size());
-    parallel_for(context_.threads(), own.size(), [&](Index i, int /*thread*/) {
+    if (watcher_ != nullptr) watcher_->start(own.size());
+    parallel_for(context_.threads(), own.size(), [&](Index i, int thread) {
       const Range nominal = share({dialect_.body, size_}, pieces, own.begin + i);
-      scanned[i] = scan({line_start(nominal.begin), line_start(nominal.end)}, in_quote);
+      scanned[i] = scan({line_start(nominal.begin), line_start(nominal.end)}, in_quote, i, thread);
     });
     return all_gather(context_.ranks(), scanned);
   }
@@ -85,7 +93,7 @@ class Survey {
     return size_;
   }
 
-  [[nodiscard]] Piece scan(Range bytes, bool in_quote) const {
+  [[nodiscard]] Piece scan(Range bytes, bool in_quote, Index number, int thread) const {
     Piece piece{.bytes = bytes, .resume = bytes.begin, .ends_in_quote = in_quote};
     if (bytes.empty()) return piece;
     read_(bytes, [&](std::string_view text) {
@@ -94,7 +102,10 @@ class Survey {
       if (in_quote) cursor.finish_quoted_row();
       piece.resume += cursor.place();
       piece.resume_lines = count_of(newline, text.substr(0, cursor.place()));
-      while (cursor.next()) ++piece.rows;
+      for (; cursor.next(); ++piece.rows) {
+        if (watcher_ == nullptr) continue;
+        watcher_->see(number, thread, bytes.begin + (cursor.row().data() - text.data()), cursor.row());
+      }
       piece.lines = count_of(newline, text);
       piece.ends_in_quote = cursor.in_quote();
       if (piece.ends_in_quote && piece.rows > 0) piece.open_row_lines = cursor.lines_before();
@@ -140,6 +151,7 @@ class Survey {
   const Dialect& dialect_;
   Index size_;
   std::string name_;
+  const RowWatcher* watcher_;
 };
 
 }  // namespace lodemill::detail

@@ -104,7 +104,7 @@ class Presorter {
           const double value = value_of(row);
           const bool usual =
               categories == 0 ? std::isfinite(value) : is_category(value, categories);
-          if (!usual && !std::isnan(value)) refuse(attribute, row, value);
+          if (!usual && !std::isnan(value)) refuse_value(grid_.all().rank(), row, data_.schema, attribute, value);
           items[row] = {usual ? value : infinity, records[row]};
         }
       };
@@ -118,13 +118,6 @@ class Presorter {
       });
     });
     return {items, records_.size()};
-  }
-
-  [[noreturn]] void refuse(std::int32_t attribute, Index row, double value) const {
-    fail("row ", row, " of rank ", grid_.all().rank(), ", column ",
-         quote(data_.schema.name(attribute)), ": ", value,
-         data_.schema.categorical(attribute) ? " is not the number of a category"
-                                             : " is not finite; NaN marks a missing value");
   }
 
   /// How many values the lower ranks have: in all, and below this rank's first.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 #include <vector>
 
+#include "lodemill/core/normal.hpp"
 #include "lodemill/tree/draft.hpp"
 
 namespace lodemill::detail {
@@ -14,12 +14,7 @@ namespace lodemill::detail {
 /// (Quinlan, 1993).
 class PessimisticErrors {
  public:
-  explicit PessimisticErrors(double confidence) : confidence_{confidence} {
-    for (int bit = 5; bit > -53; --bit) {
-      const double higher = z_ + std::ldexp(1.0, bit);
-      if (std::erfc(higher / std::numbers::sqrt2) / 2 >= confidence) z_ = higher;
-    }
-  }
+  explicit PessimisticErrors(double confidence) : confidence_{confidence}, z_{normal_deviate(confidence)} {}
 
   /// The binomial limit is exact for no errors. From one error on it is Wilson's, with a continuity
   /// correction, and between the two it is interpolated.
@@ -38,7 +33,7 @@ class PessimisticErrors {
   }
 
   double confidence_;
-  double z_ = 0;  // The normal deviate that is passed with probability `confidence_`.
+  double z_;  // The normal deviate that is passed with probability `confidence_`.
 };
 
 /// Makes a leaf of each node whose subtree is not expected to err less, from the bottom up.

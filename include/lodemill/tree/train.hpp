@@ -45,6 +45,7 @@ class TreeTraining {
         classes_{class_column(ranks_, data_)},
         rows_{std::reduce(classes_.counts.begin(), classes_.counts.end())} {
     if (rows_ > Numbering::max_rows) fail("a tree takes at most ", Numbering::max_rows, " rows");
+    data_.schema.missing.reset();
     attributes_ = listed_attributes(ranks_, data_, rows_);
   }
 
