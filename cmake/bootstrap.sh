@@ -31,12 +31,12 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Configures build/ with the given options, after installing what that needs.
+# Configures build/, after installing what that needs.
 configure() {
   install_missing "${build_packages[@]}"
   local generator=()
   [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
+  cmake -S . -B build "${generator[@]}" --log-level=WARNING
 }
 
 # Builds the given targets. A compiler needs up to 2 GB here, so memory may limit the jobs.

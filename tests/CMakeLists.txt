@@ -22,6 +22,7 @@ function(test_unit name)
 endfunction()
 test_unit(layers core data parallel policy)
 test_unit(tree tree)
+test_unit(linear linear)
 
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
@@ -37,14 +38,20 @@ foreach(ranks IN ITEMS 1 2 3 4 7)
   set_tests_properties(ranks-${ranks} PROPERTIES TIMEOUT 240 ENVIRONMENT "${environment}")
 endforeach()
 
-add_test(NAME example-tree
-  COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:example-tree>)
-set_tests_properties(example-tree PROPERTIES TIMEOUT 60 ENVIRONMENT "${environment}"
-  PASS_REGULAR_EXPRESSION "speed 1.5: free")
+function(example_test name expected)
+  add_test(NAME example-${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
+    $<TARGET_FILE:example-${name}> ${ARGN})
+  set_tests_properties(example-${name} PROPERTIES TIMEOUT 60 ENVIRONMENT "${environment}"
+    PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tiny.svm "1 1:1\n-1 2:1\n")
+example_test(tree "speed 1.5: free")
+example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
+example_test(sgd "stale: accuracy 0.98")
 
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli>
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-foreach(subject IN ITEMS program tree real_data)
+foreach(subject IN ITEMS program tree linear real_data)
   add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")

@@ -75,7 +75,10 @@ inline CLI::Option* add_path(CLI::App& app, const std::string& name, std::string
   const auto not_empty = [](const std::string& path) {
     return path.empty() ? "the path is empty" : "";
   };
-  return app.add_option(name, target, help)->type_name("FILE")->check(not_empty);
+  const auto set = [&target, input = name == "DATA" || name == "--test"](const std::string& path) {
+    target = path != "-" ? path : input ? "/dev/stdin" : "/dev/stdout";
+  };
+  return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
 }
 
 inline void add_columns(CLI::App& app, const std::string& name, std::vector<lm::ColumnName>& target,
@@ -136,9 +139,25 @@ inline void add_reading_options(CLI::App& app, Settings& settings) {
 
 inline void add_output_options(CLI::App& app, Settings& settings, const std::string& rows) {
   add_path(app, "--output", settings.output, "Write a prediction for each row of " + rows);
-  app.add_flag("--probabilities", settings.probabilities,
-               "Follow each label by the probability of each class, with tabs between");
   app.add_flag("--json", settings.json, "Print one JSON object in place of the summary");
+}
+
+inline CLI::Option* add_probabilities(CLI::App& app, Settings& settings) {
+  return app.add_flag("--probabilities", settings.probabilities,
+                      "Follow each label by the probability of each class, with tabs between");
+}
+
+inline CLI::Option* add_decision_values(CLI::App& app, Settings& settings) {
+  return app.add_flag("--decision-values", settings.decision_values,
+                      "Follow each label by a linear model's value on each plane");
+}
+
+inline void add_missing_option(CLI::App& app, Settings& settings) {
+  add_choice(
+      app, "--missing", settings.reading.missing,
+      {{"error", lm::Missing::error}, {"drop", lm::Missing::drop}, {"mean", lm::Missing::mean}},
+      "What becomes of missing values; by default an error")
+      ->group("Reading");
 }
 
 /// What every command that trains has.

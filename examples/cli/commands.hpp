@@ -17,14 +17,16 @@ struct Showing {
 /// What the program can do with one kind of model. Each lives in a file of its own.
 struct ModelKind {
   std::string_view name;
-  void (*with_predictor)(const lm::ModelFile&, const std::function<void(const Predictor&)>&);
+  void (*with_predictor)(const lm::ModelFile&, const Settings&,
+                         const std::function<void(const Predictor&)>&);
   void (*show)(const lm::ModelFile&, Job&, const Settings&, const Showing&);
 };
 
 template <class Model>
-void with_predictor(const lm::ModelFile& file, const std::function<void(const Predictor&)>& use) {
+void with_predictor(const lm::ModelFile& file, const Settings& settings,
+                    const std::function<void(const Predictor&)>& use) {
   const auto model = file.get<Model>();
-  use(Predictor{model});
+  use(Predictor{model, settings});
 }
 
 /// Throws a `WrongCall` if a trainer would refuse the options.
@@ -38,6 +40,9 @@ void check(const Options& options) {
 }
 
 Command tree_command(CLI::App& program, Settings& settings);
+Command svm_command(CLI::App& program, Settings& settings);
+Command sgd_command(CLI::App& program, Settings& settings);
 extern const ModelKind tree_kind;
+extern const ModelKind linear_kind;
 
 }  // namespace cli

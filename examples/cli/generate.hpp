@@ -3,6 +3,7 @@
 #include <functional>
 #include <lodemill/core/threads.hpp>
 #include <lodemill/data/agrawal.hpp>
+#include <lodemill/data/sparse_generator.hpp>
 #include <lodemill/data/write.hpp>
 #include <memory>
 #include <string>
@@ -40,6 +41,12 @@ inline void generate(const lm::Context& context, const std::string& path, const 
   });
 }
 
+template <class Options>
+struct Request {
+  lm::Index rows = 100'000;
+  Options options;
+};
+
 inline CLI::App& add_generator(CLI::App& parent, const std::string& name, const std::string& help,
                                Settings& settings, lm::Index& rows, std::uint64_t& seed) {
   auto& app = *parent.add_subcommand(name, help);
@@ -51,11 +58,7 @@ inline CLI::App& add_generator(CLI::App& parent, const std::string& name, const 
 }
 
 inline Command agrawal_command(CLI::App& parent, Settings& settings) {
-  struct Request {
-    lm::Index rows = 100'000;
-    lm::AgrawalOptions options;
-  };
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<Request<lm::AgrawalOptions>>();
   auto& options = request->options;
   auto& app = add_generator(parent, "agrawal", "Loan applicants in two groups, as CSV", settings,
                             request->rows, options.seed);
@@ -68,6 +71,25 @@ inline Command agrawal_command(CLI::App& parent, Settings& settings) {
             generate(context, settings.output, lm::csv_header(rows({})), request->rows,
                      request->options.attributes,
                      [&](lm::Range range) { return lm::csv_rows(rows(range)); });
+          }};
+}
+
+inline Command sparse_command(CLI::App& parent, Settings& settings) {
+  const auto request = std::make_shared<Request<lm::SparseOptions>>();
+  auto& options = request->options;
+  auto& app = add_generator(parent, "sparse", "Rows on two sides of a noisy plane, as libsvm text",
+                            settings, request->rows, options.seed);
+  add_number(app, "--features", options.features, "How many features");
+  add_number(app, "--density", options.density, "The share of values that are not zero");
+  add_number(app, "--noise", options.noise, "Its deviation, as a share of the score's");
+  add_number(app, "--positives", options.positives, "About this share of rows has the label 1");
+  return {&app, [&settings, request](const lm::Context& context) {
+            const auto& [rows, how] = *request;
+            check(how);
+            const lm::SparseGenerator generator{how};
+            generate(context, settings.output, "", rows,
+                     1 + std::llround(how.density * static_cast<double>(how.features)),
+                     [&](lm::Range range) { return lm::libsvm_rows(generator(range)); });
           }};
 }
 

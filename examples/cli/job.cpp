@@ -5,6 +5,7 @@
 #include <iostream>
 #include <lodemill/parallel/scores.hpp>
 #include <lodemill/policy/read.hpp>
+#include <map>
 #include <memory>
 
 #include "ordered_output.hpp"
@@ -43,13 +44,12 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
 }
 
 std::string prediction_lines(const Predictor& predictor, const lm::Dataset& rows,
-                             const std::vector<lm::Label>& labels, bool with_probabilities) {
-  const auto probabilities = with_probabilities ? predictor.probabilities(rows) : lm::RowMatrix{};
+                             const std::vector<lm::Label>& labels) {
+  const auto numbers = predictor.numbers ? predictor.numbers(rows) : lm::RowMatrix{};
   std::string text;
   for (lm::Index row = 0; row < rows.rows(); ++row) {
     text += lm::printable(predictor.schema.classes.name(labels[row]));
-    for (lm::Index i = 0; i < probabilities.cols(); ++i)
-      text += '\t' + lm::Json(probabilities(row, i)).dump();
+    for (lm::Index i = 0; i < numbers.cols(); ++i) text += '\t' + lm::Json(numbers(row, i)).dump();
     text += '\n';
   }
   return text;
@@ -63,6 +63,14 @@ double peak_megabytes() {
   double kibibytes = 0;
   status >> kibibytes;
   return kibibytes * 1024 / 1e6;
+}
+
+std::map<std::string, std::string> of_all_ranks(const lm::Context& context,
+                                                std::map<std::string, std::string> own) {
+  const auto texts = lm::all_gather(context.ranks(), lm::Json(own).dump());
+  for (const auto text : texts.views())
+    own.merge(lm::Json::parse(text.begin(), text.end()).get<decltype(own)>());
+  return own;
 }
 
 /// Of the reading options, those that say how a file is written. The model knows the columns.
@@ -85,8 +93,8 @@ Job::Job(const lm::Context& context, const Settings& settings,
   summary.json["threads"] = context.threads();
 }
 
-const lm::File& Job::training_file() {
-  if (settings_.test.empty() && !settings_.output.empty()) {
+const lm::File& Job::training_file(bool rereads) {
+  if (rereads || (settings_.test.empty() && !settings_.output.empty())) {
     lm::Stopwatch watch;
     training_file_ = lm::spool(context_, training_file_);
     spool_seconds_ += watch.lap();
@@ -107,15 +115,15 @@ void Job::add(const lm::Report& report, const lm::Schema& schema) {
   summary.json.update({{"rows", report.rows},
                        {"read_seconds", seconds[0]},
                        {"fit_seconds", seconds[1]},
-                       {"notes", report.notes},
-                       {"warnings", report.warnings}});
+                       {"notes", lm::Json::array()},
+                       {"warnings", lm::Json::array()}});
   summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
-  for (const auto& note : report.notes) summary.line("", note);
+  for (const auto& note : report.notes) summary.note(note);
   summary.add(schema);
   summary.line("Time", fixed(seconds[0], 2) + " s to read and " + fixed(seconds[1], 2) +
                            " s to fit, on " + count(report.ranks, "rank") + " of " +
                            count(report.threads, "thread"));
-  for (const auto& warning : report.warnings) summary.line("Warning", with_option_names(warning));
+  for (const auto& warning : report.warnings) summary.warn(warning);
 }
 
 void Job::write(const std::string& path, const std::function<std::string()>& text) const {
@@ -131,7 +139,8 @@ void Job::test(const Predictor& predictor) {
   file.options.labelled = !settings_.test.empty();
   apply(predictor, file, settings_.output);
   if (file.options.labelled && !summary.json.contains("test_accuracy")) {
-    summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no labels");
+    summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
+                                 lm::printable(predictor.schema.label) + '"');
   }
 }
 
@@ -141,19 +150,27 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     if (!output.empty()) lines.emplace(context_, output);
     lm::Scores scores{predictor.schema.classes};
     lm::Index rows = 0;
+    std::vector<std::string> notes;
+    std::map<std::string, std::string> warnings;  // One of each kind, by its start.
     with_policy<Loaders>(settings_.loader, [&]<class Loader>() {
       lm::for_each_batch<Loader>(context_, file, predictor.schema, [&](const lm::Dataset& batch) {
+        notes = batch.notes;
+        for (const auto& warning : batch.warnings)
+          warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
         const auto labels = predictor.labels(batch);
         rows += batch.rows();
         scores.add(labels, batch);
-        if (lines)
-          lines->write(prediction_lines(predictor, batch, labels, settings_.probabilities));
+        if (lines) lines->write(prediction_lines(predictor, batch, labels));
       });
     });
     if (lines) lines->commit();
     rows = lm::all_reduce<lm::Sum>(context_.ranks(), rows);
     summary.json["predicted_rows"] = rows;
     if (lines) summary.line("Predicted", count(rows, "row"));
+    if (file.path != training_file_.path || !summary.json.contains("notes")) {
+      for (const auto& note : notes) summary.note(lm::printable(file.path.string()) + ": " + note);
+    }
+    for (const auto& [start, warning] : of_all_ranks(context_, warnings)) summary.warn(warning);
     summary.add(lm::combine(context_, scores));
   });
 }
@@ -161,7 +178,10 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
 void Job::finish(std::ostream& stream) {
   summary.json["peak_memory_mb"] = lm::all_reduce<lm::Maximum>(context_.ranks(), peak_megabytes());
   if (context_.rank() != 0) return;
-  stream << (settings_.json ? summary.json.dump(2) + '\n' : summary.text) << std::flush;
+  stream << (settings_.json
+                 ? summary.json.dump(2, ' ', false, lm::Json::error_handler_t::replace) + '\n'
+                 : summary.text)
+         << std::flush;
   if (!stream) throw lm::Error{"cannot write the summary"};
 }
 

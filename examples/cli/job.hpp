@@ -39,13 +39,21 @@ struct WrongCall : std::runtime_error {
 struct Predictor {
   const lm::Schema& schema;
   std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
-  std::function<lm::RowMatrix(const lm::Dataset&)> probabilities;
+  std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< What follows a label, if anything.
 
   template <class Model>
-  explicit Predictor(const Model& model)
+  Predictor(const Model& model, const Settings& settings)
       : schema{model.schema()},
-        labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }},
-        probabilities{[&model](const lm::Dataset& rows) { return model.probabilities(rows); }} {}
+        labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }} {
+    if (settings.probabilities)
+      numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };
+    if (!settings.decision_values) return;
+    if constexpr (requires { model.decision_values(lm::Dataset{}); }) {
+      numbers = [&model](const lm::Dataset& rows) { return model.decision_values(rows); };
+    } else {
+      throw WrongCall{"only a linear model has --decision-values"};
+    }
+  }
 };
 
 /// One run of a command on all ranks: the steps that commands share, and what they report.
@@ -57,8 +65,9 @@ class Job {
 
   [[nodiscard]] const lm::Context& context() const { return context_; }
 
-  /// The training file. If it is to be read again, a pipe is first copied. Collective.
-  const lm::File& training_file();
+  /// The training file. If it is to be read again, for `--output` or by a caller that `rereads`, a
+  /// pipe is first copied. Collective.
+  const lm::File& training_file(bool rereads = false);
 
   /// Shows progress on standard error.
   [[nodiscard]] lm::Observer progress() const;

@@ -9,7 +9,7 @@
 namespace cli {
 
 inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
-  for (const ModelKind* kind : {&tree_kind}) {
+  for (const ModelKind* kind : {&tree_kind, &linear_kind}) {
     if (kind->name == file.kind()) return *kind;
   }
   throw lm::Error{path + ": this program does not know models of kind " +
@@ -21,6 +21,8 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
   add_path(app, "MODEL", settings.model, "A saved model")->required();
   add_path(app, "DATA", settings.data, "The rows; those with a label are scored")->required();
   add_output_options(app, settings, "DATA to this file, not to standard output");
+  add_probabilities(app, settings);
+  add_decision_values(app, settings)->excludes("--probabilities");
   add_reading_options(app, settings);
   add_run_options(app, settings);
   return {&app, [&settings](const lm::Context& context) {
@@ -28,10 +30,11 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
             const bool to_screen = settings.output.empty() && !settings.json;
             context.collectively([&] {
               const lm::ModelFile file{settings.model};
-              kind_of(file, settings.model).with_predictor(file, [&](const Predictor& predictor) {
-                job.apply(predictor, {settings.data, settings.reading},
-                          to_screen ? "/dev/stdout" : settings.output);
-              });
+              kind_of(file, settings.model)
+                  .with_predictor(file, settings, [&](const Predictor& predictor) {
+                    job.apply(predictor, {settings.data, settings.reading},
+                              to_screen ? "/dev/stdout" : settings.output);
+                  });
             });
             job.summary.json["rows"] = job.summary.json["predicted_rows"];
             job.finish(to_screen ? std::cerr : std::cout);

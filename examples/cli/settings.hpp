@@ -26,6 +26,7 @@ struct Settings {
   std::uint64_t seed = lm::default_seed;
   bool json = false;
   bool probabilities = false;
+  bool decision_values = false;
 };
 
 }  // namespace cli

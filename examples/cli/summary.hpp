@@ -53,6 +53,16 @@ struct Summary {
     text += topic + words + '\n';
   }
 
+  void note(const std::string& words) {
+    json["notes"].push_back(words);
+    line("", words);
+  }
+
+  void warn(const std::string& words) {
+    json["warnings"].push_back(with_option_names(words));
+    line("Warning", with_option_names(words));
+  }
+
   /// What a model was trained on.
   void add(const lm::Schema& schema) {
     json["features"] = schema.width;
@@ -90,6 +100,10 @@ struct Summary {
       table << std::setw(21) << percent(score.precision()) << std::setw(9)
             << percent(score.recall()) << std::setw(11) << score.actual << "  "
             << lm::printable(score.name) << '\n';
+    }
+    if (const auto known = scores.model_classes().size(); std::ssize(scores.classes()) > known) {
+      warn("there are labels that training did not see, such as \"" +
+           lm::printable(scores.classes()[known].name) + '"');
     }
     constexpr std::size_t most_lines = 40;
     if (scores.classes().size() <= most_lines) text += table.str();

@@ -60,7 +60,7 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
                            {"subtree_seconds", report.subtree_seconds}});
   if (report.ranks > 1) job.summary.line("Layout", shape + ", records x attributes");
   describe(model, job.summary, 5);
-  job.test(Predictor{model});
+  job.test(Predictor{model, settings});
   job.finish(std::cout);
 }
 
@@ -82,6 +82,7 @@ Command tree_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("tree", "Train an exact decision tree");
   const auto options = std::make_shared<lm::TreeOptions>();
   add_training_options(app, settings);
+  add_probabilities(app, settings)->needs("--output");
   add_layout_options(app, settings);
   add_table_option(app, settings);
   add_choice(app, "--criterion", options->criterion,

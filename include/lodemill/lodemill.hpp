@@ -3,6 +3,10 @@
 /// All of the library. One algorithm's header, such as `lodemill/tree.hpp`, compiles faster.
 
 #include "lodemill/data/agrawal.hpp"
+#include "lodemill/data/sparse_generator.hpp"
 #include "lodemill/data/write.hpp"
+#include "lodemill/plot/linear.hpp"
 #include "lodemill/plot/tree.hpp"
+#include "lodemill/sgd.hpp"
+#include "lodemill/svm.hpp"
 #include "lodemill/tree.hpp"

@@ -17,7 +17,8 @@ namespace lodemill {
 ///     LinearModel model = trainer.fit(context, x, y);
 ///
 /// Under `Sync::bulk`, any number of workers gives the same model to rounding. The other modes are
-/// defined by that number. A file need not fit in memory. See `detail::Trainer` for `fit` and `train`.
+/// defined by that number. A file need not fit in memory. See `detail::Trainer` for `fit` and
+/// `train`.
 template <class... Policies>
 using ParallelSgd = detail::LinearTrainer<detail::SgdTraining, SgdOptions, Policies...>;
 

@@ -24,6 +24,7 @@ endfunction()
 must_not_compile(REPEATED_POLICY "each kind of policy only once")
 must_not_compile(BARE_POLICY "not a policy that this trainer takes")
 must_not_compile(WRONG_CLASS "TablePolicy takes Replicated")
+must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 
 # The target lodemill-headers compiles each header on its own.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include

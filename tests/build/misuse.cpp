@@ -1,6 +1,6 @@
 // Each case must fail to compile, with a sentence that says why. With none chosen it compiles.
 
-#include <lodemill/tree.hpp>
+#include <lodemill/lodemill.hpp>
 
 namespace lm = lodemill;
 
@@ -10,6 +10,8 @@ lm::DecisionTree<lm::TablePolicy<lm::Replicated>, lm::TablePolicy<lm::Distribute
 lm::DecisionTree<lm::Distributed> trainer;
 #elif defined(WRONG_CLASS)
 lm::DecisionTree<lm::TablePolicy<lm::Mapped>> trainer;
+#elif defined(MEANINGLESS_POLICY)
+lm::AveragedSvm<lm::ParallelPolicy<lm::Node>> trainer;
 #else
 lm::DecisionTree<lm::ParallelPolicy<lm::Node>, lm::TablePolicy<lm::Distributed>> trainer;
 #endif

@@ -14,11 +14,11 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = pathlib.Path(folder.name)
 
-    def run_program(self, *arguments, ranks=None, status=0, stdin=b""):
+    def run_program(self, *arguments, ranks=None, status=0, stdin=b"", **how):
         launcher = [*os.environ["LODEMILL_LAUNCHER"].split(), str(ranks)] if ranks else []
         result = subprocess.run(
             [*launcher, os.environ["LODEMILL"], *map(str, arguments)],
-            cwd=self.folder, input=stdin, capture_output=True, timeout=120)
+            cwd=self.folder, input=stdin, capture_output=True, timeout=120, **how)
         self.assertEqual(result.returncode, status, result.stderr.decode())
         return result.stdout.decode(), result.stderr.decode()
 

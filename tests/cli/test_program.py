@@ -19,6 +19,16 @@ class ProgramConventionsTest(ProgramTest):
         self.assertEqual(self.read("p.txt").splitlines()[0], "large\t1.0\t0.0")
         self.assertEqual(self.summary("predict", "m.json", "a.csv")["test_accuracy"], 1)
 
+    def test_what_does_not_fit_the_model_is_said(self):
+        self.write("a.csv", "zip,ok,y\n" + "1001,True,a\n1002,False,b\n" * 20)
+        self.write("b.csv", "zip,ok,y\n1001.0,TRUE,a\n,,\n# 1002,False,b\n1002.0,False,b.\n")
+        call = ["tree", "a.csv", "--categorical", "zip", "--test", "b.csv", "--output", "p.txt"]
+        text, _ = self.run_program(*call, ranks=2)
+        self.assertEqual(self.read("p.txt"), "a\nb\n")
+        for words in ['such as "TRUE"', 'such as "b."', "passed over, the first on line 3",
+                      "comments, the first on line 4"]:
+            self.assertEqual(text.count(words), 1, text)
+
     def test_a_libsvm_test_file_may_be_narrower_or_wider(self):
         self.write("a", "+1 2:1 5:1\n-1 2:1\n" * 20)
         self.write("b", "-1 1:1\n1 5:1 900:1\n")

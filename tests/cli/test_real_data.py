@@ -4,6 +4,7 @@ import os
 import pathlib
 import unittest
 
+import liblinear
 from support import ProgramTest
 
 DATA = pathlib.Path(os.environ.get("LODEMILL_DATA", "")).absolute()
@@ -20,3 +21,61 @@ class RealDataTest(ProgramTest):
             self.assertEqual(together["test_accuracy"], alone["test_accuracy"])
             self.assertEqual(together["ranks"], 4)
             self.assertEqual(self.read("alone.json"), self.read("together.json"))
+
+    @liblinear.needs_liblinear
+    def test_the_solver_reaches_the_objective_of_liblinear(self):
+        ours, theirs = self.folder / "ours", self.folder / "theirs"
+        for data in [DATA / "heart_scale", DATA / "a9a"]:
+            for loss, options, power in [("squared-hinge", "-s 2 -e 1e-4", 2),
+                                         ("hinge", "-s 3 -e 1e-3", 1)]:
+                liblinear.train(data, theirs, options)
+                expected = liblinear.objective(data, theirs, power)
+                for size in [100, 100_000]:  # By refinement, and as one subsample.
+                    self.run_program("svm", data, "--loss", loss, "--subsample-size", size,
+                                     "--liblinear-model", ours)
+                    self.assertAlmostEqual(
+                        liblinear.objective(data, ours, power) / expected, 1, delta=1e-3)
+
+    def liblinear_accuracy(self, data, options):
+        liblinear.train(data, self.folder / "theirs", options)
+        return liblinear.predict(DATA / "a9a.t", self.folder / "theirs", self.folder / "labels")
+
+    @liblinear.needs_liblinear
+    def test_the_default_svm_scores_as_liblinear(self):
+        summary = self.summary("svm", DATA / "a9a", "--test", DATA / "a9a.t")
+        expected = self.liblinear_accuracy(DATA / "a9a", "-s 2")
+        self.assertAlmostEqual(summary["test_accuracy"], expected, delta=0.002)
+
+    @liblinear.needs_liblinear
+    def test_a_rare_class_is_found_as_well_as_by_liblinear(self):
+        rows = (DATA / "a9a").read_text().splitlines(keepends=True)
+        common = [row for row in rows if row.startswith("-")]
+        rare = [row for row in rows if not row.startswith("-")][::63]
+        total = len(common) + len(rare)
+        self.assertAlmostEqual(len(rare) / total, 0.005, delta=0.0002)
+        self.write("thin", "".join(common + rare))
+        summary = self.summary(
+            "svm", "thin", "--test", DATA / "a9a.t", "--class-weights", "balanced", ranks=2)
+        self.liblinear_accuracy(
+            self.folder / "thin", f"-s 2 -w1 {total / 2 / len(rare)} -w-1 {total / 2 / len(common)}")
+        truth = [int(row.split()[0]) for row in (DATA / "a9a.t").read_text().splitlines()]
+        pairs = list(zip(truth, map(int, self.read("labels").split())))
+        for score in summary["test_classes"]:
+            label = int(score["name"])
+            expected = pairs.count((label, label)) / truth.count(label)
+            self.assertAlmostEqual(score["recall"], expected, delta=0.03)
+
+    def test_the_linear_models_cope_with_raw_columns(self):
+        for command in ["svm", "sgd"]:
+            summary = self.summary(command, DATA / "adult_train.csv", "--missing", "mean",
+                                   "--test", DATA / "adult_test.csv")
+            self.assertGreaterEqual(summary["test_accuracy"], 0.85)
+
+    @liblinear.needs_liblinear
+    def test_every_mode_of_sgd_scores_as_logistic_regression(self):
+        expected = self.liblinear_accuracy(DATA / "a9a", "-s 0")
+        for sync in ["bulk", "periodic", "final", "stale"]:
+            for ranks, threads in [(None, 2), (2, 1)]:
+                summary = self.summary("sgd", DATA / "a9a", "--test", DATA / "a9a.t", "--sync", sync,
+                                       "--threads", threads, ranks=ranks)
+                self.assertAlmostEqual(summary["test_accuracy"], expected, delta=0.005)

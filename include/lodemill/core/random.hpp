@@ -43,7 +43,8 @@ class Random {
   /// Puts `items` in a uniformly random order.
   template <class T>
   void shuffle(std::span<T> items) {
-    for (Index size = std::ssize(items); size > 1; --size) std::swap(items[size - 1], items[below(size)]);
+    for (Index size = std::ssize(items); size > 1; --size)
+      std::swap(items[size - 1], items[below(size)]);
   }
 
   /// A bijection in which every bit of the result depends on every bit of `word`.

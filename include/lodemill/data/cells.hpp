@@ -46,10 +46,13 @@ inline bool may_be_grouped(std::string_view cell, char mark) {
          std::ranges::count_if(cell, is_digit) == std::ssize(cell) - 1;
 }
 
+inline constexpr char unknown_point = '\0';
+
 /// The number in a cell of a file whose decimal mark is `point`. The other mark is taken too,
 /// unless it may part thousands.
 inline std::optional<double> parse_cell(std::string_view cell, char point) {
-  if (may_be_grouped(cell, point == '.' ? ',' : '.')) return {};
+  if ((point != ',' && may_be_grouped(cell, ',')) || (point != '.' && may_be_grouped(cell, '.')))
+    return {};
   if (cell.find(',') == std::string_view::npos) return parse_number(cell);
   std::string dotted{cell};
   std::ranges::replace(dotted, ',', '.');

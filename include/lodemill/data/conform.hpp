@@ -20,7 +20,8 @@ inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN()
 namespace detail {
 
 inline constexpr std::string_view missing_value_refused =
-    "the value is missing, and this method cannot use that; set the `missing` option to drop or mean";
+    "the value is missing, and this method cannot use that; set the `missing` option to drop or "
+    "mean";
 
 /// Whether `value` is a place in a list of `count` categories.
 inline bool is_category(double value, Index count) {
@@ -32,9 +33,11 @@ inline std::string cell_name(int rank, Index row, const Schema& schema, Index fe
 }
 
 /// Refuses a value in memory that is neither missing nor usable.
-[[noreturn]] inline void refuse_value(int rank, Index row, const Schema& schema, Index feature, double value) {
+[[noreturn]] inline void refuse_value(int rank, Index row, const Schema& schema, Index feature,
+                                      double value) {
   fail(cell_name(rank, row, schema, feature), value,
-       schema.categorical(feature) ? " is not the number of a category" : " is not finite; NaN marks a missing value");
+       schema.categorical(feature) ? " is not the number of a category"
+                                   : " is not finite; NaN marks a missing value");
 }
 
 inline bool all_missing(const Values& values) {
@@ -45,18 +48,28 @@ inline bool all_missing(const Values& values) {
 }
 
 /// The values of column `from`, with its categories numbered as in `to`.
-inline Values recode(const Values& values, const Column& from, const Column& to) {
+inline Values recode(const Values& values, const Column& from, const Column& to,
+                     std::vector<std::string>& warnings) {
   if (from.categories == to.categories || all_missing(values)) return values;
   if (from.categories.empty() || to.categories.empty()) {
     fail("column ", quote(to.name), " holds numbers in one data set and categories in another; ",
          "name it in the `categorical` option wherever it is read");
   }
-  std::map<std::string_view, double> codes;
+  // A name is matched as it is spelled, or else as the same number: 1001.0 is 1001.
+  std::map<std::string, double> codes;
   for (const auto& name : to.categories) codes.emplace(name, codes.size());
+  for (const auto& name : to.categories) codes.emplace(class_key(name), codes.at(name));
   std::vector<double> code_of;
   for (const auto& name : from.categories) {
-    const auto found = codes.find(name);
+    const auto found = codes.find(codes.contains(name) ? name : class_key(name));
     code_of.push_back(found == codes.end() ? missing_value : found->second);
+  }
+  if (const auto unseen =
+          std::ranges::find_if(code_of, [](double code) { return std::isnan(code); });
+      unseen != code_of.end()) {
+    warnings.push_back(concat("column ", quote(to.name),
+                              " has categories that training did not see, such as ",
+                              quote(from.categories[unseen - code_of.begin()])));
   }
   Buffer<double> recoded(values.size());
   for (Index row = 0; row < values.size(); ++row) {
@@ -107,7 +120,8 @@ inline std::vector<Label> match_classes(const Classes& from, Classes& to) {
 
 /// The features of `data` as `schema` orders and numbers them. Columns and categories are matched
 /// by name, and a category that `schema` lacks becomes missing. Throws if a column is absent.
-inline Features conform_features(const Dataset& data, const Schema& schema) {
+inline Features conform_features(const Dataset& data, const Schema& schema,
+                                 std::vector<std::string>& warnings) {
   const auto& own = data.schema.columns;
   if (own == schema.columns || own.empty() || schema.columns.empty()) {
     detail::require_width(data.x, schema);
@@ -121,15 +135,21 @@ inline Features conform_features(const Dataset& data, const Schema& schema) {
   for (const auto& column : schema.columns) {
     const auto found = places.find(column.name);
     if (found == places.end()) detail::fail("the data has no column ", detail::quote(column.name));
-    columns.push_back(detail::recode(data.x.column(found->second), own[found->second], column));
+    columns.push_back(
+        detail::recode(data.x.column(found->second), own[found->second], column, warnings));
   }
   return Features{std::move(columns)};
+}
+
+inline Features conform_features(const Dataset& data, const Schema& schema) {
+  std::vector<std::string> warnings;
+  return conform_features(data, schema, warnings);
 }
 
 /// `data` in the terms of `schema`: its features as by `conform_features`, and its classes matched
 /// by name. Classes that `schema` lacks get labels of their own.
 inline Dataset conform(Dataset data, const Schema& schema) {
-  data.x = conform_features(data, schema);
+  data.x = conform_features(data, schema, data.warnings);
   const Classes own = std::exchange(data.schema, schema).classes;
   data.schema.width = data.x.width();
   if (own.names.empty() || own == schema.classes) return data;

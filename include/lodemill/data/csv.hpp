@@ -61,13 +61,16 @@ class CsvParser {
   void store(std::string_view cell, Index field, std::string_view text) {
     switch (plan_.uses[field]) {
       case Use::label:
-        if (is_missing(cell) && !plan_.labels_optional) fail(column(field), "the label is missing");
-        if (!is_missing(cell)) label_ = add_word(cell, field, max_classes);
+        if (is_missing(cell) && !plan_.labels_optional)
+          fail(column(field), "the label is missing (", quote(cell),
+               "); if another column has the labels, name it in the `label` option");
+        if (!is_missing(cell)) label_ = add_word(cell, field, max_classes, text);
         break;
       case Use::word:
       case Use::category:
-        cells_[field] = is_missing(cell) ? missing(field)
-                                         : static_cast<double>(add_word(cell, field, max_categories));
+        cells_[field] = is_missing(cell)
+                            ? missing(field)
+                            : static_cast<double>(add_word(cell, field, max_categories, text));
         break;
       case Use::number:
       case Use::undecided:
@@ -104,8 +107,10 @@ class CsvParser {
          "option if it holds categories");
   }
 
-  Index add_word(std::string_view cell, Index field, Index limit) {
+  Index add_word(std::string_view cell, Index field, Index limit, std::string_view text) {
     const Index code = words_[field].add(cell);
+    if (cell == plan_.names[field] && split_fields(text, syntax_) == plan_.names)
+      fail("the header is repeated here");
     if (code >= limit) {
       fail(column(field), "over ", limit, " different values; ",
            field == plan_.label ? "name the right column in the `label` option"

@@ -79,6 +79,7 @@ class CsvPlanner {
     index_names();
     plan_.notes.push_back(has_header() ? concat("line ", dialect_.header_line, " is the header")
                                        : "no header: the first line is a row");
+    if (dialect_.point == ',') plan_.notes.emplace_back("the comma is the decimal mark");
   }
 
   void index_names() {
@@ -186,7 +187,11 @@ class CsvPlanner {
     auto labelled = features;
     labelled.push_back(schema.label);
     const auto spare = std::ranges::count(plan_.uses, Use::unexplained);
-    for (const auto& names : {schema.fields, unlabelled, features, labelled}) {
+    if (has_header())
+      plan_.notes.emplace_back("the model has no column names, so columns are matched by position");
+    const bool row_names = has_header() && dialect_.header.front().empty();
+    for (auto names : {schema.fields, unlabelled, features, labelled}) {
+      if (row_names) names.insert(names.begin(), "");
       if (std::ssize(names) < fields() || std::ssize(names) > fields() + spare) continue;
       plan_.names = names;
       std::fill_n(plan_.uses.begin(), names.size(), Use::skip);

@@ -27,7 +27,8 @@ struct Dataset {
   Features x;
   std::vector<Label> y;  ///< Empty if the rows have no labels.
   Schema schema;
-  std::vector<std::string> notes;  ///< What the reader took for granted, such as the header.
+  std::vector<std::string> notes;     ///< What the reader took for granted, such as the header.
+  std::vector<std::string> warnings;  ///< What did not fit the schema that it was matched to.
 
   Dataset() = default;
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -108,24 +109,41 @@ class DialectProbe {
             rows.empty() ? 0 : static_cast<double>(best.second) / static_cast<double>(rows.size())};
   }
 
-  /// The delimiter that gives most rows one number of fields. Commas come late since they also mark
-  /// decimals, and blanks last since they also part words.
+  /// The delimiter that gives most rows one number of fields. In a tie, commas win only if they
+  /// give more fields and are not all decimal marks. Blanks come last, since they also part words.
   [[nodiscard]] char find_delimiter() const {
-    std::pair<char, double> best{',', 0};
+    char best = ',';
+    Index best_fields = 0;
+    double best_share = 0;
     for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
-      if (delimiter == ' ' && best.first != '\t' && best.second >= 0.5) break;
+      if (delimiter == ' ' && best != '\t' && best_share >= 0.5) break;
       auto syntax = dialect_.syntax;
       syntax.delimiter = delimiter;
-      auto rows = sample(syntax);
-      if (delimiter != ' ') {
-        const auto title = [](const SampleRow& row) { return row.cells.size() == 1; };
-        const auto titles = std::ranges::find_if_not(rows, title) - rows.begin();
-        if (2 * titles < std::ssize(rows)) rows.erase(rows.begin(), rows.begin() + titles);
+      const auto rows = sample(syntax);
+      const auto title = [](const SampleRow& row) { return row.cells.size() == 1; };
+      auto titles = std::ranges::find_if_not(rows, title) - rows.begin();
+      if (delimiter == ' ' || 2 * titles >= std::ssize(rows)) titles = 0;
+      auto [fields, share] = usual_fields(std::span{rows}.subspan(titles));
+      if (titles > 0) share *= 0.9999;
+      const bool wins_tie = delimiter == ',' && fields > best_fields && has_parting_commas(rows);
+      if (fields > 1 && (share > best_share || (share == best_share && wins_tie))) {
+        std::tie(best, best_fields, best_share) = std::tuple{delimiter, fields, share};
       }
-      const auto [fields, share] = usual_fields(rows);
-      if (fields > 1 && share > best.second) best = {delimiter, share};
     }
-    return best.first;
+    return best;
+  }
+
+  /// Whether all rows have a comma that does not stand between digits or before a blank.
+  [[nodiscard]] bool has_parting_commas(std::span<const SampleRow> rows) const {
+    return std::ranges::all_of(rows, [&](const SampleRow& row) {
+      const auto text = head_.substr(row.bytes.begin, row.bytes.size());
+      for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+        if (text[i] == ',' && text[i + 1] != ' ' &&
+            !(is_digit(text[i - 1]) && is_digit(text[i + 1])))
+          return true;
+      }
+      return false;
+    });
   }
 
   void probe_csv() {
@@ -142,11 +160,30 @@ class DialectProbe {
     syntax.starts_with_word = column_kind(below_first, syntax.fields, 0) != CellKind::number;
     rows = sample(syntax);
 
+    name_row_names(rows);
     const auto body = take_header(rows);
     for (Index field = 0; field < syntax.fields; ++field) {
       dialect_.kinds.push_back(column_kind(body, syntax.fields, field));
     }
     dialect_.point = find_point(body);
+  }
+
+  /// R leaves the column of row names out of the header.
+  void name_row_names(std::span<SampleRow> rows) const {
+    const Index fields = dialect_.syntax.fields;
+    const auto below = rows.subspan(1);
+    if (std::ssize(rows.front().cells) != fields - 1 || fields < 3 ||
+        column_kind(below, fields, fields - 1) == CellKind::unknown)
+      return;
+    std::set<std::string_view> names;
+    for (const auto& row : below) {
+      if (parse_integer<Index>(row.cells[0]) || !looks_numeric(row.cells[0]))
+        names.insert(row.cells[0]);
+    }
+    auto header = rows.front().cells;
+    header.insert(header.begin(), "");
+    if (names.size() == below.size() && role_of(header, below) == RowRole::header)
+      rows.front().cells = header;
   }
 
   /// Moves the body past the header and any titles above it, and returns the rows below.
@@ -156,10 +193,15 @@ class DialectProbe {
     while (titles < std::min(rows.size() - 1, max_title_rows) && is_title(rows[titles])) ++titles;
     if (titles > 0 && role(rows.subspan(titles)) != RowRole::header) titles = 0;
     const auto& first = rows[titles];
+    if (first.cells.size() == 1 && dialect_.syntax.fields > 1) {
+      fail(name_, ':', line_at(first.bytes.begin), ": this line has one field, where most have ",
+           dialect_.syntax.fields, "; a title needs a header below it, or a # before it");
+    }
     const auto found = options_.header == true ? RowRole::header : role(rows.subspan(titles));
     if (found == RowRole::unclear) {
-      fail(name_, ':', line_at(first.bytes.begin), ": cannot tell whether this line is a header ",
-           "or a row; set the `header` option");
+      fail(name_, ':', line_at(first.bytes.begin), ": cannot tell whether ",
+           quote(head_.substr(first.bytes.begin, first.bytes.size() - 1)),
+           " is a header or a row; set the `header` option");
     }
     if (found == RowRole::data) {
       take_commented_header(rows);
@@ -178,7 +220,9 @@ class DialectProbe {
     above.remove_prefix(above.rfind(dialect_.syntax.newline) + 1);
     if (!above.starts_with('#')) return;
     const auto cells = split_fields(above.substr(1), dialect_.syntax);
-    const bool prose_fits = dialect_.syntax.delimiter == ' ' || schema_ != nullptr;
+    // For a model, only its own names tell a header from prose.
+    const bool prose_fits =
+        schema_ != nullptr || std::set(cells.begin(), cells.end()).size() < cells.size();
     if (std::ssize(cells) == dialect_.syntax.fields &&
         (names_a_column(cells) || (!prose_fits && role_of(cells, rows) == RowRole::header))) {
       set_header(cells, above.data() - head_.data());
@@ -230,24 +274,30 @@ class DialectProbe {
                                [&](const auto& c) { return shows(c.categories); });
   }
 
-  /// A comma is the decimal mark if a cell like `1,5` shows it. With only cells like `1,500`, it is
-  /// in a semicolon file that has no decimal points.
+  /// A cell like `1,5` or `1.5` shows the decimal mark. With only cells like `1,500`, a semicolon
+  /// file is taken at its word, unless whole numbers in the same column suggest thousands.
   [[nodiscard]] char find_point(std::span<const SampleRow> rows) const {
-    Index sure_commas = 0;
-    Index commas = 0;
-    Index points = 0;
+    std::map<char, Index> sure;
+    std::map<char, Index> marked;
+    std::set<std::size_t> marked_columns;
+    std::set<std::size_t> whole_columns;
     for (const auto& row : rows) {
-      for (const auto& cell : row.cells) {
-        if (cell.find(',') != std::string::npos && parse_cell(cell, ',')) {
-          ++commas;
-          sure_commas += Index{!may_be_grouped(cell, ',')};
-        } else if (cell.find('.') != std::string::npos && parse_number(cell)) {
-          ++points;
-        }
+      for (std::size_t column = 0; column < row.cells.size(); ++column) {
+        const auto& cell = row.cells[column];
+        const auto place = cell.find_first_of(",.");
+        if (place == std::string::npos && parse_number(cell)) whole_columns.insert(column);
+        if (place == std::string::npos || !parse_cell(cell, cell[place])) continue;
+        marked_columns.insert(column);
+        ++marked[cell[place]];
+        sure[cell[place]] += Index{!may_be_grouped(cell, cell[place])};
       }
     }
-    const bool semicolons = dialect_.syntax.delimiter == ';' && commas > 0 && points == 0;
-    return sure_commas > points || semicolons ? ',' : '.';
+    if (sure[','] + sure['.'] > 0 || dialect_.syntax.delimiter != ';')
+      return sure[','] > sure['.'] ? ',' : '.';
+    const bool mixed = std::ranges::any_of(
+        marked_columns, [&](std::size_t c) { return whole_columns.contains(c); });
+    if (mixed || (marked[','] > 0) == (marked['.'] > 0)) return unknown_point;
+    return marked[','] > 0 ? ',' : '.';
   }
 
   std::string_view head_;

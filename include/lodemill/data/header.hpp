@@ -50,6 +50,8 @@ inline bool counts_columns(std::span<const std::string> cells) {
 /// a name, and a number above numbers or a word that recurs is data.
 inline RowRole role_of(const std::vector<std::string>& cells, std::span<const SampleRow> below) {
   const Index fields = std::ssize(cells);
+  const Index copies = std::ranges::count(below, cells, &SampleRow::cells);
+  const bool rare_copies = 20 * copies < std::ssize(below);
   Index names = 0;
   Index data = 0;
   Index word_columns = 0;
@@ -61,7 +63,8 @@ inline RowRole role_of(const std::vector<std::string>& cells, std::span<const Sa
     const CellKind kind = column_kind(below, fields, column);
     std::set<std::string_view> seen;
     for (const auto& row : below) {
-      if (std::ssize(row.cells) >= fields) seen.insert(row.cells[column]);
+      if (std::ssize(row.cells) >= fields && !(rare_copies && row.cells == cells))
+        seen.insert(row.cells[column]);
     }
     if (kind == CellKind::word) {
       ++word_columns;
@@ -78,10 +81,9 @@ inline RowRole role_of(const std::vector<std::string>& cells, std::span<const Sa
   }
   if (counts_columns(cells)) return numbers_over_fractions > 0 ? RowRole::header : RowRole::unclear;
   // In files that were joined, the header recurs whole.
-  const bool recurs = std::ranges::find(below, cells, &SampleRow::cells) != below.end();
-  if (data == 0 || names + strangers > data || (recurs && names > 0)) return RowRole::header;
+  if (data == 0 || names + strangers > data || (copies > 0 && names > 0)) return RowRole::header;
   const bool odd_one_out = word_columns > 0 && strangers == word_columns;
-  return names == data || odd_one_out ? RowRole::unclear : RowRole::data;
+  return names > 0 || odd_one_out ? RowRole::unclear : RowRole::data;
 }
 
 }  // namespace lodemill::detail

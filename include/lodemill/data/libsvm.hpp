@@ -37,7 +37,8 @@ inline void check_libsvm_label(std::string_view label) {
   if (label.find(',') != std::string_view::npos) {
     fail(quote(label), " lists several labels, but a row has one class");
   }
-  fail("the label ", quote(label), " is not a number");
+  fail("the label ", quote(label),
+       " is not a number; if this is not a libsvm file, set the `format` option");
 }
 
 /// The pair that `word` spells in any of its forms, or an error.

@@ -52,18 +52,22 @@ class OneHot {
   template <class Visit>
   static void for_each_value(const Features& x, Index row, Visit visit) {
     if (const SparseRows* const sparse = x.sparse()) {
-      for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i) visit(sparse->columns[i], sparse->values[i]);
+      for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
+        visit(sparse->columns[i], sparse->values[i]);
     } else {
-      for (Index feature = 0; feature < x.width(); ++feature) visit(feature, x.column(feature)[row]);
+      for (Index feature = 0; feature < x.width(); ++feature)
+        visit(feature, x.column(feature)[row]);
     }
   }
 
   /// The name of an input, such as "age" or "colour = red".
   [[nodiscard]] std::string name(const Schema& schema, Index input) const {
     if (spans_.empty()) return schema.name(input);
-    const Index feature = std::ranges::upper_bound(spans_, input, {}, &Span::first) - spans_.begin() - 1;
+    const Index feature =
+        std::ranges::upper_bound(spans_, input, {}, &Span::first) - spans_.begin() - 1;
     const auto& [name, categories] = schema.columns[feature];
-    return categories.empty() ? name : concat(name, " = ", categories[input - spans_[feature].first]);
+    return categories.empty() ? name
+                              : concat(name, " = ", categories[input - spans_[feature].first]);
   }
 
   friend bool operator==(const OneHot&, const OneHot&) = default;

@@ -41,9 +41,9 @@ struct ReadOptions {
   std::optional<bool> header = {};           ///< Whether the first row names the columns.
   std::optional<char> delimiter = {};        ///< A blank stands for any run of blanks and tabs.
   Format format = Format::detect;
-  std::string encoding = {};  ///< A name that iconv knows, for a file that is not UTF-8.
+  std::string encoding = {};            ///< A name that iconv knows, for a file that is not UTF-8.
   std::optional<Missing> missing = {};  ///< For the methods that cannot use missing values.
-  bool labelled = true;       ///< False for a file of features only.
+  bool labelled = true;                 ///< False for a file of features only.
 
   [[nodiscard]] Json to_json() const {
     const auto list = [](const std::vector<ColumnName>& names) {
@@ -60,7 +60,7 @@ struct ReadOptions {
             {"format", format},
             {"encoding", encoding},
             {"missing", missing ? Json(*missing) : Json()},
-{"labelled", labelled}};
+            {"labelled", labelled}};
   }
 };
 

@@ -34,6 +34,18 @@ struct RowSyntax {
 
 namespace detail {
 
+/// Lines that have the form of a row, but were not taken as one.
+struct PassedOver {
+  Index count = 0;
+  Index first = 0;  ///< The line of the first.
+
+  /// Adds those of a later text, whose lines are numbered from `line`.
+  void add(PassedOver later, Index line) {
+    if (count == 0) first = line + later.first;
+    count += later.count;
+  }
+};
+
 /// Steps through the rows of a text that starts at the start of a line, past comments and rows with
 /// nothing in them.
 class RowCursor {
@@ -72,6 +84,10 @@ class RowCursor {
   /// Whether the text has ended inside a quote.
   [[nodiscard]] bool in_quote() const { return in_quote_; }
 
+  /// Lines of delimiters only, and comments with as many fields as a row, numbered from 0.
+  [[nodiscard]] PassedOver empty_rows() const { return empty_rows_; }
+  [[nodiscard]] PassedOver commented_rows() const { return commented_rows_; }
+
   /// The line ends before the current row. It counts them, so keep it out of loops.
   [[nodiscard]] Index lines_before() const {
     return std::ranges::count(text_.substr(0, row_start_), syntax_.newline);
@@ -89,29 +105,47 @@ class RowCursor {
     if (quote_ < place_) quote_ = text_.find('"', place_);
   }
 
-  [[nodiscard]] bool is_row(std::string_view line) const {
+  bool is_row(std::string_view line) {
     bool first_field = true;
     for (std::size_t i = 0; i < line.size(); ++i) {
       if (syntax_.is_blank(line[i])) continue;
       if (line[i] != syntax_.delimiter) {
-        return line[i] != '#' || !first_field || is_row_with_hash(line.substr(i + 1));
+        return line[i] != '#' || !first_field || is_row_with_hash(line.substr(i));
       }
       first_field = false;
     }
+    if (!first_field) note(empty_rows_);
     return false;
   }
 
-  [[nodiscard]] bool is_row_with_hash(std::string_view rest) const {
-    if (rest.empty() || syntax_.is_blank(rest[0]) || rest[0] == '#') return false;
-    const bool number = is_digit(rest[0]) || rest[0] == '-' || rest[0] == '+' || rest[0] == '.';
-    if (syntax_.delimiter == ' ' || (number && !syntax_.starts_with_word)) return false;
+  bool is_row_with_hash(std::string_view line) {
+    if (syntax_.fields < 2 || count_fields(line) != syntax_.fields) return false;
+    const char next = line[1];
+    const bool number = is_digit(next) || next == '-' || next == '+' || next == '.';
+    // A spreadsheet fills a cell that is too narrow with hashes.
+    const bool overflow =
+        line.starts_with("###") && line[line.find_first_not_of('#')] == syntax_.delimiter;
+    const bool word = !syntax_.is_blank(next) && next != '#' && !number && syntax_.delimiter != ' ';
+    const bool tag = !syntax_.is_blank(next) && next != '#' && syntax_.starts_with_word;
+    if (!overflow && !word && !tag) note(commented_rows_);
+    return overflow || word || tag;
+  }
+
+  [[nodiscard]] Index count_fields(std::string_view line) const {
     Index fields = 1;
     bool quoted = false;
-    for (const char letter : rest) {
-      quoted = quoted != (letter == '"');
-      fields += Index{!quoted && letter == syntax_.delimiter};
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      quoted = quoted != (line[i] == '"');
+      const bool more_blanks =
+          syntax_.delimiter == ' ' && (i + 1 == line.size() || syntax_.is_blank(line[i + 1]));
+      fields += Index{!quoted && syntax_.separates(line[i]) && !more_blanks};
     }
-    return fields == syntax_.fields;
+    return fields;
+  }
+
+  void note(PassedOver& lines) const {
+    if (lines.count++ == 0)
+      lines.first = std::ranges::count(text_.substr(0, place_), syntax_.newline);
   }
 
   /// The place of the quote that closes a field whose content starts at `from`.
@@ -142,6 +176,8 @@ class RowCursor {
   std::size_t row_start_ = none;
   std::string_view row_;
   bool in_quote_ = false;
+  PassedOver empty_rows_;
+  PassedOver commented_rows_;
 };
 
 /// Calls `parse(row)` for each row of `text`, and puts the file and the line before its errors.

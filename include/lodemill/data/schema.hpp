@@ -50,7 +50,7 @@ struct Schema {
   std::vector<std::string> fields = {};  ///< All columns of the file, to read one with no header.
   Index width = 0;                       ///< The number of features. A `Dataset` fills it in.
   bool sparse = false;                   ///< Absent features are zero, so any width fits.
-  std::optional<Missing> missing = {};  ///< Not set where missing values are used as they are.
+  std::optional<Missing> missing = {};   ///< Not set where missing values are used as they are.
 
   [[nodiscard]] std::string name(Index column) const {
     return columns.empty() ? detail::concat('x', column) : columns[column].name;
@@ -88,8 +88,8 @@ struct Schema {
       described.push_back({{"name", column.name}, {"categories", column.categories}});
     }
     Json json = {{"columns", described}, {"classes", classes.names}, {"labels", classes.labels},
-            {"label", label},       {"fields", fields},         {"width", width},
-            {"sparse", sparse}};
+                 {"label", label},       {"fields", fields},         {"width", width},
+                 {"sparse", sparse}};
     if (missing) json["missing"] = missing_names.at(static_cast<std::size_t>(*missing));
     return json;
   }

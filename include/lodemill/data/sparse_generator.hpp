@@ -22,7 +22,8 @@ struct SparseOptions {
   std::uint64_t seed = default_seed;
 
   void check() const {
-    if (features < 1 || features >= max_width) detail::fail("`features` must be from 1 to ", max_width - 1);
+    if (features < 1 || features >= max_width)
+      detail::fail("`features` must be from 1 to ", max_width - 1);
     if (!(density > 0 && density <= 1)) detail::fail("`density` must be above 0 and at most 1");
     if (!(noise >= 0 && noise <= 1e3)) detail::fail("`noise` must be from 0 to 1000");
     if (!(positives > 0 && positives < 1)) detail::fail("`positives` must be between 0 and 1");
@@ -47,7 +48,8 @@ class SparseGenerator {
     const double mean = options.density / 2;
     const double deviation = std::sqrt(squares * (options.density / 3 - mean * mean));
     noise_ = options.noise * deviation;
-    threshold_ = sum * mean + detail::normal_deviate(options.positives) * std::hypot(deviation, noise_);
+    threshold_ =
+        sum * mean + detail::normal_deviate(options.positives) * std::hypot(deviation, noise_);
   }
 
   /// A row depends only on its number and the options, so each rank can make its own share.

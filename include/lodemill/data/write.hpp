@@ -76,7 +76,8 @@ inline std::string csv_rows(const Dataset& data) {
 inline std::string libsvm_rows(const Dataset& data) {
   data.check();
   const SparseRows* const sparse = data.x.sparse();
-  if (sparse == nullptr || std::ssize(data.y) != data.rows()) detail::fail("libsvm text needs sparse rows with labels");
+  if (sparse == nullptr || std::ssize(data.y) != data.rows())
+    detail::fail("libsvm text needs sparse rows with labels");
   std::string text;
   for (Index row = 0; row < data.rows(); ++row) {
     detail::append(text, data.y[row]);

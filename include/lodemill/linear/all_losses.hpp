@@ -48,7 +48,8 @@ class AllLosses {
       add(row, -costs_[index] * side * value.slope / most_pull, own);
       if (value.curved) add_squares(row, costs_[index] / highest_cost_, own + width());
     });
-    const double units = static_cast<double>(sums[2 * width()]) * 0x1p26 + static_cast<double>(sums.back());
+    const double units =
+        static_cast<double>(sums[2 * width()]) * 0x1p26 + static_cast<double>(sums.back());
     Evaluation at{units * 0x1p-52 * most_loss, to_reals(sums.data(), most_pull),
                   to_reals(sums.data() + width(), highest_cost_ * loss.curvature())};
     for (Index i = 0; i < width(); ++i) at.diagonal[i] *= largest_[i];
@@ -58,7 +59,8 @@ class AllLosses {
   std::vector<double> hessian_times(const std::vector<double>& vector) {
     const double most = highest_cost_ * bound(vector);
     const auto sums = sum(width(), [&](std::span<const Term> row, Index index, Index* own) {
-      if (!loss_(side_of(index, plane_, problem_.planes) * dot(row, weights_.data())).curved) return;
+      if (!loss_(side_of(index, plane_, problem_.planes) * dot(row, weights_.data())).curved)
+        return;
       add(row, costs_[index] * dot(row, vector.data()) / most, own);
     });
     return to_reals(sums.data(), most * loss_.curvature());
@@ -126,12 +128,14 @@ class AllLosses {
   /// `factor` is from -1 to 1.
   void add(std::span<const Term> row, double factor, Index* sums) const {
     const double* const units = units_.data();
-    for (const auto [column, value] : row) sums[column] += static_cast<Index>(factor * value * units[column]);
+    for (const auto [column, value] : row)
+      sums[column] += static_cast<Index>(factor * value * units[column]);
   }
 
   void add_squares(std::span<const Term> row, double factor, Index* sums) const {
     const double* const units = square_units_.data();
-    for (const auto [column, value] : row) sums[column] += static_cast<Index>(factor * value * value * units[column]);
+    for (const auto [column, value] : row)
+      sums[column] += static_cast<Index>(factor * value * value * units[column]);
   }
 
   [[nodiscard]] std::vector<double> to_reals(const Index* sums, double factor) const {
@@ -142,16 +146,19 @@ class AllLosses {
     return reals;
   }
 
-  /// Calls `add_row(row, class, sums)` for every row, and returns the sums of all threads and ranks.
+  /// Calls `add_row(row, class, sums)` for every row, and returns the sums of all threads and
+  /// ranks.
   template <class AddRow>
   std::span<const Index> sum(Index size, AddRow add_row) {
     constexpr Index cache_line = 16;
     for (auto& own : sums_) own.assign(size + cache_line, 0);
     passes_.run([&](const Batch& batch, int thread) {
-      for (Index i = 0; i < batch.rows(); ++i) add_row(batch.row(i), batch.classes[i], sums_[thread].data());
+      for (Index i = 0; i < batch.rows(); ++i)
+        add_row(batch.row(i), batch.classes[i], sums_[thread].data());
     });
     const auto total = std::span{sums_.front()}.first(size);
-    for (const auto& own : std::span{sums_}.subspan(1)) std::ranges::transform(total, own, total.begin(), std::plus{});
+    for (const auto& own : std::span{sums_}.subspan(1))
+      std::ranges::transform(total, own, total.begin(), std::plus{});
     all_reduce<Sum>(ranks_, total);
     return total;
   }
@@ -161,9 +168,9 @@ class AllLosses {
   Passes& passes_;
   std::vector<double> costs_;
   double highest_cost_ = 0;
-  double longest_ = 0;                // The most terms in a row.
-  std::vector<double> largest_;       // The largest value of each column.
-  std::vector<double> units_;         // How many units a value of 1 is.
+  double longest_ = 0;           // The most terms in a row.
+  std::vector<double> largest_;  // The largest value of each column.
+  std::vector<double> units_;    // How many units a value of 1 is.
   std::vector<double> square_units_;
   std::vector<std::vector<Index>> sums_;
   Index plane_ = 0;

@@ -29,12 +29,15 @@ class SubsampleAverage {
       : context_{context},
         problem_{problem},
         options_{options},
-        draws_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total), options.seed},
+        draws_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total),
+               options.seed},
         costs_{draws_.compensation()},
         read_(ceil_div(std::ssize(problem.catalog.classes), 32)),
         batches_(context.threads()) {
     const double ratio = static_cast<double>(problem.total) / static_cast<double>(draws_.size());
-    c_ = options.c * (options.rescale == Rescale::none ? 1 : options.rescale == Rescale::full ? ratio : std::sqrt(ratio));
+    c_ = options.c * (options.rescale == Rescale::none   ? 1
+                      : options.rescale == Rescale::full ? ratio
+                                                         : std::sqrt(ratio));
     for (std::size_t i = 0; i < costs_.size(); ++i) costs_[i] *= c_ * problem.class_weights[i];
     halves_.fill(PlaneWeights(problem.planes, std::vector<double>(problem.pilot_width)));
     note_read(problem.pilot_rows);
@@ -50,22 +53,28 @@ class SubsampleAverage {
     const auto& ranks = context_.ranks();
     const Range own = share({count_, count_ + more}, ranks.size(), ranks.rank());
     std::vector<std::vector<Index>> samples(own.size());
-    parallel_for(context_.threads(), own.size(), [&](Index i, int /*thread*/) { samples[i] = draws_(own.begin + i); });
+    parallel_for(context_.threads(), own.size(),
+                 [&](Index i, int /*thread*/) { samples[i] = draws_(own.begin + i); });
     prepare(samples);
     std::vector<std::vector<double>> solutions(own.size());
-    parallel_for(context_.threads(), own.size(), [&](Index i, int thread) { solutions[i] = solve_all_planes(samples[i], batches_[thread]); });
+    parallel_for(context_.threads(), own.size(), [&](Index i, int thread) {
+      solutions[i] = solve_all_planes(samples[i], batches_[thread]);
+    });
 
     std::vector<double> message;
-    for (const auto& solution : solutions) message.insert(message.end(), solution.begin(), solution.end());
+    for (const auto& solution : solutions)
+      message.insert(message.end(), solution.begin(), solution.end());
     const auto all = all_gather(ranks, message);
     for (auto rest = all.all(); !rest.empty();) rest = add(rest);
+    if (start_.empty()) start_ = mean();
   }
 
   [[nodiscard]] PlaneWeights mean() const {
     PlaneWeights result = halves_[0];
     for (Index plane = 0; plane < problem_.planes; ++plane) {
-      std::ranges::transform(result[plane], halves_[1][plane], result[plane].begin(),
-                             [&](double even, double odd) { return (even + odd) / static_cast<double>(count_); });
+      std::ranges::transform(
+          result[plane], halves_[1][plane], result[plane].begin(),
+          [&](double even, double odd) { return (even + odd) / static_cast<double>(count_); });
     }
     return result;
   }
@@ -143,15 +152,28 @@ class SubsampleAverage {
     solution.insert(solution.end(), map.columns().begin(), map.columns().end());
     for (Index plane = 0; plane < problem_.planes; ++plane) {
       const Subsample subsample{batch, width, costs_, plane, problem_.planes};
-      auto weights = options_.solver ? options_.solver(subsample) : std::vector<double>(width);
+      auto weights = options_.solver ? options_.solver(subsample) : start(plane, map.columns());
       // A subsample is a rough guess at best, so it is not worth solving to the last digit.
-      if (!options_.solver && !solve(subsample, options_.loss, draws_.takes_all() ? 1e-7 : 1e-3, weights)) solution[0] = 0;
+      if (!options_.solver &&
+          !solve(subsample, options_.loss, draws_.takes_all() ? 1e-7 : 1e-3, weights))
+        solution[0] = 0;
       if (std::ssize(weights) != width || !std::isfinite(dot(weights, weights))) {
-        fail("the solver must give a finite weight for each of the subsample's ", width, " columns");
+        fail("the solver must give a finite weight for each of the subsample's ", width,
+             " columns");
       }
       solution.insert(solution.end(), weights.begin(), weights.end());
     }
     return solution;
+  }
+
+  /// The first average is close to each solution, and saves half of the steps.
+  [[nodiscard]] std::vector<double> start(Index plane,
+                                          std::span<const std::int32_t> columns) const {
+    std::vector<double> weights(columns.size());
+    for (std::size_t i = 0; i < columns.size() && !start_.empty(); ++i) {
+      if (columns[i] < std::ssize(start_[plane])) weights[i] = start_[plane][columns[i]];
+    }
+    return weights;
   }
 
   /// Adds the solution that `message` starts with, and returns the rest.
@@ -159,11 +181,14 @@ class SubsampleAverage {
     converged_ = converged_ && message[0] != 0;
     const auto columns = message.subspan(2, static_cast<Index>(message[1]));
     message = message.subspan(2 + columns.size());
-    const Index width = std::max(std::ssize(halves_[0][0]), static_cast<Index>(std::ranges::max(columns)) + 1);
-    for (Index plane = 0; plane < problem_.planes; ++plane, message = message.subspan(columns.size())) {
+    const Index width =
+        std::max(std::ssize(halves_[0][0]), static_cast<Index>(std::ranges::max(columns)) + 1);
+    for (Index plane = 0; plane < problem_.planes;
+         ++plane, message = message.subspan(columns.size())) {
       for (auto& half : halves_) half[plane].resize(width);
       auto& sums = halves_[count_ % 2][plane];
-      for (std::size_t i = 0; i < columns.size(); ++i) sums[static_cast<Index>(columns[i])] += message[i];
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        sums[static_cast<Index>(columns[i])] += message[i];
     }
     if (std::has_single_bit(static_cast<std::uint64_t>(++count_)) && width <= 4) {
       history_.push_back(problem_.model(options_.loss, mean()));
@@ -180,6 +205,7 @@ class SubsampleAverage {
   std::vector<std::uint32_t> read_;
   std::vector<PerThread<Batch>> batches_;
   std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.
+  PlaneWeights start_;
   Index count_ = 0;
   bool converged_ = true;
   std::vector<LinearModel> history_;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
@@ -52,7 +53,7 @@ constexpr double side_of(Index index, Index plane, Index planes) {
 
 /// Some rows with their classes, back to back.
 struct Batch {
-  std::vector<Term> terms;
+  Buffer<Term> terms;
   std::vector<Index> starts = {0};
   std::vector<std::uint16_t> classes;
 
@@ -76,7 +77,8 @@ struct Batch {
 class ColumnMap {
  public:
   std::int32_t operator()(std::int32_t column) {
-    if (column >= std::ssize(direct_) && column < direct_limit) direct_.resize(std::min(2 * column + 1, direct_limit));
+    if (column >= std::ssize(direct_) && column < direct_limit)
+      direct_.resize(std::min(2 * column + 1, direct_limit));
     std::int32_t& place = column < direct_limit ? direct_[column] : others_[column];
     if (place == 0) {
       columns_.push_back(column);

@@ -20,7 +20,11 @@ namespace lodemill::detail {
 class Draws {
  public:
   Draws(const Catalog& catalog, std::span<const Index> counts, Index size, std::uint64_t seed)
-      : classes_{catalog.classes}, counts_{counts}, seed_{seed}, total_{std::reduce(counts.begin(), counts.end())}, lists_(counts.size()) {
+      : classes_{catalog.classes},
+        counts_{counts},
+        seed_{seed},
+        total_{std::reduce(counts.begin(), counts.end())},
+        lists_(counts.size()) {
     const double fraction = static_cast<double>(size) / static_cast<double>(total_);
     for (const Index count : counts) {
       const Index fair = std::llround(fraction * static_cast<double>(count));
@@ -30,7 +34,8 @@ class Draws {
     std::vector<char> listed(counts.size());
     for (Index i = 0; i < std::ssize(counts); ++i) listed[i] = static_cast<char>(is_listed(i));
     for (Index row = 0; row < std::ssize(classes_); ++row) {
-      if (classes_[row] != Catalog::dropped && listed[classes_[row]] != 0) lists_[classes_[row]].push_back(row);
+      if (classes_[row] != Catalog::dropped && listed[classes_[row]] != 0)
+        lists_[classes_[row]].push_back(row);
     }
   }
 
@@ -65,13 +70,16 @@ class Draws {
   [[nodiscard]] bool takes_many(Index i) const { return counts_[i] <= 4 * quotas_[i]; }
 
   /// The rows of a common class are found by trial, which needs no memory.
-  [[nodiscard]] bool is_listed(Index i) const { return takes_many(i) || 16 * counts_[i] < std::ssize(classes_); }
+  [[nodiscard]] bool is_listed(Index i) const {
+    return takes_many(i) || 16 * counts_[i] < std::ssize(classes_);
+  }
 
   /// One pass that takes each row with the chance that is left (Knuth's algorithm S).
   std::vector<Index> select(Index i, Random& random) const {
     std::vector<Index> rows;
     for (Index place = 0; place < counts_[i]; ++place) {
-      if (random.below(counts_[i] - place) < quotas_[i] - std::ssize(rows)) rows.push_back(lists_[i][place]);
+      if (random.below(counts_[i] - place) < quotas_[i] - std::ssize(rows))
+        rows.push_back(lists_[i][place]);
     }
     return rows;
   }
@@ -81,7 +89,8 @@ class Draws {
     std::vector<Index> rows;
     for (Index sorted = 0; sorted < quotas_[i]; sorted = std::ssize(rows)) {
       while (std::ssize(rows) < quotas_[i]) {
-        const Index row = lists_[i].empty() ? random.below(std::ssize(classes_)) : lists_[i][random.below(counts_[i])];
+        const Index row = lists_[i].empty() ? random.below(std::ssize(classes_))
+                                            : lists_[i][random.below(counts_[i])];
         if (classes_[row] == i) rows.push_back(row);
       }
       std::sort(rows.begin() + sorted, rows.end());

@@ -17,7 +17,8 @@ namespace lodemill::detail {
 /// thread speaks for its rank.
 class Exchange {
  public:
-  Exchange(const Communicator& ranks, Team& team) : ranks_{ranks}, team_{team}, members_(team.size()) {}
+  Exchange(const Communicator& ranks, Team& team)
+      : ranks_{ranks}, team_{team}, members_(team.size()) {}
 
   /// Adds `all` times the sum of all workers' changes to `replica`, and `own` times this worker's.
   /// All members of all ranks call it together.
@@ -45,7 +46,8 @@ class Exchange {
   void across_ranks(int turn, bool dense) {
     merged_.clear();
     if (!dense) {
-      for (const auto& member : members_) merged_.insert(merged_.end(), member.lists[turn].begin(), member.lists[turn].end());
+      for (const auto& member : members_)
+        merged_.insert(merged_.end(), member.lists[turn].begin(), member.lists[turn].end());
       const auto gathered = all_gather(ranks_, merged_);
       merged_.assign(gathered.all().begin(), gathered.all().end());
       return;
@@ -55,7 +57,8 @@ class Exchange {
       for (const auto [place, amount] : member.lists[turn]) sums_[place] += amount;
     }
     all_reduce<Sum>(ranks_, sums_);
-    for (Index place = 0; place < std::ssize(sums_); ++place) merged_.push_back({place, sums_[place]});
+    for (Index place = 0; place < std::ssize(sums_); ++place)
+      merged_.push_back({place, sums_[place]});
   }
 
   const Communicator& ranks_;

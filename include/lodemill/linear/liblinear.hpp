@@ -11,8 +11,8 @@ namespace lodemill {
 
 /// The model as liblinear's model file, for `liblinear-predict` and its bindings.
 ///
-/// A model of sparse rows keeps their indices. Otherwise input i is liblinear's feature i + 1, and a
-/// class is its label. Throws if the model weighs index 0 or has a label beyond `int`, which
+/// A model of sparse rows keeps their indices. Otherwise input i is liblinear's feature i + 1, and
+/// a class is its label. Throws if the model weighs index 0 or has a label beyond `int`, which
 /// liblinear cannot read.
 inline std::string to_liblinear(const LinearModel& model) {
   using detail::concat;
@@ -24,22 +24,26 @@ inline std::string to_liblinear(const LinearModel& model) {
     // With one plane, liblinear takes a positive value for the first label.
     const Index place = planes.size() == 1 ? 1 - i : i;
     const Label label = classes.labels[place];
-    const bool renumbered = detail::parse_number(classes.names[place]) && detail::class_key(classes.names[place]) != concat(label);
+    const bool renumbered = detail::parse_number(classes.names[place]) &&
+                            detail::class_key(classes.names[place]) != concat(label);
     if (!std::in_range<std::int32_t>(label) || renumbered) {
-      detail::fail("liblinear's labels are 32-bit whole numbers, which ", detail::quote(classes.names[place]), " is not");
+      detail::fail("liblinear's labels are 32-bit whole numbers, which ",
+                   detail::quote(classes.names[place]), " is not");
     }
     labels += concat(' ', label);
   }
   const char* const solver = model.loss() == Loss::logistic ? "L2R_LR"
                              : model.loss() == Loss::hinge  ? "L2R_L1LOSS_SVC_DUAL"
                                                             : "L2R_L2LOSS_SVC";
-  std::string text = concat("solver_type ", solver, "\nnr_class ", classes.size(), "\nlabel", labels,
-                            "\nnr_feature ", model.inputs() - first, "\nbias 1\nw\n");
+  std::string text = concat("solver_type ", solver, "\nnr_class ", classes.size(), "\nlabel",
+                            labels, "\nnr_feature ", model.inputs() - first, "\nbias 1\nw\n");
   for (const auto& plane : planes) {
-    if (first == 1 && plane.weights[0] != 0) detail::fail("liblinear numbers features from 1, but the rows use index 0");
+    if (first == 1 && plane.weights[0] != 0)
+      detail::fail("liblinear numbers features from 1, but the rows use index 0");
   }
   for (Index input = first; input <= model.inputs(); ++input) {
-    for (const auto& plane : planes) text += concat(input < model.inputs() ? plane.weights[input] : plane.bias, ' ');
+    for (const auto& plane : planes)
+      text += concat(input < model.inputs() ? plane.weights[input] : plane.bias, ' ');
     text += '\n';
   }
   return text;

@@ -31,7 +31,8 @@ struct Hyperplane {
 /// A linear classifier. A plain value: it needs no MPI, and threads may share one.
 ///
 /// Its inputs are the numeric features, and one for each category of the others. Two classes have
-/// one plane, whose positive side is the second class. More have a plane each, and the highest wins.
+/// one plane, whose positive side is the second class. More have a plane each, and the highest
+/// wins.
 class LinearModel {
  public:
   static constexpr std::string_view kind = "linear";
@@ -40,12 +41,20 @@ class LinearModel {
   LinearModel() = default;
 
   /// `means` is empty, or has what stands for each input where it is missing.
-  LinearModel(Schema schema, Loss loss, std::vector<Hyperplane> planes, std::vector<double> means = {})
-      : schema_{std::move(schema)}, one_hot_{schema_}, loss_{loss}, planes_{std::move(planes)}, means_{std::move(means)} {
+  LinearModel(Schema schema, Loss loss, std::vector<Hyperplane> planes,
+              std::vector<double> means = {})
+      : schema_{std::move(schema)},
+        one_hot_{schema_},
+        loss_{loss},
+        planes_{std::move(planes)},
+        means_{std::move(means)} {
     const auto sound = [&](const std::vector<double>& values) {
-      return std::ssize(values) == inputs() && std::ranges::all_of(values, [](double v) { return std::isfinite(v); });
+      return std::ssize(values) == inputs() &&
+             std::ranges::all_of(values, [](double v) { return std::isfinite(v); });
     };
-    const auto sound_plane = [&](const Hyperplane& plane) { return std::isfinite(plane.bias) && sound(plane.weights); };
+    const auto sound_plane = [&](const Hyperplane& plane) {
+      return std::isfinite(plane.bias) && sound(plane.weights);
+    };
     if (schema_.classes.size() < 2 || std::ssize(planes_) != planes_for(schema_.classes.size())) {
       detail::fail("two classes need one plane, and more need one each");
     }
@@ -67,7 +76,9 @@ class LinearModel {
   }
 
   /// The same, with columns and categories matched by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const { return predict(features_of(data)); }
+  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
+    return predict(features_of(data));
+  }
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   template <DenseRow Row>
@@ -76,7 +87,8 @@ class LinearModel {
     require_trained();
     if (!schema_.sparse) detail::require_width(width, schema_);
     return label_of([&](auto visit) {
-      for (Index feature = 0; feature < width; ++feature) visit(feature, detail::value_at(row, feature));
+      for (Index feature = 0; feature < width; ++feature)
+        visit(feature, detail::value_at(row, feature));
     });
   }
 
@@ -92,18 +104,24 @@ class LinearModel {
     return values;
   }
 
-  [[nodiscard]] RowMatrix decision_values(const Dataset& data) const { return decision_values(features_of(data)); }
+  [[nodiscard]] RowMatrix decision_values(const Dataset& data) const {
+    return decision_values(features_of(data));
+  }
 
   /// For each row, the probability of each class. Throws unless the loss is logistic.
   [[nodiscard]] RowMatrix probabilities(const Features& x) const {
-    if (loss_ != Loss::logistic) detail::fail("only a model with the logistic loss has probabilities; this one has decision values");
+    if (loss_ != Loss::logistic)
+      detail::fail(
+          "only a model with the logistic loss has probabilities; this one has decision values");
     const RowMatrix values = decision_values(x);
     RowMatrix result{x.rows(), schema_.classes.size()};
     for (Index row = 0; row < x.rows(); ++row) {
       const auto shares = result.row(row);
       double total = 0;
       for (Index i = 0; i < result.cols(); ++i) {
-        const double value = values.cols() > 1 ? values(row, i) : i == 1 ? values(row, 0) : -values(row, 0);
+        const double value = values.cols() > 1 ? values(row, i)
+                             : i == 1          ? values(row, 0)
+                                               : -values(row, 0);
         total += shares[i] = 1 / (1 + std::exp(std::min(-value, 700.0)));
       }
       for (double& share : shares) share /= total;
@@ -111,7 +129,9 @@ class LinearModel {
     return result;
   }
 
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data) const { return probabilities(features_of(data)); }
+  [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
+    return probabilities(features_of(data));
+  }
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] Loss loss() const { return loss_; }
@@ -124,23 +144,29 @@ class LinearModel {
   [[nodiscard]] Json to_json() const {
     require_trained();
     Json json = {{"schema", schema_.to_json()}, {"loss", name_of(loss_)}, {"means", means_}};
-    for (const auto& [bias, weights] : planes_) json["planes"].push_back({{"bias", bias}, {"weights", weights}});
+    for (const auto& [bias, weights] : planes_)
+      json["planes"].push_back({{"bias", bias}, {"weights", weights}});
     return json;
   }
 
   static LinearModel from_json(const Json& json) {
     std::vector<Hyperplane> planes;
-    for (const auto& plane : json.at("planes")) planes.push_back({plane.at("bias"), plane.at("weights")});
-    return {Schema::from_json(json.at("schema")), static_cast<Loss>(detail::place_of(json.at("loss"), loss_names)),
-            std::move(planes), json.at("means")};
+    for (const auto& plane : json.at("planes"))
+      planes.push_back({plane.at("bias"), plane.at("weights")});
+    return {Schema::from_json(json.at("schema")),
+            static_cast<Loss>(detail::place_of(json.at("loss"), loss_names)), std::move(planes),
+            json.at("means")};
   }
 
-  static std::string_view name_of(Loss loss) { return loss_names.at(static_cast<std::size_t>(loss)); }
+  static std::string_view name_of(Loss loss) {
+    return loss_names.at(static_cast<std::size_t>(loss));
+  }
 
   friend bool operator==(const LinearModel&, const LinearModel&) = default;
 
  private:
-  static constexpr std::array<std::string_view, 3> loss_names = {"squared_hinge", "hinge", "logistic"};
+  static constexpr std::array<std::string_view, 3> loss_names = {"squared_hinge", "hinge",
+                                                                 "logistic"};
 
   void require_trained() const {
     if (planes_.empty()) detail::fail("the model has not been trained");
@@ -180,7 +206,8 @@ class LinearModel {
     double highest = decide(planes_.front(), for_each_value);
     std::size_t best = planes_.size() == 1 && highest > 0 ? 1 : 0;
     for (std::size_t i = 1; i < planes_.size(); ++i) {
-      if (const double value = decide(planes_[i], for_each_value); value > highest) std::tie(highest, best) = std::pair{value, i};
+      if (const double value = decide(planes_[i], for_each_value); value > highest)
+        std::tie(highest, best) = std::pair{value, i};
     }
     return schema_.classes.labels[best];
   }

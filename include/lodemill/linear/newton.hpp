@@ -31,11 +31,13 @@ class SmoothHinge {
   Value operator()(double margin) const {
     const double deficit = std::max(0.0, start_ - margin);
     const double bent = std::min(deficit, reach_);
-    return {curvature_ * bent * (deficit - bent / 2), curvature_ * bent, deficit > 0 && deficit < reach_};
+    return {curvature_ * bent * (deficit - bent / 2), curvature_ * bent,
+            deficit > 0 && deficit < reach_};
   }
 
  private:
-  constexpr SmoothHinge(double start, double curvature, double reach) : start_{start}, curvature_{curvature}, reach_{reach} {}
+  constexpr SmoothHinge(double start, double curvature, double reach)
+      : start_{start}, curvature_{curvature}, reach_{reach} {}
 
   double start_;
   double curvature_;
@@ -78,7 +80,8 @@ class Newton {
     // Rounding by h costs about h^2 of the objective. Each width starts from the last one's answer.
     const double last = std::max(std::sqrt(tolerance) * 4, 0.004);
     for (double width = warm ? 1 : 4; width > last; width /= 4) {
-      if (!descend(SmoothHinge::rounded(width), std::max(tolerance, 1e-3 * width * width), go_on)) return false;
+      if (!descend(SmoothHinge::rounded(width), std::max(tolerance, 1e-3 * width * width), go_on))
+        return false;
     }
     return descend(SmoothHinge::rounded(last), tolerance, go_on);
   }
@@ -141,10 +144,12 @@ class Newton {
   }
 
   /// Takes the whole step, or shortens it by interpolation. False if nothing lowers the objective.
-  bool search_line(SmoothHinge loss, const std::vector<double>& direction, double slope, Evaluation& at) {
+  bool search_line(SmoothHinge loss, const std::vector<double>& direction, double slope,
+                   Evaluation& at) {
     std::vector<double> trial(weights_.size());
     for (double length = 1; slope < 0 && length > 1e-20;) {
-      for (std::size_t i = 0; i < trial.size(); ++i) trial[i] = std::fma(length, direction[i], weights_[i]);
+      for (std::size_t i = 0; i < trial.size(); ++i)
+        trial[i] = std::fma(length, direction[i], weights_[i]);
       Evaluation there = evaluate(loss, trial);
       if (there.loss <= at.loss + 0.01 * length * slope) {
         const bool lower = there.loss < at.loss;

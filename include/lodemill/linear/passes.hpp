@@ -15,7 +15,11 @@ namespace lodemill::detail {
 class Passes {
  public:
   Passes(const LinearProblem& problem, int threads, Index cache_bytes)
-      : problem_{problem}, threads_{threads}, room_{cache_bytes}, kept_(problem.source.parts()), scratch_(threads) {}
+      : problem_{problem},
+        threads_{threads},
+        room_{cache_bytes},
+        kept_(problem.source.parts()),
+        scratch_(threads) {}
 
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] Index count() const { return count_; }

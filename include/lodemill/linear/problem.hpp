@@ -25,7 +25,8 @@ namespace lodemill::detail {
 class LinearProblem {
  public:
   /// Collective.
-  LinearProblem(RowSource& rows, const ClassWeights& weights, ScaleLimits limits, std::uint64_t seed)
+  LinearProblem(RowSource& rows, const ClassWeights& weights, ScaleLimits limits,
+                std::uint64_t seed)
       : source{rows},
         catalog{rows.catalog()},
         counts{catalog.class_counts()},
@@ -42,19 +43,26 @@ class LinearProblem {
       pairs.insert(pairs.end(), row.begin(), row.end());
       starts.push_back(std::ssize(pairs));
     });
-    const auto row_of = [&](Index i) { return std::span<const Pair>{pairs.data() + starts[i], pairs.data() + starts[i + 1]}; };
+    const auto row_of = [&](Index i) {
+      return std::span<const Pair>{pairs.data() + starts[i], pairs.data() + starts[i + 1]};
+    };
     find_scaling(row_of, limits);
     pilot.terms.reserve(pairs.size() + pilot_rows.size());
-    for (Index i = 0; i < std::ssize(pilot_rows); ++i) scaling.append(row_of(i), catalog.classes[pilot_rows[i]], pilot);
+    for (Index i = 0; i < std::ssize(pilot_rows); ++i)
+      scaling.append(row_of(i), catalog.classes[pilot_rows[i]], pilot);
     for (const Term term : pilot.terms) pilot_width = std::max<Index>(pilot_width, term.column + 1);
   }
 
   /// A visitor that adds rows to `batch`.
   [[nodiscard]] PairVisitor appender(Batch& batch) const {
-    return [this, &batch](Index row, std::span<const Pair> pairs) { scaling.append(pairs, catalog.classes[row], batch); };
+    return [this, &batch](Index row, std::span<const Pair> pairs) {
+      scaling.append(pairs, catalog.classes[row], batch);
+    };
   }
 
-  [[nodiscard]] Index terms_a_row() const { return ceil_div(std::ssize(pilot.terms), pilot.rows()); }
+  [[nodiscard]] Index terms_a_row() const {
+    return ceil_div(std::ssize(pilot.terms), pilot.rows());
+  }
 
   /// An estimate of the mean of `loss(margin)` over all rows, by their class weights.
   template <class LossOf>
@@ -62,7 +70,8 @@ class LinearProblem {
     double sum = 0;
     for (Index i = 0; i < pilot.rows(); ++i) {
       const Index index = pilot.classes[i];
-      sum += pilot_shares[index] * class_weights[index] * loss(side_of(index, plane, planes) * dot(pilot.row(i), weights.data()));
+      sum += pilot_shares[index] * class_weights[index] *
+             loss(side_of(index, plane, planes) * dot(pilot.row(i), weights.data()));
     }
     return sum / static_cast<double>(pilot.rows());
   }
@@ -86,11 +95,17 @@ class LinearProblem {
   }
 
   [[nodiscard]] Report report(const Context& context) const {
-    Report result{.rows = total, .ranks = context.size(), .threads = context.threads(), .notes = catalog.notes};
+    Report result{.rows = total,
+                  .ranks = context.size(),
+                  .threads = context.threads(),
+                  .notes = catalog.notes,
+                  .warnings = class_warnings(catalog.schema, counts)};
     if (const Index dropped = std::ssize(catalog.classes) - total; dropped > 0) {
       result.notes.push_back(concat(dropped, " row(s) with missing values were left out"));
     }
-    if (scaling.rescaled() > 0) result.notes.push_back(concat(scaling.rescaled(), " badly scaled feature(s) were standardised"));
+    if (scaling.rescaled() > 0)
+      result.notes.push_back(
+          concat(scaling.rescaled(), " badly scaled feature(s) were standardised"));
     return result;
   }
 

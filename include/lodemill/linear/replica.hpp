@@ -37,7 +37,8 @@ class Change {
     list_.clear();
     if (!dense()) return;
     updates.resize(sums_.size());
-    for (Index place = 0; place < std::ssize(sums_); ++place) updates[place] = {place, std::exchange(sums_[place], 0)};
+    for (Index place = 0; place < std::ssize(sums_); ++place)
+      updates[place] = {place, std::exchange(sums_[place], 0)};
   }
 
  private:
@@ -52,7 +53,8 @@ class Change {
 /// number of steps, and so can exchange changes to their arrays.
 class Replica {
  public:
-  Replica(Loss loss, Index width, Index planes) : loss_{loss}, width_{width}, planes_{planes}, values_(width * planes, 0) {}
+  Replica(Loss loss, Index width, Index planes)
+      : loss_{loss}, width_{width}, planes_{planes}, values_(width * planes, 0) {}
 
   static double loss(Loss kind, double margin) {
     if (kind == Loss::hinge) return std::max(0.0, 1 - margin);
@@ -70,8 +72,10 @@ class Replica {
       if (i + lookahead < std::ssize(batch) + ahead) prefetch(batch.data()[i + lookahead]);
       for (Index plane = 0; plane < planes_; ++plane) {
         const double side = side_of(batch[i].index, plane, planes_);
-        const double margin = side * old_scale * dot(batch[i].row(), values_.data() + plane * width_);
-        const double slope = loss_ == Loss::hinge ? (margin < 1 ? 1 : 0) : 1 / (1 + std::exp(std::min(margin, 100.0)));
+        const double margin =
+            side * old_scale * dot(batch[i].row(), values_.data() + plane * width_);
+        const double slope = loss_ == Loss::hinge ? (margin < 1 ? 1 : 0)
+                                                  : 1 / (1 + std::exp(std::min(margin, 100.0)));
         factors_[i * planes_ + plane] = rate / old_scale * batch[i].weight * side * slope;
       }
     }
@@ -79,7 +83,9 @@ class Replica {
 
   /// Takes the step that `aim` found.
   void step() {
-    for_each_push([this](auto row, double factor, Index start) { add_scaled(row, factor, values_.data() + start); });
+    for_each_push([this](auto row, double factor, Index start) {
+      add_scaled(row, factor, values_.data() + start);
+    });
   }
 
   /// Adds that step to `change` instead.
@@ -100,15 +106,18 @@ class Replica {
   static constexpr Index lookahead = 6;
 
   /// Shuffled rows come from memory, and waiting for each would take longer than the work on it.
-  static void prefetch(const Example& example) {
-    for (std::int32_t term = 0; term < std::min(example.size + 7, 128); term += 8) __builtin_prefetch(example.terms + std::min(term, example.size - 1));
+  /// Always inlined: GCC drops a call that only prefetches, as having no effect.
+  [[gnu::always_inline]] static void prefetch(const Example& example) {
+    for (std::int32_t term = 0; term < std::min(example.size + 7, 128); term += 8)
+      __builtin_prefetch(example.terms + std::min(term, example.size - 1));
   }
 
   template <class Push>
   void for_each_push(Push push) const {
     for (Index i = 0; i < std::ssize(batch_); ++i) {
       for (Index plane = 0; plane < planes_; ++plane) {
-        if (const double factor = factors_[i * planes_ + plane]; factor != 0) push(batch_[i].row(), factor, plane * width_);
+        if (const double factor = factors_[i * planes_ + plane]; factor != 0)
+          push(batch_[i].row(), factor, plane * width_);
       }
     }
   }

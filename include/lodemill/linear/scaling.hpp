@@ -33,7 +33,8 @@ class Scaling {
     const bool dense = 2 * std::ssize(values) > rows;
     const auto small = [&](double value) { return std::abs(value) < limits.smallest / 10; };
     const bool may_be_tiny = std::ssize(values) >= 50 && small(values.front());
-    if (values.empty() || (!dense && !may_be_tiny && limits.largest == ScaleLimits::infinity)) return;
+    if (values.empty() || (!dense && !may_be_tiny && limits.largest == ScaleLimits::infinity))
+      return;
     if (dense) values.resize(rows);
     const double low = quantile(values, 0.1);
     const double middle = quantile(values, 0.5);
@@ -41,7 +42,8 @@ class Scaling {
     const double size = std::max(std::abs(low), std::abs(high));
     const double spread = (high - low) / 2.56;  // A normal variable's deviation.
     if (dense && std::isnormal(spread)) {
-      if (std::abs(middle) > limits.offset * spread || spread < limits.smallest || size > limits.largest) {
+      if (std::abs(middle) > limits.offset * spread || spread < limits.smallest ||
+          size > limits.largest) {
         adjust({input, middle, 1 / spread});
       }
     } else if (std::isnormal(size) && (size > limits.largest || (may_be_tiny && small(size)))) {
@@ -107,7 +109,8 @@ class Scaling {
   };
 
   static double quantile(std::vector<double>& values, double share) {
-    const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size()));
+    const auto place =
+        values.begin() + static_cast<Index>(share * static_cast<double>(values.size()));
     std::ranges::nth_element(values, place);
     return *place;
   }
@@ -115,7 +118,8 @@ class Scaling {
   void adjust(Adjustment adjustment) { adjustments_.push_back(adjustment); }
 
   [[nodiscard]] double stand_in(std::int32_t input, double value) const {
-    if (!std::isnan(value)) fail("a value of ", value, " is too large for a linear model; the limit is ", max_value);
+    if (!std::isnan(value))
+      fail("a value of ", value, " is too large for a linear model; the limit is ", max_value);
     return input < std::ssize(means_) ? means_[input] : 0;
   }
 

@@ -14,9 +14,9 @@
 
 namespace lodemill::detail {
 
-/// The greatest curvature of the logistic loss that a mini-batch of `batch` rows is expected to see:
-/// a quarter of the top eigenvalue of the rows' second moments, plus the part that a batch's own
-/// randomness adds (Gower and others, 2019).
+/// The greatest curvature of the logistic loss that a mini-batch of `batch` rows is expected to
+/// see: a quarter of the top eigenvalue of the rows' second moments, plus the part that a batch's
+/// own randomness adds (Gower and others, 2019).
 inline double batch_curvature(const LinearProblem& problem, const RowWeights& weigh, Index batch) {
   const Batch& pilot = problem.pilot;
   std::vector<double> shares(pilot.rows());
@@ -30,12 +30,14 @@ inline double batch_curvature(const LinearProblem& problem, const RowWeights& we
   }
   // The power method, from a vector that leans towards every row.
   std::vector<double> vector(problem.pilot_width);
-  for (Index i = 0; i < pilot.rows(); ++i) add_scaled(pilot.row(i), shares[i] * (1 + Random{0, i}.normal() * 8), vector.data());
+  for (Index i = 0; i < pilot.rows(); ++i)
+    add_scaled(pilot.row(i), shares[i] * (1 + Random{0, i}.normal() * 8), vector.data());
   double top = 0;
   for (int round = 0; round < 8; ++round) {
     const double length = std::sqrt(dot(vector, vector));
     std::vector<double> image(vector.size());
-    for (Index i = 0; i < pilot.rows(); ++i) add_scaled(pilot.row(i), shares[i] * dot(pilot.row(i), vector.data()) / length, image.data());
+    for (Index i = 0; i < pilot.rows(); ++i)
+      add_scaled(pilot.row(i), shares[i] * dot(pilot.row(i), vector.data()) / length, image.data());
     vector = std::move(image);
     top = std::sqrt(dot(vector, vector));
   }
@@ -45,11 +47,13 @@ inline double batch_curvature(const LinearProblem& problem, const RowWeights& we
 /// One collective run of SGD.
 class SgdTraining {
  public:
-  SgdTraining(const Context& context, const SgdOptions& options, RowSource& rows, const Observer& observer, StepWatcher watcher = {})
+  SgdTraining(const Context& context, const SgdOptions& options, RowSource& rows,
+              const Observer& observer, StepWatcher watcher = {})
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(), options.seed},
+        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
+                 options.seed},
         windows_{context, problem_, options.cache_mb << 20U, options.seed},
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
         report_{problem_.report(context)} {
@@ -59,10 +63,13 @@ class SgdTraining {
   }
 
   Trained<LinearModel, SgdReport> run() && {
-    const Index epochs = options_.epochs.value_or(std::clamp<Index>(ceil_div(20'000 * workers_.step_rows(), problem_.total), 5, 1000));
+    const Index epochs = options_.epochs.value_or(
+        std::clamp<Index>(ceil_div(20'000 * workers_.step_rows(), problem_.total), 5, 1000));
     const double rows = static_cast<double>(epochs) * static_cast<double>(problem_.total);
-    Pace pace{.rate = 0, .decline = 0, .penalty = 1 / (options_.c * static_cast<double>(problem_.total))};
-    pace.rate = report_.rate = first_rate(pace.penalty * rows / static_cast<double>(workers_.step_rows()));
+    Pace pace{
+        .rate = 0, .decline = 0, .penalty = 1 / (options_.c * static_cast<double>(problem_.total))};
+    pace.rate = report_.rate =
+        first_rate(pace.penalty * rows / static_cast<double>(workers_.step_rows()));
     pace.decline = pace.rate / rows;
 
     watch_.lap();
@@ -77,7 +84,8 @@ class SgdTraining {
       report_.losses.push_back(loss_of(weights));
       ++report_.epochs;
       const double done = static_cast<double>(report_.epochs) / static_cast<double>(epochs);
-      report_.stopped = should_stop(context_.ranks(), observer_, {"epoch", report_.epochs, done, report_.losses.back()});
+      report_.stopped = should_stop(context_.ranks(), observer_,
+                                    {"epoch", report_.epochs, done, report_.losses.back()});
     }
     report_.epoch_seconds = watch_.lap() / static_cast<double>(report_.epochs);
     report_.most_lead = workers_.most_lead();
@@ -93,20 +101,23 @@ class SgdTraining {
   /// by. A replica's scale must hold that, and far less already forgets the start.
   [[nodiscard]] double first_rate(double shrinkage) const {
     if (options_.rate) {
-      if (*options_.rate * shrinkage > 1000) fail("a `rate` of ", *options_.rate, " would diverge; lower it, or raise `c`");
+      if (*options_.rate * shrinkage > 1000)
+        fail("a `rate` of ", *options_.rate, " would diverge; lower it, or raise `c`");
       return *options_.rate;
     }
     double rate = 1 / batch_curvature(problem_, windows_.weights(), options_.batch);
     if (options_.loss == Loss::hinge) rate /= 2;
     // A gradient that is some steps old overshoots sooner.
-    if (options_.sync == Sync::stale && workers_.count() > 1) rate /= std::max(1.0, static_cast<double>(options_.staleness) / 2);
+    if (options_.sync == Sync::stale && workers_.count() > 1)
+      rate /= std::max(1.0, static_cast<double>(options_.staleness) / 2);
     return std::min(rate, 200 / shrinkage);
   }
 
   [[nodiscard]] std::vector<std::vector<double>> planes_of(const std::vector<double>& all) const {
     if (!std::isfinite(dot(all, all))) diverged();
     std::vector<std::vector<double>> planes;
-    for (auto start = all.begin(); start != all.end(); start += windows_.width()) planes.emplace_back(start, start + windows_.width());
+    for (auto start = all.begin(); start != all.end(); start += windows_.width())
+      planes.emplace_back(start, start + windows_.width());
     return planes;
   }
 
@@ -116,8 +127,10 @@ class SgdTraining {
     for (Index i = 0; i < problem_.pilot.rows(); ++i) {
       const Example example = windows_.weights()(problem_.pilot, i);
       for (Index plane = 0; plane < problem_.planes; ++plane) {
-        const double margin = side_of(example.index, plane, problem_.planes) * dot(example.row(), weights[plane].data());
-        sum += problem_.pilot_shares[example.index] * example.weight * Replica::loss(options_.loss, margin);
+        const double margin = side_of(example.index, plane, problem_.planes) *
+                              dot(example.row(), weights[plane].data());
+        sum += problem_.pilot_shares[example.index] * example.weight *
+               Replica::loss(options_.loss, margin);
       }
     }
     return sum / static_cast<double>(problem_.pilot.rows());
@@ -130,7 +143,8 @@ class SgdTraining {
   }
 
   [[noreturn]] void diverged() const {
-    fail("SGD diverged at a `rate` of ", report_.rate, ": the loss is higher than at the start; lower the rate");
+    fail("SGD diverged at a `rate` of ", report_.rate,
+         ": the loss is higher than at the start; lower the rate");
   }
 
   Stopwatch watch_;

@@ -23,9 +23,15 @@ struct PeerFailed {};
 class StaleBoard {
  public:
   /// `first_workers` has the number of each rank's first worker, and then the count. Collective.
-  StaleBoard(const Communicator& ranks, Team& team, std::span<const Index> first_workers, Index steps)
-      : ranks_{ranks}, team_{team}, first_workers_{first_workers}, steps_{steps}, members_(team.size()),
-        remote_steps_(ranks.size()), mailbox_{ranks} {
+  StaleBoard(const Communicator& ranks, Team& team, std::span<const Index> first_workers,
+             Index steps)
+      : ranks_{ranks},
+        team_{team},
+        first_workers_{first_workers},
+        steps_{steps},
+        members_(team.size()),
+        remote_steps_(ranks.size()),
+        mailbox_{ranks} {
     for (auto& member : members_) member.applied.resize(first_workers.back());
   }
 
@@ -99,8 +105,10 @@ class StaleBoard {
     if (ranks_.size() == 1) return;
     for (const auto& letter : outbox_.take()) mailbox_.post(*letter);
     mailbox_.collect([&](std::span<const Update> updates) {
-      const auto letter = std::make_shared<const std::vector<Update>>(updates.begin(), updates.end());
-      ++remote_steps_[std::ranges::upper_bound(first_workers_, updates.back().place) - first_workers_.begin() - 1];
+      const auto letter =
+          std::make_shared<const std::vector<Update>>(updates.begin(), updates.end());
+      ++remote_steps_[std::ranges::upper_bound(first_workers_, updates.back().place) -
+                      first_workers_.begin() - 1];
       for (auto& member : members_) member.inbox.put(letter);
     });
     for (int rank = 0; rank < ranks_.size(); ++rank) {

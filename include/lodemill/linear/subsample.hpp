@@ -16,7 +16,8 @@ namespace lodemill {
 /// The columns are those that occur in the rows, numbered from 0. Column 0 is the constant 1.
 class Subsample {
  public:
-  Subsample(const detail::Batch& batch, Index width, std::span<const double> class_costs, Index plane, Index planes)
+  Subsample(const detail::Batch& batch, Index width, std::span<const double> class_costs,
+            Index plane, Index planes)
       : batch_{batch}, width_{width}, class_costs_{class_costs}, plane_{plane}, planes_{planes} {}
 
   [[nodiscard]] Index rows() const { return batch_.rows(); }
@@ -24,7 +25,9 @@ class Subsample {
   [[nodiscard]] std::span<const Term> row(Index i) const { return batch_.row(i); }
 
   /// 1 or -1.
-  [[nodiscard]] double side(Index i) const { return detail::side_of(batch_.classes[i], plane_, planes_); }
+  [[nodiscard]] double side(Index i) const {
+    return detail::side_of(batch_.classes[i], plane_, planes_);
+  }
 
   /// C, rescaled for the subsample, times the weight of the row's class.
   [[nodiscard]] double cost(Index i) const { return class_costs_[batch_.classes[i]]; }
@@ -74,7 +77,8 @@ class SubsampleLosses {
 
   [[nodiscard]] std::vector<double> hessian_times(const std::vector<double>& vector) const {
     std::vector<double> image(vector.size());
-    for (const auto& [row, curvature] : curved_) add_scaled(row, curvature * dot(row, vector.data()), image.data());
+    for (const auto& [row, curvature] : curved_)
+      add_scaled(row, curvature * dot(row, vector.data()), image.data());
     return image;
   }
 
@@ -90,9 +94,11 @@ class SubsampleLosses {
 
 /// Improves `weights` until the objective is within about `tolerance` of its least, relatively.
 /// Returns whether it got there. Never inlined, so that every subsample is solved by the same code.
-[[gnu::noinline]] inline bool solve(const Subsample& rows, Loss loss, double tolerance, std::vector<double>& weights) {
+[[gnu::noinline]] inline bool solve(const Subsample& rows, Loss loss, double tolerance,
+                                    std::vector<double>& weights) {
   SubsampleLosses losses{rows};
-  return Newton{losses, weights}.minimise(loss, tolerance, false, [](double /*objective*/) { return true; });
+  return Newton{losses, weights}.minimise(loss, tolerance, false,
+                                          [](double /*objective*/) { return true; });
 }
 
 }  // namespace detail

@@ -34,16 +34,16 @@ inline void check_linear_options(double c, Index cache_mb) {
 
 struct SvmOptions {
   Loss loss = Loss::squared_hinge;  ///< Or `hinge`.
-  double c = 1;                     ///< The cost of a row's loss in the whole data set, as in liblinear.
+  double c = 1;  ///< The cost of a row's loss in the whole data set, as in liblinear.
   Rescale rescale = Rescale::square_root;
   ClassWeights class_weights = {};
   Index subsample_size = 5000;
   std::optional<Index> subsamples = {};  ///< By default 20, and more until the average has settled.
-  Refine refine = Refine::automatic;     ///< Whether to go on from the average to the exact solution.
-  bool standardize = true;               ///< Of features far from zero, or with a tiny spread.
-  SubsampleSolver solver = {};           ///< Your own, in place of Newton's method.
-  std::filesystem::path index = {};      ///< Where to keep a file's index for the next run.
-  Index cache_mb = 256;                  ///< Parsed rows that a rank keeps between passes.
+  Refine refine = Refine::automatic;  ///< Whether to go on from the average to the exact solution.
+  bool standardize = true;            ///< Of features far from zero, or with a tiny spread.
+  SubsampleSolver solver = {};        ///< Your own, in place of Newton's method.
+  std::filesystem::path index = {};   ///< Where to keep a file's index for the next run.
+  Index cache_mb = 256;               ///< Parsed rows that a rank keeps between passes.
   std::uint64_t seed = default_seed;
 
   void check() const {
@@ -54,9 +54,17 @@ struct SvmOptions {
   }
 
   [[nodiscard]] Json to_json() const {
-    return {{"loss", loss}, {"c", c}, {"rescale", rescale}, {"class_weights", class_weights.to_json()},
-            {"subsample_size", subsample_size}, {"subsamples", subsamples.value_or(0)}, {"refine", refine},
-            {"standardize", standardize}, {"solver", bool{solver}}, {"index", index.empty()}, {"seed", seed}};
+    return {{"loss", loss},
+            {"c", c},
+            {"rescale", rescale},
+            {"class_weights", class_weights.to_json()},
+            {"subsample_size", subsample_size},
+            {"subsamples", subsamples.value_or(0)},
+            {"refine", refine},
+            {"standardize", standardize},
+            {"solver", bool{solver}},
+            {"index", index.empty()},
+            {"seed", seed}};
   }
 };
 
@@ -68,9 +76,10 @@ struct SvmReport : Report {
   std::optional<double> unsettled = {};
   Index rows_read = 0;  ///< The different rows whose values were read and checked.
   bool refined = false;
-  std::string refine_reason = {};        ///< Why it refined, or why not.
-  Index passes = 0;                      ///< Over all rows, to refine.
-  std::vector<LinearModel> history = {};  ///< With up to three inputs, the average of 1, 2, 4... subsamples.
+  std::string refine_reason = {};  ///< Why it refined, or why not.
+  Index passes = 0;                ///< Over all rows, to refine.
+  std::vector<LinearModel> history =
+      {};  ///< With up to three inputs, the average of 1, 2, 4... subsamples.
   double average_seconds = 0;
   double refine_seconds = 0;
 };

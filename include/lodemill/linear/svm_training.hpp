@@ -16,11 +16,13 @@ namespace lodemill::detail {
 /// One collective run of the averaged SVM.
 class SvmTraining {
  public:
-  SvmTraining(const Context& context, const SvmOptions& options, RowSource& rows, const Observer& observer)
+  SvmTraining(const Context& context, const SvmOptions& options, RowSource& rows,
+              const Observer& observer)
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(), options.seed},
+        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
+                 options.seed},
         average_{context, problem_, options},
         report_{problem_.report(context)} {}
 
@@ -42,7 +44,8 @@ class SvmTraining {
  private:
   /// Newton's method copes with large values, but the penalty would crush a tiny spread, and the
   /// bias that a far offset needs.
-  static constexpr ScaleLimits limits{.offset = 10, .smallest = 0.01, .largest = ScaleLimits::infinity};
+  static constexpr ScaleLimits limits{
+      .offset = 10, .smallest = 0.01, .largest = ScaleLimits::infinity};
   static constexpr Index stage = 20;
   static constexpr Index most_subsamples = 200;
   static constexpr double settled = 0.005;
@@ -51,35 +54,51 @@ class SvmTraining {
   /// layout. Only a count that the user gave is solved in wider rounds, for many workers.
   void add_subsamples() {
     const Index size = average_.draws().size();
-    const bool only_a_start = options_.refine == Refine::on || (refines_if_needed() && !flaw_of_the_data().empty());
+    const bool only_a_start =
+        options_.refine == Refine::on || (refines_if_needed() && !flaw_of_the_data().empty());
     const Index enough = ceil_div(problem_.total, size);
     Index goal = options_.subsamples.value_or(only_a_start ? std::min(stage, enough) : stage);
     if (average_.draws().takes_all()) goal = 1;
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
     const Index round = options_.subsamples ? ceil_div(workers, stage) * stage : stage;
     while (average_.count() < goal && !report_.stopped) {
-      average_.extend(std::min(round, goal - average_.count()));
+      // The solvers of all other subsamples start from the average of the first two.
+      if (average_.count() == 0) average_.extend(std::min<Index>(2, goal));
+      average_.extend(std::min(round - average_.count() % round, goal - average_.count()));
       report_.unsettled = average_.unsettled();
-      const bool may_add = !options_.subsamples && !only_a_start && goal < std::min(most_subsamples, enough / 2);
-      if (may_add && report_.unsettled > settled) goal += stage;
+      const bool may_add =
+          !options_.subsamples && !only_a_start && goal < std::min(most_subsamples, enough / 2);
+      if (may_add && report_.unsettled > settled) {
+        // What is unsettled falls as one over the count.
+        const double lacking =
+            static_cast<double>(goal) * (report_.unsettled.value_or(0) / settled - 1);
+        goal += 4 * std::lround(std::ceil(std::min(lacking, double{stage}) / 4));
+      }
       const double done = static_cast<double>(average_.count()) / static_cast<double>(goal);
-      report_.stopped = should_stop(context_.ranks(), observer_,
-                                    {"subsamples", average_.count(), done / 2, average_.loss_of(average_.mean())});
+      report_.stopped = should_stop(
+          context_.ranks(), observer_,
+          {"subsamples", average_.count(), done / 2, average_.loss_of(average_.mean())});
     }
     report_.subsamples = average_.count();
     report_.subsample_size = size;
     report_.history = average_.history();
   }
 
-  [[nodiscard]] bool refines_if_needed() const { return options_.refine == Refine::automatic && !options_.solver; }
+  [[nodiscard]] bool refines_if_needed() const {
+    return options_.refine == Refine::automatic && !options_.solver;
+  }
 
   /// Why no average of subsamples will be as good as the exact solution, or "".
   [[nodiscard]] std::string flaw_of_the_data() const {
     const Index size = average_.draws().size();
-    const auto rare = [&](Index rows) { return rows > 0 && 25 * rows * std::ssize(problem_.counts) < problem_.total; };
+    const auto rare = [&](Index rows) {
+      return rows > 0 && 25 * rows * std::ssize(problem_.counts) < problem_.total;
+    };
     if (std::ranges::any_of(problem_.counts, rare)) return "a class is rare";
     if (5 * problem_.pilot_columns > size) return "there are many features for a subsample's rows";
-    return refines_if_needed() && problem_.total <= 2 * stage * LinearProblem::pilot_size ? "the data is small" : "";
+    return refines_if_needed() && problem_.total <= 2 * stage * LinearProblem::pilot_size
+               ? "the data is small"
+               : "";
   }
 
   /// Why this average may be worse than the exact solution, or "".
@@ -98,9 +117,12 @@ class SvmTraining {
     }
     const std::string flaw = flaw_of_the_average();
     const bool refines = refines_if_needed() ? !flaw.empty() : options_.refine == Refine::on;
-    report_.refine_reason = !refines_if_needed() ? "as the options say" : refines ? flaw : "the average has settled";
+    report_.refine_reason = !refines_if_needed() ? "as the options say"
+                            : refines            ? flaw
+                                                 : "the average has settled";
     if (!refines && !flaw.empty()) {
-      report_.warnings.push_back(concat("the average may be poor, since ", flaw, "; set `refine` to on"));
+      report_.warnings.push_back(
+          concat("the average may be poor, since ", flaw, "; set `refine` to on"));
     }
     return refines;
   }
@@ -116,19 +138,23 @@ class SvmTraining {
       weights[plane].resize(losses.width());
       double left = 1;
       const auto go_on = [&](double objective) {
-        const double done = (static_cast<double>(plane) + 1 - (left *= 0.7)) / static_cast<double>(problem_.planes);
+        const double done =
+            (static_cast<double>(plane) + 1 - (left *= 0.7)) / static_cast<double>(problem_.planes);
         const double mean = objective / options_.c / static_cast<double>(problem_.total);
-        report_.stopped = should_stop(context_.ranks(), observer_, {"refine", ++steps, 0.5 + done / 2, mean});
+        report_.stopped =
+            should_stop(context_.ranks(), observer_, {"refine", ++steps, 0.5 + done / 2, mean});
         return !report_.stopped;
       };
-      converged = Newton{losses, weights[plane]}.minimise(options_.loss, 1e-5, true, go_on) && converged;
+      converged =
+          Newton{losses, weights[plane]}.minimise(options_.loss, 1e-5, true, go_on) && converged;
     }
     report_.passes = passes.count();
     if (!converged && !report_.stopped) warn_of_no_convergence();
   }
 
   void warn_of_no_convergence() {
-    report_.warnings.emplace_back("the solver stopped before it converged; a lower `c` is easier to solve");
+    report_.warnings.emplace_back(
+        "the solver stopped before it converged; a lower `c` is easier to solve");
   }
 
   const Context& context_;

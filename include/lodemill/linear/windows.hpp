@@ -63,8 +63,13 @@ struct Window {
 class Windows {
  public:
   /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. Collective.
-  Windows(const Context& context, const LinearProblem& problem, Index cache_bytes, std::uint64_t seed)
-      : context_{context}, problem_{problem}, weights_{problem}, seed_{seed}, runs_(ceil_div(all_rows(), run_rows)) {
+  Windows(const Context& context, const LinearProblem& problem, Index cache_bytes,
+          std::uint64_t seed)
+      : context_{context},
+        problem_{problem},
+        weights_{problem},
+        seed_{seed},
+        runs_(ceil_div(all_rows(), run_rows)) {
     const Index row_bytes = 8 * problem.terms_a_row() + 64;
     count_ = std::min(std::ssize(runs_), ceil_div(all_rows() * row_bytes, window_bytes));
     const bool fits = count_ == 1 || all_rows() / context.size() * row_bytes <= cache_bytes;
@@ -116,13 +121,13 @@ class Windows {
  private:
   static constexpr Index run_rows = 128;
   static constexpr Index window_bytes = Index{1} << 26;
-  static constexpr Index piece_rows = 2048;
 
   [[nodiscard]] Index all_rows() const { return std::ssize(problem_.catalog.classes); }
 
   [[nodiscard]] bool is_own(Index row) const {
     const Index ranks = context_.size();
-    return ranks == 1 || (row + Random{~seed_, row / ranks}.below(ranks)) % ranks == context_.rank();
+    return ranks == 1 ||
+           (row + Random{~seed_, row / ranks}.below(ranks)) % ranks == context_.rank();
   }
 
   void keep_all() {
@@ -130,7 +135,8 @@ class Windows {
       if (is_own(row) && problem_.catalog.classes[row] != Catalog::dropped) own_.push_back(row);
     }
     const Index ranks = context_.size();
-    load(own_, ceil_div(all_rows(), ranks), [ranks](Index /*place*/, Index row) { return row / ranks; });
+    load(own_, ceil_div(all_rows(), ranks),
+         [ranks](Index /*place*/, Index row) { return row / ranks; });
   }
 
   /// Reads rising rows, each into the example at `slot_of(place, row)`.
@@ -138,6 +144,9 @@ class Windows {
   void load(std::span<const Index> rows, Index slots, SlotOf slot_of) {
     problem_.source.prepare(rows);
     examples_.resize(slots);
+    // Large enough for huge pages, and small enough to share among the threads.
+    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.terms_a_row()),
+                                      1 + std::ssize(rows) / (Index{4} * context_.threads()));
     pieces_.assign(ceil_div(std::ssize(rows), piece_rows), {});
     std::vector<PerThread<Batch>> scratch(context_.threads());
     parallel_for(context_.threads(), std::ssize(pieces_), [&](Index piece, int thread) {
@@ -146,7 +155,8 @@ class Windows {
       scratch[thread].clear();
       problem_.source.rows_at(own, problem_.appender(scratch[thread]));
       pieces_[piece] = scratch[thread];  // A copy has no spare room.
-      for (Index i = 0; i < std::ssize(own); ++i) examples_[slot_of(first + i, own[i])] = weights_(pieces_[piece], i);
+      for (Index i = 0; i < std::ssize(own); ++i)
+        examples_[slot_of(first + i, own[i])] = weights_(pieces_[piece], i);
     });
   }
 
@@ -156,7 +166,8 @@ class Windows {
     std::vector<Index> widths(context_.threads(), problem_.pilot_width);
     const auto measure = [&](const Batch& batch, int thread) {
       Index width = widths[thread];
-      for (Index i = 0; i < batch.rows(); ++i) width = std::max<Index>(width, batch.row(i).back().column + 1);
+      for (Index i = 0; i < batch.rows(); ++i)
+        width = std::max<Index>(width, batch.row(i).back().column + 1);
       widths[thread] = width;
     };
     for (const Batch& piece : pieces_) measure(piece, 0);

@@ -28,7 +28,8 @@ using StepWatcher = std::function<void(Index worker, Index step)>;
 class Workers {
  public:
   /// Collective.
-  Workers(const Context& context, const SgdOptions& options, const LinearProblem& problem, Index width, StepWatcher watcher)
+  Workers(const Context& context, const SgdOptions& options, const LinearProblem& problem,
+          Index width, StepWatcher watcher)
       : ranks_{context.ranks()},
         options_{options},
         size_{width * problem.planes},
@@ -39,14 +40,18 @@ class Workers {
     const auto sizes = all_gather(ranks_, std::array{Index{team_.size()}});
     firsts_.resize(ranks_.size() + 1);
     std::partial_sum(sizes.all().begin(), sizes.all().end(), firsts_.begin() + 1);
-    const Index change_terms = options.sync == Sync::periodic ? step_terms_ * std::min<Index>(options.period, 1024) : step_terms_;
+    const Index change_terms = options.sync == Sync::periodic
+                                   ? step_terms_ * std::min<Index>(options.period, 1024)
+                                   : step_terms_;
     members_.resize(team_.size(), {{{options.loss, width, problem.planes}, {size_, change_terms}}});
   }
 
   [[nodiscard]] Index count() const { return firsts_.back(); }
 
   /// The rows that one step of all workers covers.
-  [[nodiscard]] Index step_rows() const { return options_.batch * (options_.sync == Sync::bulk ? 1 : count()); }
+  [[nodiscard]] Index step_rows() const {
+    return options_.batch * (options_.sync == Sync::bulk ? 1 : count());
+  }
 
   /// Collective.
   void train(const Window& window, Pace pace) {
@@ -98,7 +103,8 @@ class Workers {
   /// Sharing a small mini-batch among threads would cost more in waiting than it saves.
   [[nodiscard]] int useful_threads(const Context& context) const {
     if (options_.sync != Sync::bulk) return context.threads();
-    return static_cast<int>(std::clamp<Index>(step_terms_ / context.size() / 4096, 1, context.threads()));
+    return static_cast<int>(
+        std::clamp<Index>(step_terms_ / context.size() / 4096, 1, context.threads()));
   }
 
   /// Finds a member's next step, at `share` of the rate.
@@ -108,18 +114,24 @@ class Workers {
     Range rows;
     if (options_.sync == Sync::bulk) {
       const auto own_before = [&](Index place) {
-        return ranks_.size() == 1 ? std::min(place, window.rows) : std::ranges::lower_bound(window.places, place) - window.places.begin();
+        return ranks_.size() == 1
+                   ? std::min(place, window.rows)
+                   : std::ranges::lower_bound(window.places, place) - window.places.begin();
       };
-      rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)}, team_.size(), member);
+      rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)},
+                   team_.size(), member);
     } else {
-      rows = share(share({0, std::ssize(window.examples)}, team_.size(), member), round.steps, step);
+      rows =
+          share(share({0, std::ssize(window.examples)}, team_.size(), member), round.steps, step);
     }
     // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
     const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);
     const double rate = round.pace.rate - round.pace.decline * done * static_cast<double>(step);
-    members_[member].replica.aim(std::span{window.examples}.subspan(rows.begin, rows.size()), std::ssize(window.examples) - rows.end,
-                                 share_of_rate * rate / static_cast<double>(options_.batch),
-                                 rate * round.pace.penalty * done / static_cast<double>(step_rows()));
+    members_[member].replica.aim(
+        std::span{window.examples}.subspan(rows.begin, rows.size()),
+        std::ssize(window.examples) - rows.end,
+        share_of_rate * rate / static_cast<double>(options_.batch),
+        rate * round.pace.penalty * done / static_cast<double>(step_rows()));
   }
 
   void alone(const Round& round, int member) {
@@ -156,7 +168,8 @@ class Workers {
   void stale(const Round& round, int member, StaleBoard& board) {
     Member& own = members_[member];
     for (Index step = 0; step < round.steps; ++step) {
-      own.lead = std::max(own.lead, step - board.catch_up(member, own.replica, step - options_.staleness));
+      own.lead =
+          std::max(own.lead, step - board.catch_up(member, own.replica, step - options_.staleness));
       aim(round, member, step, 1 / static_cast<double>(count()));
       own.replica.step();
       own.replica.record(own.change);

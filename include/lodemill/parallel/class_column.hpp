@@ -23,13 +23,31 @@ inline void require_learnable(const Schema& schema, const std::vector<Index>& co
   const auto source = label.empty() ? "the labels" : "column " + quote(label);
   if (present == 0) fail("no rows are left to train on");
   if (present == 1) {
-    fail("there is only one class, ", quote(classes.names[most - counts.begin()]), ", in ",
-         source, "; a classifier needs two or more");
+    fail("there is only one class, ", quote(classes.names[most - counts.begin()]), ", in ", source,
+         "; a classifier needs two or more",
+         label.empty() ? "" : ". If another column has the labels, name it in the `label` option");
   }
   if (looks_like_identifiers(present, rows)) {
     fail("there are ", present, " classes for ", rows, " rows in ", source,
          "; name a column of classes in the `label` option");
   }
+}
+
+/// Signs that the label column is the wrong one, or has a misspelling.
+inline std::vector<std::string> class_warnings(const Schema& schema,
+                                               const std::vector<Index>& counts) {
+  const auto& names = schema.classes.names;
+  const Index rows = std::reduce(counts.begin(), counts.end());
+  const auto is_number = [](const std::string& name) { return parse_number(name).has_value(); };
+  const auto singles = std::ranges::count(counts, 1);
+  if (std::ssize(names) > 20 && 20 * std::ssize(names) > rows && singles > 0 &&
+      std::ranges::all_of(names, is_number)) {
+    return {
+        concat("the ", names.size(), " classes look like measurements; check the `label` option")};
+  }
+  if (singles == 0 || rows < 20 * std::ssize(names)) return {};
+  return {concat("class ", quote(names[std::ranges::find(counts, 1) - counts.begin()]),
+                 " has only one row")};
 }
 
 /// Each row's class, as a place in the schema's classes.

@@ -21,7 +21,8 @@ template <class T>
 class Mailbox {
  public:
   /// Collective.
-  explicit Mailbox(const Communicator& ranks) : ranks_{ranks}, goodbyes_(ranks.size(), MPI_REQUEST_NULL), gone_(ranks.size()) {
+  explicit Mailbox(const Communicator& ranks)
+      : ranks_{ranks}, goodbyes_(ranks.size(), MPI_REQUEST_NULL), gone_(ranks.size()) {
     ranks.roll_call();
   }
 
@@ -36,13 +37,15 @@ class Mailbox {
       std::this_thread::yield();
     }
     MPI_Waitall(ranks_.size(), goodbyes_.data(), MPI_STATUSES_IGNORE);
-    for (auto& letter : sent_) MPI_Waitall(ranks_.size(), letter.requests.data(), MPI_STATUSES_IGNORE);
+    for (auto& letter : sent_)
+      MPI_Waitall(ranks_.size(), letter.requests.data(), MPI_STATUSES_IGNORE);
   }
 
   /// Sends a letter that is not empty.
   void post(std::vector<T> items) {
     if (ranks_.size() == 1) return;
-    if (std::ssize(items) > ranks_.message_limit() / Index{sizeof(T)}) fail("an update is too large for one message");
+    if (std::ssize(items) > ranks_.message_limit() / Index{sizeof(T)})
+      fail("an update is too large for one message");
     sent_.push_back({std::move(items), std::vector<MPI_Request>(ranks_.size(), MPI_REQUEST_NULL)});
     send(sent_.back().items, sent_.back().requests);
   }
@@ -57,7 +60,8 @@ class Mailbox {
       int bytes = 0;
       MPI_Get_count(&status, MPI_BYTE, &bytes);
       received_.resize(bytes / sizeof(T));
-      MPI_Recv(received_.data(), bytes, MPI_BYTE, status.MPI_SOURCE, tag, ranks_.mpi(), MPI_STATUS_IGNORE);
+      MPI_Recv(received_.data(), bytes, MPI_BYTE, status.MPI_SOURCE, tag, ranks_.mpi(),
+               MPI_STATUS_IGNORE);
       if (bytes > 0) {
         read(std::span<const T>{received_});
       } else {
@@ -85,7 +89,8 @@ class Mailbox {
   void send(std::span<const T> items, std::vector<MPI_Request>& requests) const {
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       if (rank == ranks_.rank()) continue;
-      MPI_Isend(items.data(), static_cast<int>(items.size_bytes()), MPI_BYTE, rank, tag, ranks_.mpi(), &requests[rank]);
+      MPI_Isend(items.data(), static_cast<int>(items.size_bytes()), MPI_BYTE, rank, tag,
+                ranks_.mpi(), &requests[rank]);
     }
   }
 

@@ -18,13 +18,16 @@ namespace lodemill::detail {
 /// Only all of a column tells whether it holds numbers or categories, so every row is parsed.
 inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_offsets) {
   file.survey(context);
-  Dataset data = CsvReader{context.ranks(), context.threads(), file, file.own_blocks(), nullptr}.read_labels();
+  Dataset data =
+      CsvReader{context.ranks(), context.threads(), file, file.own_blocks(), nullptr}.read_labels();
   const Range own = rows_of(file.own_blocks());
   if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
-  Catalog catalog{std::move(data.schema), std::move(data.notes), Buffer<std::uint16_t>(file.map().rows())};
+  Catalog catalog{std::move(data.schema), std::move(data.notes),
+                  Buffer<std::uint16_t>(file.map().rows())};
   catalog.schema.check();
   std::ranges::transform(data.y, catalog.classes.begin() + own.begin, [&](Label label) {
-    return label == no_label ? Catalog::dropped : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
+    return label == no_label ? Catalog::dropped
+                             : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
   });
   data.y = std::vector<Label>{};
   all_gather_in_place(context.ranks(), std::span{catalog.classes}, own.size());
@@ -35,7 +38,8 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
 /// Notes the label and the offset of each row of a libsvm file, in the pass that finds the rows.
 class LibsvmCataloguer {
  public:
-  LibsvmCataloguer(const Context& context, RowFile& file) : context_{context}, file_{file}, labels_(context.threads()) {}
+  LibsvmCataloguer(const Context& context, RowFile& file)
+      : context_{context}, file_{file}, labels_(context.threads()) {}
 
   /// Collective.
   Catalog catalogue(bool with_offsets) && {
@@ -49,7 +53,9 @@ class LibsvmCataloguer {
     for (const auto& labels : labels_) add_words(names[0], labels);
     merge(context_.ranks(), names);
     Catalog catalog;
-    catalog.schema = {.classes = Classes::named(words_of(names[0])), .sparse = true, .missing = file_.file().options.missing};
+    catalog.schema = {.classes = Classes::named(words_of(names[0])),
+                      .sparse = true,
+                      .missing = file_.file().options.missing};
     catalog.schema.check();
 
     std::vector<std::vector<std::uint16_t>> classes(labels_.size());
@@ -58,8 +64,11 @@ class LibsvmCataloguer {
         classes[thread].push_back(static_cast<std::uint16_t>(catalog.schema.classes.index(label)));
       }
     }
-    catalog.classes = join<std::uint16_t>(0, [&](const Piece& piece, Note row) { return classes[piece.thread][row.label]; });
-    if (with_offsets) file_.adopt(join<Index>(1, [](const Piece& piece, Note row) { return piece.start + row.offset; }));
+    catalog.classes = join<std::uint16_t>(
+        0, [&](const Piece& piece, Note row) { return classes[piece.thread][row.label]; });
+    if (with_offsets)
+      file_.adopt(
+          join<Index>(1, [](const Piece& piece, Note row) { return piece.start + row.offset; }));
     return catalog;
   }
 
@@ -91,7 +100,8 @@ class LibsvmCataloguer {
   [[noreturn]] void report_bad_label() const {
     Dictionary labels;
     for (const Block& block : file_.own_blocks()) {
-      file_.for_each_row(block, [&](std::string_view row, Index /*number*/) { add_libsvm_label(row, labels); });
+      file_.for_each_row(
+          block, [&](std::string_view row, Index /*number*/) { add_libsvm_label(row, labels); });
     }
     context_.ranks().roll_call();
     fail(file_.name(), ": over ", max_classes, " different labels");
@@ -122,8 +132,9 @@ class LibsvmCataloguer {
 
 /// Surveys a file, reads each row's label, and if asked builds the offsets. Collective.
 inline Catalog catalogue(const Context& context, RowFile& file, bool with_offsets) {
-  return file.dialect().format == Format::csv ? catalogue_csv(context, file, with_offsets)
-                                              : LibsvmCataloguer{context, file}.catalogue(with_offsets);
+  return file.dialect().format == Format::csv
+             ? catalogue_csv(context, file, with_offsets)
+             : LibsvmCataloguer{context, file}.catalogue(with_offsets);
 }
 
 }  // namespace lodemill::detail

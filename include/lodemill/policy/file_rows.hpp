@@ -20,14 +20,17 @@ namespace lodemill::detail {
 class FileRows final : public RowSource {
  public:
   /// `index` is empty, or where to keep the index between runs. Collective.
-  FileRows(const Context& context, const File& file, OpenLoader open, const std::filesystem::path& index)
+  FileRows(const Context& context, const File& file, OpenLoader open,
+           const std::filesystem::path& index)
       : file_{context, refusing_missing(file), open},
-        catalog_{index.empty() ? catalogue(context, file_, file_.indexed()) : IndexFile{context, index, file_}.open()},
+        catalog_{index.empty() ? catalogue(context, file_, file_.indexed())
+                               : IndexFile{context, index, file_}.open()},
         one_hot_{catalog_.schema} {
     if (file_.dialect().format != Format::csv) return;
     plan_ = CsvPlanner{file_.dialect(), file_.file(), nullptr}.plan();
     for (Index feature = 0; feature < catalog_.schema.width; ++feature) {
-      plan_->uses[plan_->features[feature]] = catalog_.schema.categorical(feature) ? Use::category : Use::number;
+      plan_->uses[plan_->features[feature]] =
+          catalog_.schema.categorical(feature) ? Use::category : Use::number;
     }
   }
 
@@ -37,7 +40,9 @@ class FileRows final : public RowSource {
 
   void rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
     RowParser parser{*this};
-    file_.rows_at(numbers, [&](Index place, std::string_view text) { visit(numbers[place], parser.parse(text)); });
+    file_.rows_at(numbers, [&](Index place, std::string_view text) {
+      visit(numbers[place], parser.parse(text));
+    });
   }
 
   [[nodiscard]] Index parts() const override { return std::ssize(file_.own_blocks()); }
@@ -59,7 +64,8 @@ class FileRows final : public RowSource {
   /// One thread's way from a row's text to its inputs.
   class RowParser {
    public:
-    explicit RowParser(const FileRows& rows) : rows_{rows}, codes_(rows.catalog_.schema.columns.size()) {
+    explicit RowParser(const FileRows& rows)
+        : rows_{rows}, codes_(rows.catalog_.schema.columns.size()) {
       if (rows.plan_) csv_.emplace(rows.file_.dialect(), *rows.plan_);
     }
 
@@ -76,7 +82,8 @@ class FileRows final : public RowSource {
         if (rows_.catalog_.schema.categorical(feature) && !std::isnan(value)) {
           value = category_of(feature, csv_->words(field), static_cast<Index>(value));
         }
-        if (const Pair pair = rows_.one_hot_(feature, value); pair.value != 0) pairs_.push_back(pair);
+        if (const Pair pair = rows_.one_hot_(feature, value); pair.value != 0)
+          pairs_.push_back(pair);
       }
       return pairs_;
     }
@@ -87,7 +94,8 @@ class FileRows final : public RowSource {
       auto& codes = codes_[feature];
       if (word == std::ssize(codes)) {
         const auto& all = rows_.catalog_.schema.columns[feature].categories;
-        codes.push_back(static_cast<double>(std::ranges::lower_bound(all, seen.words()[word]) - all.begin()));
+        codes.push_back(
+            static_cast<double>(std::ranges::lower_bound(all, seen.words()[word]) - all.begin()));
       }
       return codes[word];
     }

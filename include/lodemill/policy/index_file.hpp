@@ -39,8 +39,9 @@ class IndexFile {
     const bool fresh = any_of(context_.ranks(), first && read(stamp, content));
     Catalog catalog = fresh ? adopt(std::move(content)) : catalogue(context_, data_, true);
     if (first && !fresh) write(stamp, catalog);
-    catalog.notes.push_back(concat(fresh ? "the index was read from " : "the index was built, and kept in ",
-                                   printable(path_.string())));
+    catalog.notes.push_back(
+        concat(fresh ? "the index was read from " : "the index was built, and kept in ",
+               printable(path_.string())));
     return catalog;
   }
 
@@ -67,8 +68,13 @@ class IndexFile {
     if (stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       fail(file.path.string(), ": only a regular file can have an `index`");
     }
-    return {status.st_size, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-            status.st_ctim.tv_sec, status.st_ctim.tv_nsec, Json::to_cbor(file.options.to_json())};
+    return {status.st_size,
+            status.st_ino,
+            status.st_mtim.tv_sec,
+            status.st_mtim.tv_nsec,
+            status.st_ctim.tv_sec,
+            status.st_ctim.tv_nsec,
+            Json::to_cbor(file.options.to_json())};
   }
 
   template <class... Arrays>
@@ -90,28 +96,36 @@ class IndexFile {
 
   bool read(const Json& stamp, Content& content) const {
     if (!std::filesystem::exists(path_)) return false;
-    const Index size = std::filesystem::is_regular_file(path_) ? static_cast<Index>(std::filesystem::file_size(path_)) : -1;
+    const Index size = std::filesystem::is_regular_file(path_)
+                           ? static_cast<Index>(std::filesystem::file_size(path_))
+                           : -1;
     if (size == 0) return false;
     const auto file = Descriptor::open(path_, O_RDONLY | O_NONBLOCK, path_.string());
     std::string start(std::clamp<Index>(size, 0, magic.size()), '\0');
     file.read_at(0, start);
     if (!start.starts_with(magic.substr(0, magic.size() - 1))) {
-      fail(path_.string(), ": this is not an index, and is left as it is; name another `index` file");
+      fail(path_.string(),
+           ": this is not an index, and is left as it is; name another `index` file");
     }
     Header header{};
     Index place = std::ssize(magic) + Index{sizeof header};
     if (start != magic || size < place) return false;
     file.read_at(std::ssize(magic), chars_of(std::span{&header, 1}));
     const Range sound{1, size};
-    if (!sound.contains(header.description) || !sound.contains(header.blocks) || !sound.contains(header.rows) ||
-        place + header.description + header.blocks * Index{sizeof(Block)} + 10 * header.rows + 8 != size) {
+    if (!sound.contains(header.description) || !sound.contains(header.blocks) ||
+        !sound.contains(header.rows) ||
+        place + header.description + header.blocks * Index{sizeof(Block)} + 10 * header.rows + 8 !=
+            size) {
       return false;
     }
     content = {std::string(header.description, '\0'), std::vector<Block>(header.blocks),
                Buffer<Index>(header.rows + 1), Buffer<std::uint16_t>(header.rows)};
-    const auto arrays = bytes_of(content.description, content.blocks, content.offsets, content.classes);
-    for (const auto bytes : arrays) file.read_at(std::exchange(place, place + std::ssize(bytes)), bytes);
-    return checksum(arrays) == header.checksum && Json::parse(content.description).at("stamp") == stamp;
+    const auto arrays =
+        bytes_of(content.description, content.blocks, content.offsets, content.classes);
+    for (const auto bytes : arrays)
+      file.read_at(std::exchange(place, place + std::ssize(bytes)), bytes);
+    return checksum(arrays) == header.checksum &&
+           Json::parse(content.description).at("stamp") == stamp;
   }
 
   Catalog adopt(Content content) {
@@ -123,14 +137,19 @@ class IndexFile {
     data_.adopt(context_, std::move(content.blocks));
     data_.adopt(std::move(content.offsets));
     const Json description = Json::parse(content.description);
-    return {Schema::from_json(description.at("schema")), description.at("notes"), std::move(content.classes)};
+    return {Schema::from_json(description.at("schema")), description.at("notes"),
+            std::move(content.classes)};
   }
 
   void write(const Json& stamp, const Catalog& catalog) const {
-    const std::string description = Json{{"stamp", stamp}, {"schema", catalog.schema.to_json()}, {"notes", catalog.notes}}.dump();
+    const std::string description = Json{
+        {"stamp", stamp},
+        {"schema", catalog.schema.to_json()},
+        {"notes", catalog.notes}}.dump();
     const RowMap& map = data_.map();
     const auto arrays = bytes_of(description, map.blocks, map.offsets, catalog.classes);
-    const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(), checksum(arrays)};
+    const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(),
+                        checksum(arrays)};
     OutputFile file{path_};
     file.write(magic);
     file.write({chars_of(std::span{&header, 1}).data(), sizeof header});

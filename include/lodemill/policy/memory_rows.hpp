@@ -14,7 +14,8 @@
 
 namespace lodemill::detail {
 
-/// The rows that the ranks have in memory. Drawn rows that lie elsewhere are fetched in one exchange.
+/// The rows that the ranks have in memory. Drawn rows that lie elsewhere are fetched in one
+/// exchange.
 class MemoryRows final : public RowSource {
  public:
   /// Collective.
@@ -45,7 +46,8 @@ class MemoryRows final : public RowSource {
     std::vector<std::span<const Index>> requests(ranks_.size());
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       if (rank == ranks_.rank()) continue;
-      requests[rank] = {std::ranges::lower_bound(numbers, starts_[rank]), std::ranges::lower_bound(numbers, starts_[rank + 1])};
+      requests[rank] = {std::ranges::lower_bound(numbers, starts_[rank]),
+                        std::ranges::lower_bound(numbers, starts_[rank + 1])};
     }
     Parcels<Index> asked;
     all_to_all(ranks_, requests, asked);
@@ -62,7 +64,8 @@ class MemoryRows final : public RowSource {
     }
     all_to_all(ranks_, pairs, fetched_pairs_);
     all_to_all(ranks_, sizes, fetched_ends_);
-    std::partial_sum(fetched_ends_.all().begin(), fetched_ends_.all().end(), fetched_ends_.all().begin());
+    std::partial_sum(fetched_ends_.all().begin(), fetched_ends_.all().end(),
+                     fetched_ends_.all().begin());
   }
 
   void rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
@@ -83,7 +86,8 @@ class MemoryRows final : public RowSource {
   void read_part(Index part, const PairVisitor& visit) const override {
     std::vector<Pair> pairs;
     for (Index row = part * part_rows; row < std::min(own_.size(), (part + 1) * part_rows); ++row) {
-      if (catalog_.classes[own_.begin + row] != Catalog::dropped) visit(own_.begin + row, inputs_of(row, pairs));
+      if (catalog_.classes[own_.begin + row] != Catalog::dropped)
+        visit(own_.begin + row, inputs_of(row, pairs));
     }
   }
 
@@ -95,7 +99,10 @@ class MemoryRows final : public RowSource {
     const Schema& schema = catalog_.schema;
     bool complete = true;
     OneHot::for_each_value(data_.x, row, [&](Index feature, double value) {
-      if (schema.categorical(feature) ? is_category(value, std::ssize(schema.columns[feature].categories)) : std::isfinite(value)) return;
+      if (schema.categorical(feature)
+              ? is_category(value, std::ssize(schema.columns[feature].categories))
+              : std::isfinite(value))
+        return;
       complete = false;
       if (!std::isnan(value)) refuse_value(ranks_.rank(), row, schema, feature, value);
       if (schema.missing == Missing::error) {

@@ -57,8 +57,10 @@ class CsvReader {
       parse();
     } while (revise_plan());
     Dataset data;
-    data.schema = {.fields = plan_.names, .width = std::ssize(plan_.features), .missing = plan_.missing};
+    data.schema = {
+        .fields = plan_.names, .width = std::ssize(plan_.features), .missing = plan_.missing};
     data.notes = plan_.notes;
+    data.notes.insert(data.notes.end(), file_.notes().begin(), file_.notes().end());
     for (const Index field : plan_.features) {
       data.schema.columns.push_back({plan_.names[field], words_of(vocabularies_[field])});
     }
@@ -74,7 +76,8 @@ class CsvReader {
  private:
   void parse() {
     parsers_.clear();
-    for (int thread = 0; thread < threads_; ++thread) parsers_.push_back({{file_.dialect(), plan_}});
+    for (int thread = 0; thread < threads_; ++thread)
+      parsers_.push_back({{file_.dialect(), plan_}});
     parallel_for(threads_, std::ssize(blocks_), [&](Index i, int thread) {
       thread_of_[i] = thread;
       file_.for_each_row(blocks_[i], [&](std::string_view text, Index row) {
@@ -96,7 +99,8 @@ class CsvReader {
     if (keeps_values_) {
       for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
     } else if (plan_.missing == Missing::drop) {
-      dropped = std::ranges::any_of(plan_.features, [&](Index field) { return std::isnan(parser.cell(field)); });
+      dropped = std::ranges::any_of(plan_.features,
+                                    [&](Index field) { return std::isnan(parser.cell(field)); });
     }
     if (plan_.label) labels_[row] = dropped ? no_label : parser.label();
   }
@@ -114,15 +118,19 @@ class CsvReader {
     return revised;
   }
 
-  /// Whether most cells are words. Throws if they are identifiers.
+  /// Whether most cells are words, and not just one mark for "missing" among many numbers. Throws
+  /// if they are identifiers.
   [[nodiscard]] bool holds_categories(Index field) const {
     Index cells = 0;
     Index numbers = 0;
+    Index different_numbers = 0;
+    Index different_words = 0;
     for (const auto& [word, count] : vocabularies_[field]) {
       cells += count;
       numbers += looks_numeric(word) ? count : 0;
+      ++(looks_numeric(word) ? different_numbers : different_words);
     }
-    if (2 * numbers >= cells) return false;
+    if (2 * numbers >= cells || different_numbers >= 8 * different_words) return false;
     if (const Index different = std::ssize(vocabularies_[field]);
         looks_like_identifiers(different, cells) || different > max_categories) {
       fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,

@@ -50,8 +50,11 @@ class RowFile {
   }
 
   /// Finds the blocks. Collective.
-  void survey(const Context& context, Index block_bytes = default_block_bytes, const RowWatcher* watcher = nullptr) {
-    adopt(context, Survey{context, loader_.read, dialect_, source_.size(), name(), watcher}.blocks(block_bytes));
+  void survey(const Context& context, Index block_bytes = default_block_bytes,
+              const RowWatcher* watcher = nullptr) {
+    Survey survey{context, loader_.read, dialect_, source_.size(), name(), watcher};
+    adopt(context, survey.blocks(block_bytes));
+    notes_ = survey.notes();
     if (map_.rows() == 0) {
       fail(name(), dialect_.header.empty() ? ": the file has no rows" : ": a header, but no rows");
     }
@@ -72,6 +75,7 @@ class RowFile {
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::string name() const { return file_.path.string(); }
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const RowMap& map() const { return map_; }
 
   /// This rank's share of the blocks.
@@ -159,6 +163,7 @@ class RowFile {
   Dialect dialect_;
   RowMap map_;
   Range own_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace lodemill::detail

@@ -35,8 +35,8 @@ struct Catalog {
 /// Sees a row's number, and its one-hot inputs by rising column. A missing number is NaN.
 using PairVisitor = std::function<void(Index, std::span<const Pair>)>;
 
-/// Labelled rows that any rank can draw by number, in a file or in the memory of the ranks. It is an
-/// interface, not a concept, so that a method is compiled once for both.
+/// Labelled rows that any rank can draw by number, in a file or in the memory of the ranks. It is
+/// an interface, not a concept, so that a method is compiled once for both.
 class RowSource {
  public:
   RowSource() = default;

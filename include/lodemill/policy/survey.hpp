@@ -47,15 +47,32 @@ class Survey {
  public:
   Survey(const Context& context, const ReadBytes& read, const Dialect& dialect, Index size,
          std::string name, const RowWatcher* watcher)
-      : context_{context}, read_{read}, dialect_{dialect}, size_{size}, name_{std::move(name)}, watcher_{watcher} {}
+      : context_{context},
+        read_{read},
+        dialect_{dialect},
+        size_{size},
+        name_{std::move(name)},
+        watcher_{watcher} {}
 
   /// Collective.
-  [[nodiscard]] std::vector<Block> blocks(Index piece_bytes) const {
+  [[nodiscard]] std::vector<Block> blocks(Index piece_bytes) {
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
     const Index pieces = ceil_div(ceil_div(size_ - dialect_.body, piece_bytes), workers) * workers;
     const auto plain = scan_all(pieces, false);
     const bool doubt = std::ranges::any_of(plain.all(), &Piece::ends_in_quote);
     return join(plain.all(), doubt ? scan_all(pieces, true).all() : plain.all());
+  }
+
+  /// What `blocks` has passed over that a user may have meant as rows.
+  [[nodiscard]] std::vector<std::string> notes() const {
+    std::vector<std::string> notes;
+    const auto note = [&](PassedOver lines, const char* what) {
+      if (lines.count > 0)
+        notes.push_back(concat(lines.count, what, ", the first on line ", lines.first));
+    };
+    note(empty_rows_, " row(s) with no value were passed over");
+    note(commented_rows_, " row(s) that start with # were taken as comments");
+    return notes;
   }
 
  private:
@@ -67,6 +84,8 @@ class Survey {
     Index resume_lines = 0;    // The lines before that.
     Index open_row_lines = 0;  // The lines before a row that ends in a later piece.
     bool ends_in_quote = false;
+    PassedOver empty_rows = {};
+    PassedOver commented_rows = {};
   };
 
   [[nodiscard]] Parcels<Piece> scan_all(Index pieces, bool in_quote) const {
@@ -104,9 +123,12 @@ class Survey {
       piece.resume_lines = count_of(newline, text.substr(0, cursor.place()));
       for (; cursor.next(); ++piece.rows) {
         if (watcher_ == nullptr) continue;
-        watcher_->see(number, thread, bytes.begin + (cursor.row().data() - text.data()), cursor.row());
+        watcher_->see(number, thread, bytes.begin + (cursor.row().data() - text.data()),
+                      cursor.row());
       }
       piece.lines = count_of(newline, text);
+      piece.empty_rows = cursor.empty_rows();
+      piece.commented_rows = cursor.commented_rows();
       piece.ends_in_quote = cursor.in_quote();
       if (piece.ends_in_quote && piece.rows > 0) piece.open_row_lines = cursor.lines_before();
     });
@@ -114,7 +136,7 @@ class Survey {
   }
 
   [[nodiscard]] std::vector<Block> join(std::span<const Piece> plain,
-                                        std::span<const Piece> quoted) const {
+                                        std::span<const Piece> quoted) {
     std::vector<Block> blocks;
     Index rows = 0;
     Index line = dialect_.body_line;
@@ -134,6 +156,8 @@ class Survey {
         open_line = line + piece.open_row_lines;
         open_since = piece.bytes.end;
       }
+      empty_rows_.add(piece.empty_rows, line);
+      commented_rows_.add(piece.commented_rows, line);
       rows += piece.rows;
       line += piece.lines;
       in_quote = piece.ends_in_quote;
@@ -152,6 +176,8 @@ class Survey {
   Index size_;
   std::string name_;
   const RowWatcher* watcher_;
+  PassedOver empty_rows_;
+  PassedOver commented_rows_;
 };
 
 }  // namespace lodemill::detail

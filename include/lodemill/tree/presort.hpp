@@ -104,7 +104,8 @@ class Presorter {
           const double value = value_of(row);
           const bool usual =
               categories == 0 ? std::isfinite(value) : is_category(value, categories);
-          if (!usual && !std::isnan(value)) refuse_value(grid_.all().rank(), row, data_.schema, attribute, value);
+          if (!usual && !std::isnan(value))
+            refuse_value(grid_.all().rank(), row, data_.schema, attribute, value);
           items[row] = {usual ? value : infinity, records[row]};
         }
       };

@@ -14,7 +14,8 @@ namespace lodemill::detail {
 /// (Quinlan, 1993).
 class PessimisticErrors {
  public:
-  explicit PessimisticErrors(double confidence) : confidence_{confidence}, z_{normal_deviate(confidence)} {}
+  explicit PessimisticErrors(double confidence)
+      : confidence_{confidence}, z_{normal_deviate(confidence)} {}
 
   /// The binomial limit is exact for no errors. From one error on it is Wilson's, with a continuity
   /// correction, and between the two it is interpolated.

@@ -135,6 +135,7 @@ class TreeTraining {
   }
 
   void warn_of(const TreeModel& model) {
+    report_.warnings = class_warnings(data_.schema, classes_.counts);
     if (model.leaves() == 1 && report_.grown_leaves > 1) {
       report_.warnings.emplace_back(
           "pruning left one leaf: no split is expected to beat the most common class. If a rare "

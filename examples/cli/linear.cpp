@@ -1,0 +1,228 @@
+#include <lodemill/plot/linear.hpp>
+#include <lodemill/sgd.hpp>
+#include <lodemill/svm.hpp>
+#include <memory>
+
+#include "commands.hpp"
+
+namespace cli {
+namespace {
+
+/// The options of `svm` or `sgd`.
+template <class Options>
+struct LinearRequest {
+  Options options;
+  std::string index;
+  std::string liblinear_model;
+};
+
+/// About 2000 rows of a file of two features, evenly spread, on the first rank. Collective.
+lm::Dataset rows_to_draw(const lm::Context& context, const lm::File& file,
+                         const lm::LinearModel& model, std::array<lm::Index, 2> features,
+                         lm::Index rows) {
+  struct Row {
+    std::array<double, 2> values;
+    lm::Label label;
+  };
+  const lm::Index stride = lm::ceil_div(rows, 2000);
+  std::vector<Row> own;
+  lm::Random random{lm::default_seed, context.rank()};
+  lm::for_each_batch(context, file, model.schema(), [&](const lm::Dataset& batch) {
+    for (lm::Index row = 0; row < batch.rows(); ++row) {
+      if (random.below(stride) == 0)
+        own.push_back({{batch.x(row, features[0]), batch.x(row, features[1])}, batch.y.at(row)});
+    }
+  });
+  const auto gathered = lm::gather(context.ranks(), own);
+  std::vector<std::vector<double>> columns(model.schema().width,
+                                           std::vector<double>(gathered.all().size()));
+  std::vector<lm::Label> labels;
+  for (const Row& row : gathered.all()) {
+    for (const int i : {0, 1}) columns[features[i]][labels.size()] = row.values[i];
+    labels.push_back(row.label);
+  }
+  std::vector<lm::Values> values;
+  values.reserve(columns.size());
+  for (auto& column : columns) values.emplace_back(std::move(column));
+  return {lm::Features{std::move(values)}, labels};
+}
+
+void describe(const lm::SvmReport& report, Summary& summary) {
+  summary.json.update({{"subsamples", report.subsamples},
+                       {"subsample_size", report.subsample_size},
+                       {"unsettled", report.unsettled ? lm::Json(*report.unsettled) : lm::Json()},
+                       {"rows_read", report.rows_read},
+                       {"refined", report.refined},
+                       {"refine_reason", report.refine_reason},
+                       {"passes", report.passes},
+                       {"average_seconds", report.average_seconds},
+                       {"refine_seconds", report.refine_seconds}});
+  summary.line(
+      "Average",
+      count(report.subsamples, "subsample") + " of " + count(report.subsample_size, "row") +
+          (report.unsettled ? ", settled to " + percent(report.unsettled) + " of its loss" : ""));
+  summary.line("Refined",
+               (report.refined ? "yes, in " + count(report.passes, "pass", "passes") : "no") +
+                   ": " + report.refine_reason);
+  summary.line("Read", count(report.rows_read, "row"));
+}
+
+void describe(const lm::SgdReport& report, Summary& summary) {
+  summary.json.update({{"workers", report.workers},
+                       {"epochs", report.epochs},
+                       {"rate", report.rate},
+                       {"losses", report.losses},
+                       {"most_lead", report.most_lead},
+                       {"in_memory", report.in_memory},
+                       {"load_seconds", report.load_seconds},
+                       {"epoch_seconds", report.epoch_seconds}});
+  summary.line("Steps", count(report.epochs, "epoch") + " on " + count(report.workers, "worker") +
+                            ", from rate " + fixed(report.rate, 4) +
+                            (report.in_memory ? "" : ", rereading the rows"));
+  summary.line("Loss", fixed(report.losses.back(), 5) + ", on a sample of the rows");
+}
+
+template <template <class...> class Trainer, class Options>
+void train(const lm::Context& context, const Settings& settings, LinearRequest<Options> request) {
+  request.options.seed = settings.seed;
+  request.options.index = request.index;
+  check(request.options);
+  if (settings.probabilities && request.options.loss != lm::Loss::logistic)
+    throw WrongCall{"--probabilities needs the logistic loss"};
+  Job job{context,
+          settings,
+          {settings.data, settings.test},
+          {settings.model, settings.output, settings.plot, request.liblinear_model, request.index}};
+  const lm::File file = job.training_file(!settings.plot.empty());
+  const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
+    return Trainer<lm::LoaderPolicy<Loader>>{request.options}.train(context, file, job.progress());
+  });
+  const auto& model = trained.model;
+  job.write(settings.model, [&] { return lm::to_text(model); });
+  job.write(request.liblinear_model, [&] { return lm::to_liblinear(model); });
+  if (const auto features = lm::two_features(model); features && !settings.plot.empty()) {
+    const auto rows = rows_to_draw(context, file, model, *features, trained.report.rows);
+    std::span<const lm::LinearModel> history;
+    if constexpr (requires { trained.report.history; }) history = trained.report.history;
+    job.write(settings.plot, [&] { return lm::plot(model, rows, history); });
+  } else {
+    job.write(settings.plot, [&] { return lm::plot(model); });
+  }
+  job.add(trained.report, model.schema());
+  describe(trained.report, job.summary);
+  job.test(Predictor{model, settings});
+  job.finish(std::cout);
+}
+
+void show(const lm::ModelFile& file, Job& job, const Settings& settings, const Showing& showing) {
+  if (!showing.graphviz.empty()) throw lm::Error{"only a tree can be written with --graphviz"};
+  const auto model = file.get<lm::LinearModel>();
+  job.write(settings.plot, [&] { return lm::plot(model); });
+  auto& summary = job.summary;
+  summary.add(model.schema());
+  summary.json["loss"] = lm::LinearModel::name_of(model.loss());
+  summary.line("Loss", summary.json["loss"]);
+  const auto& names = model.schema().classes.names;
+  const auto inputs = lm::heaviest_inputs(model, 20);
+  for (std::size_t i = 0; i < model.planes().size(); ++i) {
+    const auto& plane = model.planes()[i];
+    const auto& name = names[model.planes().size() == 1 ? 1 : i];
+    std::ostringstream text;
+    text << "\nThe largest weights for " << lm::printable(name) << ":\n"
+         << std::setw(14) << plane.bias << "  (bias)\n";
+    lm::Json& json =
+        summary.json["planes"].emplace_back(lm::Json{{"class", name}, {"bias", plane.bias}});
+    for (const lm::Index input : inputs) {
+      json["largest_weights"][model.input_name(input)] = plane.weights[input];
+      text << std::setw(14) << plane.weights[input] << "  "
+           << lm::printable(model.input_name(input)) << '\n';
+    }
+    summary.text += text.str();
+  }
+}
+
+template <class Options>
+void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options>& request,
+                        const std::string& group) {
+  auto& options = request.options;
+  add_training_options(app, settings);
+  add_decision_values(app, settings)->needs("--output");
+  add_path(app, "--liblinear-model", request.liblinear_model,
+           "Save the model for liblinear-predict");
+  add_missing_option(app, settings);
+  add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the rows")
+      ->group("Running");
+  add_path(app, "--index", request.index, "Keep the index of DATA here for the next run")
+      ->group("Running");
+  add_number(app, "--cache-mb", options.cache_mb, "Parsed rows that a rank may keep in memory")
+      ->group("Running");
+  add_number(app, "-c,--c", options.c, "The cost of a row's loss, as in liblinear")->group(group);
+  add_class_weights(app, options.class_weights, group);
+  add_choice(app, "--standardize", options.standardize, {{"on", true}, {"off", false}},
+             "Of badly scaled features; by default on")
+      ->group(group);
+}
+
+}  // namespace
+
+const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show};
+
+Command svm_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("svm", "Train a linear SVM by averaging subsamples");
+  const auto request = std::make_shared<LinearRequest<lm::SvmOptions>>();
+  auto& options = request->options;
+  add_linear_options(app, settings, *request, "SVM");
+  add_choice(app, "--loss", options.loss,
+             {{"squared-hinge", lm::Loss::squared_hinge}, {"hinge", lm::Loss::hinge}},
+             "By default squared-hinge")
+      ->group("SVM");
+  add_choice(app, "--rescale", options.rescale,
+             {{"none", lm::Rescale::none},
+              {"square-root", lm::Rescale::square_root},
+              {"full", lm::Rescale::full}},
+             "Of C in a subsample; by default square-root")
+      ->group("SVM");
+  add_number(app, "--subsample-size", options.subsample_size, "Rows in a subsample")->group("SVM");
+  add_number(app, "--subsamples", options.subsamples, "By default 20, and more until they settle")
+      ->group("SVM");
+  add_choice(app, "--refine", options.refine,
+             {{"auto", lm::Refine::automatic}, {"on", lm::Refine::on}, {"off", lm::Refine::off}},
+             "Go on to the exact solution; by default where needed")
+      ->group("SVM");
+  return {&app, [&settings, request](const lm::Context& context) {
+            train<lm::AveragedSvm>(context, settings, *request);
+          }};
+}
+
+Command sgd_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("sgd", "Train logistic regression or an SVM by parallel SGD");
+  const auto request = std::make_shared<LinearRequest<lm::SgdOptions>>();
+  auto& options = request->options;
+  add_linear_options(app, settings, *request, "SGD");
+  add_probabilities(app, settings)->needs("--output")->excludes("--decision-values");
+  add_choice(app, "--loss", options.loss,
+             {{"logistic", lm::Loss::logistic}, {"hinge", lm::Loss::hinge}}, "By default logistic")
+      ->group("SGD");
+  add_choice(app, "--sync", options.sync,
+             {{"bulk", lm::Sync::bulk},
+              {"periodic", lm::Sync::periodic},
+              {"final", lm::Sync::final},
+              {"stale", lm::Sync::stale}},
+             "How the workers agree; by default bulk")
+      ->group("SGD");
+  add_number(app, "--batch", options.batch, "Rows a step")->group("SGD");
+  add_number(app, "--epochs", options.epochs, "By default enough for 20,000 steps, from 5 to 1000")
+      ->group("SGD");
+  add_number(app, "--rate", options.rate, "It falls from this to zero; by default from the data")
+      ->group("SGD");
+  add_number(app, "--period", options.period, "Steps between averages, under periodic")
+      ->group("SGD");
+  add_number(app, "--staleness", options.staleness,
+             "The most steps that a worker runs ahead, under stale")
+      ->group("SGD");
+  return {&app, [&settings, request](const lm::Context& context) {
+            train<lm::ParallelSgd>(context, settings, *request);
+          }};
+}
+
+}  // namespace cli
