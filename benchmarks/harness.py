@@ -5,6 +5,7 @@ import pathlib
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,8 +18,8 @@ Key = TypeVar("Key")
 @dataclass
 class Result:
     seconds: float
-    accuracy: float
-    megabytes: float | None = None
+    accuracy: float = 0
+    megabytes: float = 0
 
 
 def command(*arguments: object, ranks: int = 1) -> list[str]:
@@ -29,6 +30,16 @@ def command(*arguments: object, ranks: int = 1) -> list[str]:
 def lodemill(*arguments: object, ranks: int = 1) -> Any:
     """The JSON summary of one run of the program."""
     return json.loads(subprocess.check_output(command(*arguments, "--json", ranks=ranks)))
+
+
+def run_measured(call: Sequence[object], status: int = 0) -> Result:
+    """The time and the peak memory of a whole process."""
+    start = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, call)], capture_output=True)
+    seconds = time.perf_counter() - start
+    if done.returncode != status:
+        raise RuntimeError(done.stderr.decode())
+    return Result(seconds, megabytes=int(done.stderr.split()[-1]) * 1024 / 1e6)
 
 
 def generate(name: str, *arguments: object) -> pathlib.Path:
@@ -56,6 +67,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def print_goals(goals: Iterable[tuple[str, float, float]]) -> None:
     """Each goal is a name, a measured figure, and the least that it should be."""
-    print_table(["Ratio", "Measured", "Goal", ""], (
-        [name, f"{value:.2f}", least, "met" if value >= least else "MISSED"]
-        for name, value, least in goals))
+    print_table(
+        ["Ratio", "Measured", "Goal", ""],
+        (
+            [name, f"{value:.2f}", least, "met" if value >= least else "MISSED"]
+            for name, value, least in goals
+        ),
+    )

@@ -205,8 +205,8 @@ inline void add_class_weights(CLI::App& app, lm::ClassWeights& weights, const st
       else if (sign == std::string::npos)
         throw CLI::ValidationError{"--class-weights", "write it like yes=5,no=1 or balanced"};
       else
-        weights.by_name[item.substr(0, sign)] =
-            to_number<double>("--class-weights", item.substr(sign + 1));
+        weights.by_name.emplace_back(item.substr(0, sign),
+                                     to_number<double>("--class-weights", item.substr(sign + 1)));
     }
   };
   app.add_option_function<std::vector<std::string>>("--class-weights", set,

@@ -5,8 +5,15 @@ import re
 import unittest
 
 ROOT = pathlib.Path(__file__).parents[2] / "include" / "lodemill"
-LAYERS = [["core"], ["data"], ["parallel"], ["policy"], ["tree", "linear", "cluster", "bp", "som"],
-          ["plot", "opencl"], ["."]]
+LAYERS = [
+    ["core"],
+    ["data"],
+    ["parallel"],
+    ["policy"],
+    ["tree", "linear", "cluster", "bp", "som"],
+    ["plot", "opencl"],
+    ["."],
+]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.hpp"))
 

@@ -23,9 +23,12 @@ def objective(data, model, power):
     """Of a two-class model file with C = 1, for the hinge loss to the given power."""
     head, body = model.read_text().split("\nw\n")
     positive = float(re.search(r"label (\S+)", head)[1])
-    *weights, bias = [0, *map(float, body.split())]
-    total = (sum(weight ** 2 for weight in weights) + bias ** 2) / 2
+    *weights, bias = map(float, body.split())
+    weight_of = dict(enumerate(weights, 1))
+    total = (sum(weight**2 for weight in weights) + bias**2) / 2
     for label, *pairs in map(str.split, data.read_text().splitlines()):
-        value = bias + sum(weights[int(i)] * float(x) for i, x in (pair.split(":") for pair in pairs))
+        value = bias + sum(
+            weight_of.get(int(i), 0) * float(x) for i, x in (pair.split(":") for pair in pairs)
+        )
         total += max(0, 1 - value * (1 if float(label) == positive else -1)) ** power
     return total

@@ -18,7 +18,12 @@ class ProgramTest(unittest.TestCase):
         launcher = [*os.environ["LODEMILL_LAUNCHER"].split(), str(ranks)] if ranks else []
         result = subprocess.run(
             [*launcher, os.environ["LODEMILL"], *map(str, arguments)],
-            cwd=self.folder, input=stdin, capture_output=True, timeout=120, **how)
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            timeout=120,
+            **how,
+        )
         self.assertEqual(result.returncode, status, result.stderr.decode())
         return result.stdout.decode(), result.stderr.decode()
 

@@ -10,13 +10,25 @@ class LinearTest(ProgramTest):
     def test_liblinear_predicts_the_same_from_our_model(self):
         self.run_program("generate", "sparse", "--rows", 3000, "--features", 20, "--output", "two")
         self.run_program("generate", "sparse", "--rows", 3000, "--features", 25, "--output", "wide")
-        self.write("three", "".join(
-            f"7 {line.split(' ', 1)[1]}\n" if " 3:" in line else line + "\n"
-            for line in self.read("two").splitlines()))
+        self.write(
+            "three",
+            "".join(
+                f"7 {line.split(' ', 1)[1]}\n" if " 3:" in line else line + "\n"
+                for line in self.read("two").splitlines()
+            ),
+        )
         for command in ["svm", "sgd"]:
             for data in ["two", "three"]:
-                self.run_program(command, data, "--test", "wide", "--output", "ours",
-                                 "--liblinear-model", "model")
+                self.run_program(
+                    command,
+                    data,
+                    "--test",
+                    "wide",
+                    "--output",
+                    "ours",
+                    "--liblinear-model",
+                    "model",
+                )
                 liblinear.predict(*(self.folder / name for name in ["wide", "model", "theirs"]))
                 self.assertEqual(self.read("ours"), self.read("theirs"))
 
@@ -36,8 +48,19 @@ class LinearTest(ProgramTest):
 
     def test_two_features_are_drawn_with_the_average_settling(self):
         self.run_program("generate", "sparse", "--features", 2, "--density", 1, "--output", "a")
-        self.run_program("svm", "a", "--plot", "a.svg", "--subsample-size", 50, "--subsamples", 16,
-                         "--refine", "off", ranks=2)
+        self.run_program(
+            "svm",
+            "a",
+            "--plot",
+            "a.svg",
+            "--subsample-size",
+            50,
+            "--subsamples",
+            16,
+            "--refine",
+            "off",
+            ranks=2,
+        )
         picture = xml.etree.ElementTree.fromstring(self.read("a.svg"))
         self.assertIn("16 subsamples", "".join(picture.itertext()))
         self.assertGreater(len(picture.findall("{*}circle")), 1500)
@@ -48,6 +71,13 @@ class LinearTest(ProgramTest):
         self.assertGreater((self.folder / "a").stat().st_size, cap)
         for call in ["svm a --refine on", "sgd a --epochs 1"]:
             summary = self.summary(
-                *call.split(), "--test", "a", "--cache-mb", 32, "--threads", 2,
-                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
+                *call.split(),
+                "--test",
+                "a",
+                "--cache-mb",
+                32,
+                "--threads",
+                2,
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
+            )
             self.assertGreater(summary["test_accuracy"], 0.915)

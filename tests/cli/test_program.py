@@ -25,14 +25,20 @@ class ProgramConventionsTest(ProgramTest):
         call = ["tree", "a.csv", "--categorical", "zip", "--test", "b.csv", "--output", "p.txt"]
         text, _ = self.run_program(*call, ranks=2)
         self.assertEqual(self.read("p.txt"), "a\nb\n")
-        for words in ['such as "TRUE"', 'such as "b."', "passed over, the first on line 3",
-                      "comments, the first on line 4"]:
+        for words in [
+            'such as "TRUE"',
+            'such as "b."',
+            "passed over, the first on line 3",
+            "comments, the first on line 4",
+        ]:
             self.assertEqual(text.count(words), 1, text)
 
     def test_a_libsvm_test_file_may_be_narrower_or_wider(self):
         self.write("a", "+1 2:1 5:1\n-1 2:1\n" * 20)
         self.write("b", "-1 1:1\n1 5:1 900:1\n")
-        self.assertEqual(self.summary("tree", "a", "--test", "b", "--output", "p")["test_accuracy"], 1)
+        self.assertEqual(
+            self.summary("tree", "a", "--test", "b", "--output", "p")["test_accuracy"], 1
+        )
         self.assertEqual(self.read("p"), "-1\n+1\n")
 
     def test_pipes_and_compressed_files_give_the_plain_model(self):
@@ -45,7 +51,9 @@ class ProgramConventionsTest(ProgramTest):
             self.assertEqual(self.read("m.json"), self.read("plain.json"))
             self.write("cut", packed[:-12])
             self.assertIn("cut short", self.error("tree", "cut"))
-        self.run_program("tree", "/dev/stdin", "--output", "p.txt", stdin=gzip.compress(ROWS.encode()))
+        self.run_program(
+            "tree", "/dev/stdin", "--output", "p.txt", stdin=gzip.compress(ROWS.encode())
+        )
         self.assertEqual(self.read("p.txt"), "small one\nlarge\n" * 20)
 
     def test_generated_files_do_not_depend_on_the_ranks(self):
@@ -63,8 +71,15 @@ class ProgramConventionsTest(ProgramTest):
 
     def test_a_wrong_call_has_status_2(self):
         self.write("a.csv", ROWS)
-        for call in ["", "tree", "grow a.csv", "tree a.csv --min-leaf 0", "tree a.csv --max-depth x",
-                     "tree a.csv --table local", "generate agrawal --function 99 --output b"]:
+        for call in [
+            "",
+            "tree",
+            "grow a.csv",
+            "tree a.csv --min-leaf 0",
+            "tree a.csv --max-depth x",
+            "tree a.csv --table local",
+            "generate agrawal --function 99 --output b",
+        ]:
             self.assertTrue(self.error(*call.split(), status=2).startswith("lodemill: "))
         self.assertEqual(self.error("tree", status=2, ranks=2).count("lodemill: "), 1)
 

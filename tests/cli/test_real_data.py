@@ -26,15 +26,26 @@ class RealDataTest(ProgramTest):
     def test_the_solver_reaches_the_objective_of_liblinear(self):
         ours, theirs = self.folder / "ours", self.folder / "theirs"
         for data in [DATA / "heart_scale", DATA / "a9a"]:
-            for loss, options, power in [("squared-hinge", "-s 2 -e 1e-4", 2),
-                                         ("hinge", "-s 3 -e 1e-3", 1)]:
+            for loss, options, power in [
+                ("squared-hinge", "-s 2 -e 1e-4", 2),
+                ("hinge", "-s 3 -e 1e-3", 1),
+            ]:
                 liblinear.train(data, theirs, options)
                 expected = liblinear.objective(data, theirs, power)
                 for size in [100, 100_000]:  # By refinement, and as one subsample.
-                    self.run_program("svm", data, "--loss", loss, "--subsample-size", size,
-                                     "--liblinear-model", ours)
+                    self.run_program(
+                        "svm",
+                        data,
+                        "--loss",
+                        loss,
+                        "--subsample-size",
+                        size,
+                        "--liblinear-model",
+                        ours,
+                    )
                     self.assertAlmostEqual(
-                        liblinear.objective(data, ours, power) / expected, 1, delta=1e-3)
+                        liblinear.objective(data, ours, power) / expected, 1, delta=1e-3
+                    )
 
     def liblinear_accuracy(self, data, options):
         liblinear.train(data, self.folder / "theirs", options)
@@ -55,9 +66,11 @@ class RealDataTest(ProgramTest):
         self.assertAlmostEqual(len(rare) / total, 0.005, delta=0.0002)
         self.write("thin", "".join(common + rare))
         summary = self.summary(
-            "svm", "thin", "--test", DATA / "a9a.t", "--class-weights", "balanced", ranks=2)
+            "svm", "thin", "--test", DATA / "a9a.t", "--class-weights", "balanced", ranks=2
+        )
         self.liblinear_accuracy(
-            self.folder / "thin", f"-s 2 -w1 {total / 2 / len(rare)} -w-1 {total / 2 / len(common)}")
+            self.folder / "thin", f"-s 2 -w1 {total / 2 / len(rare)} -w-1 {total / 2 / len(common)}"
+        )
         truth = [int(row.split()[0]) for row in (DATA / "a9a.t").read_text().splitlines()]
         pairs = list(zip(truth, map(int, self.read("labels").split())))
         for score in summary["test_classes"]:
@@ -67,8 +80,14 @@ class RealDataTest(ProgramTest):
 
     def test_the_linear_models_cope_with_raw_columns(self):
         for command in ["svm", "sgd"]:
-            summary = self.summary(command, DATA / "adult_train.csv", "--missing", "mean",
-                                   "--test", DATA / "adult_test.csv")
+            summary = self.summary(
+                command,
+                DATA / "adult_train.csv",
+                "--missing",
+                "mean",
+                "--test",
+                DATA / "adult_test.csv",
+            )
             self.assertGreaterEqual(summary["test_accuracy"], 0.85)
 
     @liblinear.needs_liblinear
@@ -76,6 +95,15 @@ class RealDataTest(ProgramTest):
         expected = self.liblinear_accuracy(DATA / "a9a", "-s 0")
         for sync in ["bulk", "periodic", "final", "stale"]:
             for ranks, threads in [(None, 2), (2, 1)]:
-                summary = self.summary("sgd", DATA / "a9a", "--test", DATA / "a9a.t", "--sync", sync,
-                                       "--threads", threads, ranks=ranks)
+                summary = self.summary(
+                    "sgd",
+                    DATA / "a9a",
+                    "--test",
+                    DATA / "a9a.t",
+                    "--sync",
+                    sync,
+                    "--threads",
+                    threads,
+                    ranks=ranks,
+                )
                 self.assertAlmostEqual(summary["test_accuracy"], expected, delta=0.005)

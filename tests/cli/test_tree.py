@@ -11,13 +11,22 @@ class TreeTest(ProgramTest):
         self.run_program("generate", "agrawal", "--rows", 60000, "--output", "a.csv")
         results = set()
         for ranks, options in [
-                (None, "--threads 1"),
-                (None, "--threads 2 --loader stream --mpi"),
-                (2, "--parallel node --loader indexed"),
-                (3, "--table distributed"),
-                (4, "--shape 2x2 --threads 2")]:
-            self.run_program("tree", "a.csv", "--model", "m.json", "--output", "p.txt",
-                             *options.split(), ranks=ranks)
+            (None, "--threads 1"),
+            (None, "--threads 2 --loader stream --mpi"),
+            (2, "--parallel node --loader indexed"),
+            (3, "--table distributed"),
+            (4, "--shape 2x2 --threads 2"),
+        ]:
+            self.run_program(
+                "tree",
+                "a.csv",
+                "--model",
+                "m.json",
+                "--output",
+                "p.txt",
+                *options.split(),
+                ranks=ranks,
+            )
             results.add((self.read("m.json"), self.read("p.txt")))
         self.assertEqual(len(results), 1)
 
@@ -30,7 +39,9 @@ class TreeTest(ProgramTest):
         self.assertIn("line 1 is the header", self.run_program("tree", "a.csv")[0])
 
     def test_options_reach_the_tree(self):
-        self.write("a.csv", "kind,c,id\n" + "".join(f"{'xyz'[i % 3]},{i % 3},{i}\n" for i in range(30)))
+        self.write(
+            "a.csv", "kind,c,id\n" + "".join(f"{'xyz'[i % 3]},{i % 3},{i}\n" for i in range(30))
+        )
         call = ["tree", "a.csv", "--label", "kind", "--ignore", "id", "--categorical", "c"]
         self.assertEqual(self.summary(*call)["depth"], 2)
         self.assertEqual(self.summary(*call, "--category-split", "multiway")["depth"], 1)

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cmath>
-#include <map>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lodemill/core/error.hpp"
@@ -15,7 +15,7 @@ namespace lodemill {
 
 /// How much a row of each class counts: `{.by_name = {{"fraud", 20}}}` or `{.balanced = true}`.
 struct ClassWeights {
-  std::map<std::string, double> by_name = {};  ///< Other classes have the weight 1.
+  std::vector<std::pair<std::string, double>> by_name = {};  ///< Other classes have the weight 1.
   bool balanced =
       false;  ///< Scale the weights so that, but for `by_name`, all classes weigh alike.
 

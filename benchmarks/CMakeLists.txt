@@ -1,0 +1,3 @@
+lodemill_program(bench-loading loading.cpp)
+
+add_custom_target(lodemill-benchmarks DEPENDS lodemill-cli bench-loading)
