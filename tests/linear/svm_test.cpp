@@ -135,6 +135,7 @@ TEST_CASE("on many easy rows the SVM reads few, and loses nothing by it") {
 TEST_CASE("where averaging fails, the default refines and a refusal warns") {
   const std::vector<std::pair<lm::SparseOptions, std::string>> cases = {
       {{.features = 10, .density = 0.5, .positives = 0.003}, "a class is rare"},
+      {{.features = 5000, .density = 0.00002}, "many rows have features that few share"},
       {{.features = 50'000, .density = 0.0001}, "there are many features for a subsample's rows"}};
   for (const auto& [kind, reason] : cases) {
     const auto data = sparse_rows({0, 250'000}, kind);
@@ -154,6 +155,21 @@ TEST_CASE("the SVM copes with features of any scale") {
         lm::AveragedSvm<>{}.fit(alone(), scaled_rows({0, 8000}, offset, first, second));
     CHECK(accuracy_of(model, scaled_rows({8000, 20'000}, offset, first, second)) > 0.91);
   }
+}
+
+TEST_CASE("the SVM copes with a tiny sparse feature, a nearly constant one, and a stray value") {
+  for (const auto& [usual, other] : {std::pair{0.0, 0.003}, {2020.0, 2021.0}}) {
+    std::vector<double> x(1000, usual);
+    std::vector<lm::Label> y(1000);
+    for (Index row = 0; row < 1000; row += 13) std::tie(x[row], y[row]) = std::pair{other, 1};
+    CHECK(lm::AveragedSvm<>{}.fit(alone(), lm::columns(x), y).predict(lm::columns(x)) == y);
+  }
+  const Folder folder;
+  const auto rows = lm::libsvm_rows(sparse_rows({0, 20'000}));
+  const auto clean = lm::AveragedSvm<>{}.fit(alone(), folder.write("a.svm", rows));
+  const auto stray =
+      folder.write("a.svm", rows + (clean.planes()[0].weights[1] > 0 ? "1" : "-1") + " 1:1e9\n");
+  CHECK(distance(lm::AveragedSvm<>{}.fit(alone(), stray), clean) < 1e-2);
 }
 
 TEST_CASE("a malformed row that is drawn is an error with its line, and a bad label always",

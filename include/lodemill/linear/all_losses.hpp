@@ -13,6 +13,24 @@
 
 namespace lodemill::detail {
 
+/// A sum in whole units and whole fractions of one. A single huge value makes the units coarse, and
+/// the fractions then carry all other terms.
+struct FixedSum {
+  Index whole = 0;
+  Index fraction = 0;
+
+  /// A unit has `fine` fractions.
+  void add(double units, double fine) {
+    const auto part = static_cast<Index>(units);
+    whole += part;
+    fraction += static_cast<Index>((units - static_cast<double>(part)) * fine);
+  }
+
+  [[nodiscard]] double value(double fine) const {
+    return static_cast<double>(whole) + static_cast<double>(fraction) / fine;
+  }
+};
+
 /// The losses of all rows on all ranks, for `Newton`. Each call is collective, and one pass.
 ///
 /// Every term is rounded to a whole number of small units before it is added, so the sums are the
@@ -37,20 +55,18 @@ class AllLosses {
     const auto worst = loss(-bound(weights));
     const double most_loss = highest_cost_ * worst.loss;
     const double most_pull = highest_cost_ * worst.slope;
-    const auto sums = sum(2 * width() + 2, [&](std::span<const Term> row, Index index, Index* own) {
-      const double side = side_of(index, plane_, problem_.planes);
-      const auto value = loss(side * dot(row, weights.data()));
-      if (value.slope == 0) return;
-      // One loss needs more bits than a sum over all rows leaves it, so it is added in two halves.
-      const auto units = static_cast<Index>(costs_[index] * value.loss / most_loss * 0x1p52);
-      own[2 * width()] += units >> 26U;
-      own[2 * width() + 1] += units & ((1 << 26) - 1);
-      add(row, -costs_[index] * side * value.slope / most_pull, own);
-      if (value.curved) add_squares(row, costs_[index] / highest_cost_, own + width());
-    });
-    const double units =
-        static_cast<double>(sums[2 * width()]) * 0x1p26 + static_cast<double>(sums.back());
-    Evaluation at{units * 0x1p-52 * most_loss, to_reals(sums.data(), most_pull),
+    const auto sums =
+        sum(2 * width() + 1, [&](std::span<const Term> row, Index index, FixedSum* own) {
+          const double side = side_of(index, plane_, problem_.planes);
+          const auto value = loss(side * dot(row, weights.data()));
+          if (value.slope == 0) return;
+          // Column 0 is 1 in every row, so its units suit any sum of a term from each.
+          own[2 * width()].add(costs_[index] * value.loss / most_loss * units_[0], fine_);
+          add(row, -costs_[index] * side * value.slope / most_pull, own);
+          if (value.curved) add_squares(row, costs_[index] / highest_cost_, own + width());
+        });
+    Evaluation at{sums.back().value(fine_) / units_[0] * most_loss,
+                  to_reals(sums.data(), most_pull),
                   to_reals(sums.data() + width(), highest_cost_ * loss.curvature())};
     for (Index i = 0; i < width(); ++i) at.diagonal[i] *= largest_[i];
     return at;
@@ -58,7 +74,7 @@ class AllLosses {
 
   std::vector<double> hessian_times(const std::vector<double>& vector) {
     const double most = highest_cost_ * bound(vector);
-    const auto sums = sum(width(), [&](std::span<const Term> row, Index index, Index* own) {
+    const auto sums = sum(width(), [&](std::span<const Term> row, Index index, FixedSum* own) {
       if (!loss_(side_of(index, plane_, problem_.planes) * dot(row, weights_.data())).curved)
         return;
       add(row, costs_[index] * dot(row, vector.data()) / most, own);
@@ -126,22 +142,23 @@ class AllLosses {
   }
 
   /// `factor` is from -1 to 1.
-  void add(std::span<const Term> row, double factor, Index* sums) const {
+  void add(std::span<const Term> row, double factor, FixedSum* sums) const {
     const double* const units = units_.data();
-    for (const auto [column, value] : row)
-      sums[column] += static_cast<Index>(factor * value * units[column]);
+    const double fine = fine_;
+    for (const auto [column, value] : row) sums[column].add(factor * value * units[column], fine);
   }
 
-  void add_squares(std::span<const Term> row, double factor, Index* sums) const {
+  void add_squares(std::span<const Term> row, double factor, FixedSum* sums) const {
     const double* const units = square_units_.data();
+    const double fine = fine_;
     for (const auto [column, value] : row)
-      sums[column] += static_cast<Index>(factor * value * value * units[column]);
+      sums[column].add(factor * value * value * units[column], fine);
   }
 
-  [[nodiscard]] std::vector<double> to_reals(const Index* sums, double factor) const {
+  [[nodiscard]] std::vector<double> to_reals(const FixedSum* sums, double factor) const {
     std::vector<double> reals(width());
     for (Index i = 0; i < width(); ++i) {
-      if (sums[i] != 0) reals[i] = static_cast<double>(sums[i]) / units_[i] * factor;
+      if (units_[i] > 0) reals[i] = sums[i].value(fine_) / units_[i] * factor;
     }
     return reals;
   }
@@ -149,18 +166,23 @@ class AllLosses {
   /// Calls `add_row(row, class, sums)` for every row, and returns the sums of all threads and
   /// ranks.
   template <class AddRow>
-  std::span<const Index> sum(Index size, AddRow add_row) {
-    constexpr Index cache_line = 16;
-    for (auto& own : sums_) own.assign(size + cache_line, 0);
+  std::span<const FixedSum> sum(Index size, AddRow add_row) {
+    constexpr Index cache_line = 8;
+    for (auto& own : sums_) own.assign(size + cache_line, {});
     passes_.run([&](const Batch& batch, int thread) {
       for (Index i = 0; i < batch.rows(); ++i)
         add_row(batch.row(i), batch.classes[i], sums_[thread].data());
     });
-    const auto total = std::span{sums_.front()}.first(size);
-    for (const auto& own : std::span{sums_}.subspan(1))
-      std::ranges::transform(total, own, total.begin(), std::plus{});
-    all_reduce<Sum>(ranks_, total);
-    return total;
+    std::vector<Index> limbs(2 * size);
+    for (const auto& own : sums_) {
+      for (Index i = 0; i < size; ++i) {
+        limbs[2 * i] += own[i].whole;
+        limbs[2 * i + 1] += own[i].fraction;
+      }
+    }
+    all_reduce<Sum>(ranks_, limbs);
+    for (Index i = 0; i < size; ++i) sums_.front()[i] = {limbs[2 * i], limbs[2 * i + 1]};
+    return std::span{sums_.front()}.first(size);
   }
 
   const Communicator& ranks_;
@@ -172,7 +194,8 @@ class AllLosses {
   std::vector<double> largest_;  // The largest value of each column.
   std::vector<double> units_;    // How many units a value of 1 is.
   std::vector<double> square_units_;
-  std::vector<std::vector<Index>> sums_;
+  double fine_ = 0x1p61 / static_cast<double>(problem_.total);
+  std::vector<std::vector<FixedSum>> sums_;
   Index plane_ = 0;
   SmoothHinge loss_ = SmoothHinge::squared();
   std::vector<double> weights_;

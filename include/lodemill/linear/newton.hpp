@@ -107,7 +107,7 @@ class Newton {
       const auto direction = newton_direction(at);
       const double slope = dot(at.gradient, direction);
       const bool last = -slope / 2 <= tolerance * at.loss;
-      if (!search_line(loss, direction, slope, at) || last) return true;
+      if (!search_line(loss, direction, slope, at) || last) return last;
       if (!go_on(at.loss)) return false;
     }
     return false;

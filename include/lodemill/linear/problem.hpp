@@ -76,6 +76,19 @@ class LinearProblem {
     return sum / static_cast<double>(pilot.rows());
   }
 
+  /// A warning if one class is predicted for all pilot rows, or nothing.
+  [[nodiscard]] std::vector<std::string> one_class_warning(
+      std::span<const std::vector<double>> weights) const {
+    if (planes > 1) return {};
+    Index positives = 0;
+    for (Index i = 0; i < pilot.rows(); ++i)
+      positives += Index{dot(pilot.row(i), weights[0].data()) > 0};
+    if (positives > 0 && positives < pilot.rows()) return {};
+    return {concat("the model predicts ",
+                   quote(catalog.schema.classes.names[positives > 0 ? 1 : 0]),
+                   " for every row of a sample; if the other class matters, set `class_weights`")};
+  }
+
   /// The model with these weights of the columns, for each plane. A model of sparse rows ends with
   /// its last weight that is not zero, since rows that were never drawn may be wider.
   [[nodiscard]] LinearModel model(Loss loss, std::span<const std::vector<double>> weights) const {
@@ -122,7 +135,8 @@ class LinearProblem {
   std::vector<double> pilot_shares;  ///< What a pilot row of each class counts for.
   Batch pilot;
   Index pilot_width = 1;
-  Index pilot_columns = 0;  ///< How many different inputs it has.
+  double pilot_rare_share = 0;  ///< Of its rows that have an input which under four of them have.
+  Index pilot_columns = 0;      ///< How many different inputs it has.
 
  private:
   template <class RowOf>
@@ -154,13 +168,31 @@ class LinearProblem {
     auto inputs = map.columns();
     pilot_columns = std::ssize(inputs);
     std::ranges::sort(inputs);
-    for (const std::int32_t input : inputs) {
-      Seen& column = seen[map(input)];
-      if (catalog.schema.missing != Missing::error && column.missing < rows) {
-        scaling.set_mean(input, column.sum / (static_cast<double>(rows) - column.missing_share));
+    const auto is_rare = [&](Pair pair) {
+      return pair.value != 0 && seen[map(pair.column)].values.size() < 4;
+    };
+    for (Index i = 0; i < rows; ++i)
+      pilot_rare_share +=
+          std::ranges::any_of(row_of(i), is_rare) ? 1 / static_cast<double>(rows) : 0;
+
+    const auto judge_all = [&](ScaleLimits own_limits) {
+      scaling = {};
+      for (const std::int32_t input : inputs) {
+        const Seen& column = seen[map(input)];
+        if (catalog.schema.missing != Missing::error && column.missing < rows) {
+          scaling.set_mean(input, column.sum / (static_cast<double>(rows) - column.missing_share));
+        }
+        scaling.judge(input, column.values, rows - column.missing, own_limits);
       }
-      scaling.judge(input, column.values, rows - column.missing, limits);
-    }
+    };
+    // Few rows outweigh the penalty only on a larger spread. But many small features are a
+    // normalised vector, whose scale is meant.
+    auto lenient = limits;
+    if (limits.smallest > 0)
+      lenient.smallest =
+          std::clamp(std::sqrt(10 / static_cast<double>(total)), limits.smallest, 0.1);
+    judge_all(lenient);
+    if (scaling.rescaled() > 20 && lenient.smallest > limits.smallest) judge_all(limits);
   }
 };
 

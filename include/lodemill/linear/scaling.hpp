@@ -27,26 +27,36 @@ struct ScaleLimits {
 /// The way from a row's inputs to the terms that the solvers see, and from their weights back.
 class Scaling {
  public:
-  /// Judges one input by its values other than zero in a sample of `rows` rows, which it reorders.
-  /// Quantiles, so that a stray value does not set the scale. Inputs come in rising order.
-  void judge(std::int32_t input, std::vector<double>& values, Index rows, ScaleLimits limits) {
-    const bool dense = 2 * std::ssize(values) > rows;
-    const auto small = [&](double value) { return std::abs(value) < limits.smallest / 10; };
-    const bool may_be_tiny = std::ssize(values) >= 50 && small(values.front());
-    if (values.empty() || (!dense && !may_be_tiny && limits.largest == ScaleLimits::infinity))
+  /// Judges one input by its values other than zero in a sample of `rows` rows. It takes quantiles,
+  /// so that a stray value does not set the scale. Inputs come in rising order.
+  void judge(std::int32_t input, std::span<const double> sample, Index rows, ScaleLimits limits) {
+    const bool dense = 2 * std::ssize(sample) > rows;
+    const double smallest = 20 * std::ssize(sample) >= rows ? limits.smallest
+                            : std::ssize(sample) >= 50      ? limits.smallest / 10
+                                                            : 0;
+    const auto unusual = [&](double value) {
+      return std::abs(value) < smallest || std::abs(value) > limits.largest;
+    };
+    if (sample.empty() ||
+        (!dense && 20 * std::ranges::count_if(sample, unusual) < std::ssize(sample)))
       return;
+    std::vector<double> values(sample.begin(), sample.end());
     if (dense) values.resize(rows);
     const double low = quantile(values, 0.1);
     const double middle = quantile(values, 0.5);
     const double high = quantile(values, 0.9);
     const double size = std::max(std::abs(low), std::abs(high));
-    const double spread = (high - low) / 2.56;  // A normal variable's deviation.
+    double spread = (high - low) / 2.56;  // A normal variable's deviation.
+    if (dense && spread == 0) {
+      // Nearly constant: the few other values set the scale.
+      std::erase(values, middle);
+      for (double& value : values) value = std::abs(value - middle);
+      spread = values.empty() ? 0 : quantile(values, 0.5);
+    }
     if (dense && std::isnormal(spread)) {
-      if (std::abs(middle) > limits.offset * spread || spread < limits.smallest ||
-          size > limits.largest) {
+      if (std::abs(middle) > limits.offset * spread || spread < smallest || size > limits.largest)
         adjust({input, middle, 1 / spread});
-      }
-    } else if (std::isnormal(size) && (size > limits.largest || (may_be_tiny && small(size)))) {
+    } else if (std::isnormal(size) && unusual(size)) {
       adjust({input, 0, 1 / size});
     }
   }

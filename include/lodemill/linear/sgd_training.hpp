@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -63,8 +64,8 @@ class SgdTraining {
   }
 
   Trained<LinearModel, SgdReport> run() && {
-    const Index epochs = options_.epochs.value_or(
-        std::clamp<Index>(ceil_div(20'000 * workers_.step_rows(), problem_.total), 5, 1000));
+    const Index epochs = options_.epochs.value_or(std::clamp<Index>(
+        ceil_div(20'000 * workers_.step_rows(), problem_.total) * caution(), 5, 1000));
     const double rows = static_cast<double>(epochs) * static_cast<double>(problem_.total);
     Pace pace{
         .rate = 0, .decline = 0, .penalty = 1 / (options_.c * static_cast<double>(problem_.total))};
@@ -90,12 +91,20 @@ class SgdTraining {
     report_.epoch_seconds = watch_.lap() / static_cast<double>(report_.epochs);
     report_.most_lead = workers_.most_lead();
     if (!report_.stopped) require_progress(weights);
+    std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
  private:
   /// One rate serves all features, so they must be of about one size.
   static constexpr ScaleLimits limits{.offset = 3, .smallest = 0.1, .largest = 2.5};
+
+  /// A gradient that is some steps old overshoots sooner, so it needs more steps at a lower rate.
+  [[nodiscard]] Index caution() const {
+    return options_.sync == Sync::stale && workers_.count() > 1
+               ? std::clamp<Index>(options_.staleness / 2, 1, 1000)
+               : 1;
+  }
 
   /// `shrinkage` times half the rate is the logarithm of all that the penalty shrinks the weights
   /// by. A replica's scale must hold that, and far less already forgets the start.
@@ -107,9 +116,7 @@ class SgdTraining {
     }
     double rate = 1 / batch_curvature(problem_, windows_.weights(), options_.batch);
     if (options_.loss == Loss::hinge) rate /= 2;
-    // A gradient that is some steps old overshoots sooner.
-    if (options_.sync == Sync::stale && workers_.count() > 1)
-      rate /= std::max(1.0, static_cast<double>(options_.staleness) / 2);
+    rate /= static_cast<double>(caution());
     return std::min(rate, 200 / shrinkage);
   }
 
@@ -137,7 +144,12 @@ class SgdTraining {
   }
 
   /// Both losses have bounded slopes, so a rate that is too high leaves finite but useless weights.
-  void require_progress(std::vector<std::vector<double>> weights) const {
+  void require_progress(std::vector<std::vector<double>> weights) {
+    const auto& losses = report_.losses;
+    if (losses[(losses.size() - 1) / 2] > 1.03 * losses.back()) {
+      report_.warnings.emplace_back(
+          "the loss was still falling; more `epochs` may give a better model");
+    }
     for (auto& plane : weights) std::ranges::fill(plane, 0);
     if (report_.losses.back() > 1.5 * loss_of(weights)) diverged();
   }

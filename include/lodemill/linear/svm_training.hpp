@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,7 @@ class SvmTraining {
 
     const bool read_all = report_.refined || problem_.source.checked();
     report_.rows_read = read_all ? std::ssize(problem_.catalog.classes) : average_.rows_read();
+    std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
@@ -96,6 +98,8 @@ class SvmTraining {
     };
     if (std::ranges::any_of(problem_.counts, rare)) return "a class is rare";
     if (5 * problem_.pilot_columns > size) return "there are many features for a subsample's rows";
+    if (problem_.pilot_rare_share > 0.01 && problem_.total > LinearProblem::pilot_size)
+      return "many rows have features that few share";
     return refines_if_needed() && problem_.total <= 2 * stage * LinearProblem::pilot_size
                ? "the data is small"
                : "";
