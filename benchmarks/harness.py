@@ -23,7 +23,9 @@ class Result:
 
 
 def command(*arguments: object, ranks: int = 1) -> list[str]:
-    launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks > 1 else []
+    launcher = (
+        ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe"] if ranks > 1 else []
+    )
     return [*launcher, str(BUILD / "bin" / "lodemill"), *map(str, arguments)]
 
 

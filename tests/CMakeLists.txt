@@ -23,6 +23,7 @@ endfunction()
 test_unit(layers core data parallel policy)
 test_unit(tree tree)
 test_unit(linear linear)
+test_unit(cluster cluster)
 
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
@@ -47,11 +48,12 @@ endfunction()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tiny.svm "1 1:1\n-1 2:1\n")
 example_test(tree "speed 1.5: free")
 example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
+example_test(cluster "^5 halos")
 example_test(sgd "stale: accuracy 0.98")
 
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli>
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-foreach(subject IN ITEMS program tree linear real_data)
+foreach(subject IN ITEMS program tree linear cluster real_data)
   add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")

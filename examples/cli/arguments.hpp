@@ -152,6 +152,15 @@ inline CLI::Option* add_decision_values(CLI::App& app, Settings& settings) {
                       "Follow each label by a linear model's value on each plane");
 }
 
+inline void add_plot_columns(CLI::App& app, Settings& settings) {
+  app.add_option("--plot-columns", settings.plot_columns,
+                 "The two features in which to draw clusters")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B")
+      ->needs("--plot");
+}
+
 inline void add_missing_option(CLI::App& app, Settings& settings) {
   add_choice(
       app, "--missing", settings.reading.missing,

@@ -42,6 +42,8 @@ void check(const Options& options) {
 Command tree_command(CLI::App& program, Settings& settings);
 Command svm_command(CLI::App& program, Settings& settings);
 Command sgd_command(CLI::App& program, Settings& settings);
+Command cluster_command(CLI::App& program, Settings& settings);
+extern const ModelKind cluster_kind;
 extern const ModelKind tree_kind;
 extern const ModelKind linear_kind;
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <lodemill/core/threads.hpp>
 #include <lodemill/data/agrawal.hpp>
+#include <lodemill/data/blobs.hpp>
 #include <lodemill/data/sparse_generator.hpp>
 #include <lodemill/data/write.hpp>
 #include <memory>
@@ -71,6 +72,26 @@ inline Command agrawal_command(CLI::App& parent, Settings& settings) {
             generate(context, settings.output, lm::csv_header(rows({})), request->rows,
                      request->options.attributes,
                      [&](lm::Range range) { return lm::csv_rows(rows(range)); });
+          }};
+}
+
+inline Command blobs_command(CLI::App& parent, Settings& settings) {
+  const auto request = std::make_shared<Request<lm::BlobOptions>>();
+  auto& options = request->options;
+  auto& app = add_generator(parent, "blobs", "Gaussian clusters in uniform noise, as CSV", settings,
+                            request->rows, options.seed);
+  add_number(app, "--dimensions", options.dimensions, "How many columns");
+  add_number(app, "--clusters", options.clusters, "How many clusters");
+  add_number(app, "--noise", options.noise,
+             "The share of the rows that is noise, with the label -1");
+  add_number(app, "--separation", options.separation,
+             "The least distance of two centres, in deviations");
+  return {&app, [&settings, request](const lm::Context& context) {
+            check(request->options);
+            const lm::BlobGenerator generator{request->options};
+            generate(context, settings.output, lm::csv_header(generator({})), request->rows,
+                     request->options.dimensions,
+                     [&](lm::Range range) { return lm::csv_rows(generator(range)); });
           }};
 }
 

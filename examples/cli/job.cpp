@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 
+#include "known_classes.hpp"
 #include "ordered_output.hpp"
 #include "progress.hpp"
 
@@ -48,7 +49,8 @@ std::string prediction_lines(const Predictor& predictor, const lm::Dataset& rows
   const auto numbers = predictor.numbers ? predictor.numbers(rows) : lm::RowMatrix{};
   std::string text;
   for (lm::Index row = 0; row < rows.rows(); ++row) {
-    text += lm::printable(predictor.schema.classes.name(labels[row]));
+    text += predictor.classifies() ? lm::printable(predictor.schema.classes.name(labels[row]))
+                                   : std::to_string(labels[row]);
     for (lm::Index i = 0; i < numbers.cols(); ++i) text += '\t' + lm::Json(numbers(row, i)).dump();
     text += '\n';
   }
@@ -132,13 +134,24 @@ void Job::write(const std::string& path, const std::function<std::string()>& tex
   });
 }
 
+void Job::write_numbers(const std::string& path, std::span<const lm::Label> numbers) const {
+  if (path.empty()) return;
+  context_.collectively([&] {
+    std::string text;
+    for (const lm::Label number : numbers) text += std::to_string(number) + '\n';
+    OrderedOutput output{context_, path};
+    output.write(text);
+    output.commit();
+  });
+}
+
 void Job::test(const Predictor& predictor) {
   if (settings_.test.empty() && settings_.output.empty()) return;
   lm::File file = settings_.test.empty() ? training_file_ : lm::File{settings_.test};
   file.options = syntax_of(settings_.reading);
   file.options.labelled = !settings_.test.empty();
   apply(predictor, file, settings_.output);
-  if (file.options.labelled && !summary.json.contains("test_accuracy")) {
+  if (file.options.labelled && predictor.classifies() && !summary.json.contains("test_accuracy")) {
     summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
                                  lm::printable(predictor.schema.label) + '"');
   }
@@ -149,6 +162,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     std::optional<OrderedOutput> lines;
     if (!output.empty()) lines.emplace(context_, output);
     lm::Scores scores{predictor.schema.classes};
+    KnownClasses known;
     lm::Index rows = 0;
     std::vector<std::string> notes;
     std::map<std::string, std::string> warnings;  // One of each kind, by its start.
@@ -159,7 +173,11 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
           warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
         const auto labels = predictor.labels(batch);
         rows += batch.rows();
-        scores.add(labels, batch);
+        if (predictor.classifies()) {
+          scores.add(labels, batch);
+        } else {
+          known.add(batch, labels);
+        }
         if (lines) lines->write(prediction_lines(predictor, batch, labels));
       });
     });
@@ -172,6 +190,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     }
     for (const auto& [start, warning] : of_all_ranks(context_, warnings)) summary.warn(warning);
     summary.add(lm::combine(context_, scores));
+    known.report(context_, summary, "test_");
   });
 }
 

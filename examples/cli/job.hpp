@@ -41,12 +41,19 @@ struct Predictor {
   std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
   std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< What follows a label, if anything.
 
+  /// Otherwise its labels are plain numbers, such as those of clusters.
+  [[nodiscard]] bool classifies() const { return schema.classes.size() > 0; }
+
   template <class Model>
   Predictor(const Model& model, const Settings& settings)
       : schema{model.schema()},
         labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }} {
-    if (settings.probabilities)
-      numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };
+    if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
+      if (settings.probabilities)
+        numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };
+    } else if (settings.probabilities) {
+      throw WrongCall{"only a classifier has --probabilities"};
+    }
     if (!settings.decision_values) return;
     if constexpr (requires { model.decision_values(lm::Dataset{}); }) {
       numbers = [&model](const lm::Dataset& rows) { return model.decision_values(rows); };
@@ -77,6 +84,9 @@ class Job {
 
   /// Writes `text()` to `path` from the first rank, if a path was given. Collective.
   void write(const std::string& path, const std::function<std::string()>& text) const;
+
+  /// Writes all ranks' numbers to `path`, one a line, if a path was given. Collective.
+  void write_numbers(const std::string& path, std::span<const lm::Label> numbers) const;
 
   /// Does what `--test` and `--output` ask for. Collective.
   void test(const Predictor& predictor);

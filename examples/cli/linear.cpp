@@ -110,6 +110,17 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
   }
   job.add(trained.report, model.schema());
   describe(trained.report, job.summary);
+  if (!request.liblinear_model.empty() && !model.schema().sparse) {
+    const auto& classes = model.schema().classes;
+    std::string labels;
+    for (const lm::Label label : classes.labels)
+      labels.append(", ")
+          .append(lm::printable(classes.name(label)))
+          .append(" is ")
+          .append(std::to_string(label));
+    job.summary.note("for liblinear, the features count from 1 with one for each category" +
+                     labels);
+  }
   job.test(Predictor{model, settings});
   job.finish(std::cout);
 }

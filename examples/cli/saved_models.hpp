@@ -9,7 +9,7 @@
 namespace cli {
 
 inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
-  for (const ModelKind* kind : {&tree_kind, &linear_kind}) {
+  for (const ModelKind* kind : {&tree_kind, &linear_kind, &cluster_kind}) {
     if (kind->name == file.kind()) return *kind;
   }
   throw lm::Error{path + ": this program does not know models of kind " +
@@ -46,6 +46,7 @@ inline Command show_command(CLI::App& program, Settings& settings) {
   const auto showing = std::make_shared<Showing>();
   add_path(app, "MODEL", settings.model, "A saved model")->required();
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
+  add_plot_columns(app, settings);
   add_path(app, "--graphviz", showing->graphviz, "Write a tree in Graphviz's language");
   add_number(app, "--depth", showing->depth, "Show a tree only this many splits deep");
   app.add_flag("--json", settings.json, "Print one JSON object in place of the description");

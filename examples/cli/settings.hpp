@@ -17,6 +17,7 @@ struct Settings {
   std::string model;
   std::string output;
   std::string plot;
+  std::vector<std::string> plot_columns;
   lm::ReadOptions reading;
   int loader = 2;    ///< A place in `Loaders`.
   int parallel = 2;  ///< A place in `Layouts`.

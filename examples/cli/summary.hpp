@@ -26,7 +26,8 @@ inline std::string percent(std::optional<double> share) {
 inline std::string count(lm::Index number, const std::string& noun,
                          const std::string& plural = "") {
   std::string digits = std::to_string(number);
-  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, ",");
+  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3)
+    digits.insert(digits.begin() + place, ',');
   return digits + ' ' + (number == 1 ? noun : plural.empty() ? noun + 's' : plural);
 }
 
@@ -66,13 +67,13 @@ struct Summary {
   /// What a model was trained on.
   void add(const lm::Schema& schema) {
     json["features"] = schema.width;
-    json["classes"] = schema.classes.names;
     lm::Index categorical = 0;
     for (const auto& column : schema.columns) categorical += column.categories.empty() ? 0 : 1;
     line("Features",
          std::to_string(schema.width) +
              (categorical > 0 ? " (" + std::to_string(categorical) + " categorical)" : ""));
     if (schema.classes.size() == 0) return;
+    json["classes"] = schema.classes.names;
     std::string names;
     for (const auto& name : schema.classes.names) names += (names.empty() ? "" : ", ") + name;
     line("Label", lm::printable((schema.label.empty() ? "" : schema.label + ", with ") +

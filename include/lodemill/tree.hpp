@@ -56,14 +56,9 @@ class DecisionTree : public detail::Trainer<DecisionTree<Policies...>, TreeOptio
   }
 
   [[nodiscard]] auto run(const Context& context, const File& file, const Observer& observer) const {
-    Stopwatch watch;
-    Dataset data = read<Loading>(context, file);
-    const double read_seconds = watch.lap();
-    auto notes = std::move(data.notes);
-    auto trained = run(context, std::move(data), observer);
-    trained.report.read_seconds = read_seconds;
-    trained.report.notes = std::move(notes);
-    return trained;
+    return this->read_and_run(
+        [&] { return read<Loading>(context, file); },
+        [&](Dataset data) { return run(context, std::move(data), observer); });
   }
 };
 

@@ -107,3 +107,25 @@ class RealDataTest(ProgramTest):
                     ranks=ranks,
                 )
                 self.assertAlmostEqual(summary["test_accuracy"], expected, delta=0.005)
+
+    def test_clusters_of_any_shape_are_found_also_with_outliers_or_copies(self):
+        def mean_index(change):
+            indices = []
+            for path in sorted((DATA / "clusters").glob("*.csv")):
+                header, *rows = path.read_text().splitlines()
+                self.write("a.csv", "\n".join([header, *change(rows, header.count(","))]))
+                indices.append(
+                    self.summary("cluster", "a.csv", "--label", "label")["adjusted_rand_index"]
+                )
+            return sum(indices) / len(indices)
+
+        def with_outliers(rows, width):
+            return rows + [
+                ",".join(str((-10) ** (4 + (i + j) % 5)) for j in range(width)) + ",-1"
+                for i in range(5)
+            ]
+
+        plain = mean_index(lambda rows, width: rows)
+        self.assertGreaterEqual(plain, 0.9)
+        self.assertAlmostEqual(mean_index(with_outliers), plain, delta=0.03)
+        self.assertAlmostEqual(mean_index(lambda rows, width: rows * 20), plain, delta=0.03)

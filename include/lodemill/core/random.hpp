@@ -12,6 +12,9 @@ namespace lodemill {
 
 inline constexpr std::uint64_t default_seed = 1;
 
+/// For samples that users do not steer. Data made with the same seed would be drawn unevenly.
+inline constexpr std::uint64_t sampling_seed = 0x6c6f64656d696c6c;
+
 /// Counter-based random numbers: draw i of stream s is a function of (seed, s, i) alone.
 ///
 /// Give each row, subsample or epoch its own stream, and the numbers do not depend on which rank or

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/core/json.hpp"
+#include "lodemill/data/cluster_scores.hpp"
 #include "lodemill/data/metrics.hpp"
 #include "lodemill/parallel/agreement.hpp"
 #include "lodemill/parallel/context.hpp"
@@ -19,6 +20,17 @@ inline Scores combine(const Context& context, const Scores& own) {
       for (const auto& each : theirs) all.add(ClassScore{each[0], each[1], each[2], each[3]});
     }
     return all;
+  });
+}
+
+/// The same for a clustering, whose ranks must number their classes alike. Collective.
+inline ClusterScores combine(const Context& context, const ClusterScores& own) {
+  return context.collectively([&] {
+    ClusterScores::Counts all;
+    for (const auto& theirs : detail::all_gather_json(context.ranks(), own.counts())) {
+      for (const auto& [pair, count] : theirs.get<ClusterScores::Counts>()) all[pair] += count;
+    }
+    return ClusterScores{all};
   });
 }
 

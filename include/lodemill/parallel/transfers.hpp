@@ -45,6 +45,12 @@ class Parcels {
     return result;
   }
 
+  /// All values, without a copy.
+  Buffer<T> take() && {
+    values_.resize(starts_.back());
+    return std::move(values_);
+  }
+
   /// A view of each parcel.
   [[nodiscard]] std::vector<std::span<const T>> views() const {
     std::vector<std::span<const T>> result(count());

@@ -11,7 +11,7 @@
 
 namespace lodemill::detail {
 
-/// The calls that every classifier has. `Method` derives from it, and supplies `run` for a
+/// The calls that every trainer has. `Method` derives from it, and supplies `run` for a
 /// `Dataset` and for a `File`.
 ///
 /// All are collective. They throw an `Error` on every rank if the options or the data are unusable
@@ -60,8 +60,19 @@ class Trainer {
     return train(context, x, y, observer).model;
   }
 
- private:
-  [[nodiscard]] const Method& method() const { return static_cast<const Method&>(*this); }
+ protected:
+  /// For a method that holds all rows in memory: `run(read())`, with the reading in the report.
+  template <class Read, class Run>
+  static auto read_and_run(Read read, Run run) {
+    Stopwatch watch;
+    Dataset data = read();
+    const double read_seconds = watch.lap();
+    const auto notes = std::move(data.notes);
+    auto trained = run(std::move(data));
+    trained.report.read_seconds = read_seconds;
+    trained.report.notes.insert(trained.report.notes.begin(), notes.begin(), notes.end());
+    return trained;
+  }
 
   template <class Run>
   auto timed(const Context& context, Run run) const {
@@ -74,6 +85,9 @@ class Trainer {
       return trained;
     });
   }
+
+ private:
+  [[nodiscard]] const Method& method() const { return static_cast<const Method&>(*this); }
 
   Options options_;
 };

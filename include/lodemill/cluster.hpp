@@ -1,0 +1,86 @@
+#pragma once
+
+#include <concepts>
+#include <utility>
+
+#include "lodemill/cluster/model.hpp"
+#include "lodemill/cluster/options.hpp"
+#include "lodemill/cluster/training.hpp"
+#include "lodemill/parallel/scores.hpp"
+#include "lodemill/policy/parallel.hpp"
+#include "lodemill/policy/read.hpp"
+#include "lodemill/policy/selection.hpp"
+#include "lodemill/policy/trainer.hpp"
+
+namespace lodemill {
+
+/// Finds clusters of any shape, and noise, from a density on a sparse grid and the graph of the
+/// nearest neighbours.
+///
+///     auto [model, report] = SparseGridClustering<>{}.train(context, columns(px, py, pz));
+///     report.labels;  // of this rank's rows
+///
+/// It takes a `TablePolicy` and a `LoaderPolicy`. Neither, nor the number of ranks or threads,
+/// changes a bit of the labels or the model. A file has no label column unless its options name
+/// one. See `detail::Trainer` for `fit` and `train`.
+template <class... Policies>
+class SparseGridClustering
+    : public detail::Trainer<SparseGridClustering<Policies...>, ClusterOptions> {
+  using Base = detail::Trainer<SparseGridClustering, ClusterOptions>;
+  using Set =
+      detail::PolicySet<boost::mp11::mp_list<TablePolicy<>, LoaderPolicy<>, ParallelPolicy<Data>>,
+                        Policies...>;
+  using Table = typename Set::template Chosen<TablePolicy>;
+  using Loading = typename Set::template Chosen<LoaderPolicy>;
+
+  static_assert(TablePlacement<Table>,
+                "TablePolicy takes Replicated, Distributed or a TablePlacement.");
+  static_assert(Loader<Loading>, "LoaderPolicy takes Stream, Indexed, Mapped or a Loader.");
+  static_assert(std::same_as<typename Set::template Chosen<ParallelPolicy>, Data>,
+                "The clustering divides only its points, so its only ParallelPolicy is Data.");
+
+ public:
+  SparseGridClustering() = default;
+  explicit SparseGridClustering(ClusterOptions options) : Base{std::move(options)} {}
+
+  using Base::fit;
+  using Base::train;
+
+  /// Trains on this rank's rows, which need no labels.
+  template <std::convertible_to<Features> X>
+  [[nodiscard]] auto train(const Context& context, const X& x,
+                           const Observer& observer = {}) const {
+    return this->timed(context, [&] { return run(context, Dataset{x}, observer); });
+  }
+
+  template <std::convertible_to<Features> X>
+  [[nodiscard]] auto fit(const Context& context, const X& x, const Observer& observer = {}) const {
+    return train(context, x, observer).model;
+  }
+
+  /// Only the density of all ranks' rows, and its report. Collective.
+  template <std::convertible_to<Features> X>
+  [[nodiscard]] auto estimate_density(const Context& context, const X& x) const {
+    return this->timed(context, [&] {
+      return detail::ClusterTraining{context, this->options(), Dataset{x}}.estimate_density();
+    });
+  }
+
+ private:
+  friend Base;
+
+  [[nodiscard]] auto run(const Context& context, Dataset data, const Observer& observer) const {
+    return detail::ClusterTraining{context, this->options(), std::move(data)}.cluster(
+        detail::PointTable::of<Table>(), observer);
+  }
+
+  [[nodiscard]] auto run(const Context& context, File file, const Observer& observer) const {
+    file.options.labelled = file.options.label.given();
+    file.options.missing = file.options.missing.value_or(Missing::error);
+    return this->read_and_run(
+        [&] { return read<Loading>(context, file); },
+        [&](Dataset data) { return run(context, std::move(data), observer); });
+  }
+};
+
+}  // namespace lodemill

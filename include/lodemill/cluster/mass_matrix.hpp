@@ -1,0 +1,186 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lodemill/cluster/sparse_grid.hpp"
+#include "lodemill/core/threads.hpp"
+
+namespace lodemill::detail {
+
+/// Multiplies by 3^d times the matrix of the L2 products of a grid's hats, in linear time.
+///
+/// In one dimension that matrix is U' D U. U takes from each level's hats their projection onto the
+/// coarser ones, and adds it to those; D holds the products of what is left, which is orthogonal
+/// between levels. Neither moves anything to a finer level, so a sparse grid can apply D U along
+/// every line of each dimension in turn, and then U'. With the factor 3, a line of one point needs
+/// no work.
+class MassMatrix {
+ public:
+  MassMatrix(const SparseGrid& grid, int threads)
+      : threads_{threads},
+        bundles_(grid.dimensions()),
+        scratch_(threads),
+        pivots_(Index{1} << (grid.level() - 1)) {
+    for (std::size_t i = 1; i < pivots_.size(); ++i) pivots_[i] = 1 / (4 - pivots_[i - 1]);
+    find_bundles(grid);
+  }
+
+  void multiply(std::span<double> vector) {
+    for (const bool transposed : {false, true}) {
+      for (const auto& bundles : bundles_) {
+        // A task for each bundle would be too small in many dimensions.
+        const Index tasks = std::min(std::ssize(bundles), Index{8} * threads_);
+        parallel_for(std::ssize(vector) < 20'000 ? 1 : threads_, tasks,
+                     [&](Index task, int thread) {
+                       for (Index i = task; i < std::ssize(bundles); i += tasks)
+                         sweep(bundles[i], transposed, vector.data(), scratch_[thread]);
+                     });
+      }
+    }
+  }
+
+ private:
+  /// All lines through the subspaces that differ only in one dimension's level. In a subspace, a
+  /// point's place is (outer place * points along the line + place on it) * `inner` + inner place.
+  struct Bundle {
+    Index outer = 1;
+    Index inner = 1;
+    std::vector<Index> starts;  // Of the subspace of each level.
+  };
+
+  /// Arrays with a row for each point or node of a line, and a column for each line of a bundle.
+  struct Scratch {
+    std::vector<double> surplus, projection, fine, coarse;
+  };
+
+  void find_bundles(const SparseGrid& grid) {
+    using Levels = std::vector<std::pair<int, int>>;
+    std::map<Levels, Index> starts;
+    std::map<std::pair<int, Levels>, Bundle> bundles;
+    grid.for_each_subspace([&](const auto& subspace, auto raised) {
+      Levels levels;
+      for (const auto& each : raised) levels.emplace_back(each.dimension, each.level);
+      starts[levels] = subspace.start;
+      for (std::size_t i = 0; i < raised.size(); ++i) {
+        Levels others = levels;
+        others.erase(others.begin() + static_cast<Index>(i));
+        Bundle& bundle = bundles[{raised[i].dimension, others}];
+        bundle.outer = Index{1} << (raised[i].bits - (raised[i].level - 1));
+        bundle.inner = Index{1} << (subspace.bits - raised[i].bits);
+        bundle.starts.resize(std::max<std::size_t>(bundle.starts.size(), raised[i].level));
+        bundle.starts[raised[i].level - 1] = subspace.start;
+      }
+    });
+    for (auto& [key, bundle] : bundles) {
+      bundle.starts.front() = starts.at(key.second);
+      bundles_[key.first].push_back(std::move(bundle));
+    }
+  }
+
+  /// Calls `pair(value in the vector, value in the rows)` for each point of one level.
+  template <class Pair>
+  static void for_each_point(const Bundle& bundle, int level, double* vector, double* rows,
+                             Pair pair) {
+    const Index points = Index{1} << (level - 1);
+    double* from = vector + bundle.starts[level - 1];
+    for (Index outer = 0; outer < bundle.outer; ++outer) {
+      for (Index point = 0; point < points; ++point, from += bundle.inner) {
+        double* const to = rows + (point * bundle.outer + outer) * bundle.inner;
+        for (Index inner = 0; inner < bundle.inner; ++inner) pair(from[inner], to[inner]);
+      }
+    }
+  }
+
+  /// Solves tridiag(1, 4, 1) x = `rows` in place, on the nodes 1 to `last` - 1. Both ends are zero.
+  void solve(double* rows, Index last, Index lines) const {
+    std::fill_n(rows, lines, 0);
+    std::fill_n(rows + last * lines, lines, 0);
+    for (Index node = 1; node < last; ++node) {
+      double* const row = rows + node * lines;
+      for (Index i = 0; i < lines; ++i) row[i] = (row[i] - row[i - lines]) * pivots_[node];
+    }
+    for (Index node = last - 2; node > 0; --node) {
+      double* const row = rows + node * lines;
+      for (Index i = 0; i < lines; ++i) row[i] -= pivots_[node] * row[i + lines];
+    }
+  }
+
+  [[gnu::noinline]] void sweep(const Bundle& bundle, bool transposed, double* vector,
+                               Scratch& scratch) const {
+    const int levels = static_cast<int>(bundle.starts.size());
+    const Index lines = bundle.outer * bundle.inner;
+    const std::size_t size = ((Index{1} << levels) + 1) * lines;
+    for (auto* array : {&scratch.surplus, &scratch.projection, &scratch.fine, &scratch.coarse}) {
+      if (array->size() < size) array->resize(size);
+    }
+    if (!transposed) std::fill_n(scratch.fine.begin(), size, 0);
+    for (int step = 0; step < levels; ++step) {
+      const int level = transposed ? step + 1 : levels - step;
+      for_each_point(bundle, level, vector, scratch.surplus.data(),
+                     [](double from, double& to) { to = from; });
+      if (transposed) {
+        refine(level, lines, scratch);
+      } else {
+        coarsen(level, lines, scratch);
+      }
+      for_each_point(bundle, level, vector, scratch.surplus.data(),
+                     [](double& to, double from) { to = from; });
+      scratch.fine.swap(scratch.coarse);
+    }
+  }
+
+  /// One level of D U. `fine` has the finer levels' projections, as values at this level's nodes,
+  /// and `coarse` gets them and this level's at the next level's nodes.
+  void coarsen(int level, Index lines, Scratch& scratch) const {
+    const Index points = Index{1} << (level - 1);
+    double* const surplus = scratch.surplus.data();
+    double* const projection = scratch.projection.data();
+    for (Index point = 0; point < points; ++point) {
+      const double* const left = scratch.fine.data() + 2 * point * lines;
+      for (Index i = 0; i < lines; ++i)
+        surplus[point * lines + i] += left[lines + i] - (left[i] + left[2 * lines + i]) / 2;
+    }
+    for (Index i = lines; i < points * lines; ++i)
+      projection[i] = 1.5 * (surplus[i - lines] + surplus[i]);
+    solve(projection, points, lines);
+    for (Index node = 0; node <= points; ++node) {
+      for (Index i = 0; i < lines; ++i)
+        scratch.coarse[node * lines + i] =
+            scratch.fine[2 * node * lines + i] + projection[node * lines + i];
+    }
+    const double width = std::ldexp(1.0, -level);
+    for (Index i = 0; i < points * lines; ++i)
+      surplus[i] = width * (2 * surplus[i] - 1.5 * (projection[i] + projection[i + lines]));
+  }
+
+  /// One level of U', the steps of U in reverse. The arrays are as `sweep` swaps them: it goes from
+  /// `coarse`, and leaves the next level's there after the swap.
+  void refine(int level, Index lines, Scratch& scratch) const {
+    const Index points = Index{1} << (level - 1);
+    double* const surplus = scratch.surplus.data();
+    double* const projection = scratch.projection.data();
+    std::copy_n(scratch.coarse.begin(), points * lines, projection);
+    solve(projection, points, lines);
+    for (Index i = 0; i < points * lines; ++i)
+      surplus[i] += 1.5 * (projection[i] + projection[i + lines]);
+    for (Index point = 0; point < points; ++point) {
+      double* const left = scratch.fine.data() + 2 * point * lines;
+      const double* const own = surplus + point * lines;
+      std::copy_n(own, lines, left + lines);
+      for (Index i = 0; point > 0 && i < lines; ++i)
+        left[i] = scratch.coarse[point * lines + i] - (own[i - lines] + own[i]) / 2;
+    }
+  }
+
+  int threads_;
+  std::vector<std::vector<Bundle>> bundles_;  // Of each dimension.
+  std::vector<PerThread<Scratch>> scratch_;
+  std::vector<double> pivots_;  // The reciprocals, from node 1 on.
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,227 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <tuple>
+
+#include "lodemill/cluster/kd_tree.hpp"
+
+namespace lodemill::detail {
+
+/// One of the nearest points to another. Of two at one distance, the lower row is the nearer.
+struct Neighbour {
+  static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+
+  double squared_distance = std::numeric_limits<double>::infinity();
+  std::uint32_t row = none;
+  std::uint32_t place = none;  ///< In its tree, plus the search's offset.
+
+  friend bool operator<(const Neighbour& a, const Neighbour& b) {
+    return std::tie(a.squared_distance, a.row) < std::tie(b.squared_distance, b.row);
+  }
+};
+
+/// The distance that decides. Never inlined, so that it has the same bits wherever it is needed.
+[[gnu::noinline]] inline double squared_distance(const double* a, const double* b,
+                                                 Index dimensions) {
+  double sum = 0;
+  for (Index i = 0; i < dimensions; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
+/// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
+///
+/// Floats, eight at a time, rule out boxes and points with a margin for their rounding. Only the
+/// few points that are left get their distance in doubles.
+class LeafSearch {
+ public:
+  /// `found` has the `count` nearest so far of each of the leaf's queries, nearest first.
+  LeafSearch(const KdTree& queries, Index leaf, const KdTree& tree, Index offset, Index count,
+             Neighbour* found)
+      : queries_{queries},
+        tree_{tree},
+        dimensions_{tree.dimensions()},
+        first_{leaf * KdTree::leaf},
+        own_{queries.coordinates(leaf)},
+        offset_{offset},
+        count_{count},
+        found_{found} {
+    reach_.fill(-1);
+    for (Index query = 0; query < std::min(KdTree::leaf, queries.points().size() - first_);
+         ++query) {
+      double squares = 0;
+      for (Index i = 0; i < dimensions_; ++i)
+        squares += double{own_[i * KdTree::leaf + query]} * own_[i * KdTree::leaf + query];
+      margins_[query] = 3e-7 * std::sqrt(squares) + 1e-18;
+      update_reach(query);
+    }
+  }
+
+  /// A point is not its own neighbour, if the queries are the tree's points.
+  void run() {
+    if (tree_.leaves() == 0) return;
+    if (&queries_ == &tree_) {
+      own_leaf_ = first_ / KdTree::leaf;
+      for (Index query = 0; query < KdTree::leaf; ++query) scan(own_leaf_, query);
+    }
+    Gaps gaps;
+    descend(0, {0, tree_.leaves()}, gaps, measure(0, (1U << groups) - 1, gaps).groups);
+  }
+
+ private:
+  static constexpr Index lanes = 8;
+  static constexpr Index groups = KdTree::leaf / lanes;
+  using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
+  using Gaps = std::array<float, KdTree::leaf>;  // The squared distance of each query from a box.
+
+  struct Contact {
+    unsigned groups = 0;  // Those with a query that the box is within reach of.
+    float total_gap = 0;
+  };
+
+  static void load(Floats& vector, const float* values) {
+    std::memcpy(&vector, values, sizeof vector);
+  }
+
+  template <class Mask>
+  static bool any(const Mask& mask) {
+    const auto words = std::bit_cast<std::array<std::uint64_t, lanes / 2>>(mask);
+    return ((words[0] | words[1]) | (words[2] | words[3])) != 0;
+  }
+
+  void update_reach(Index query) {
+    const double radius =
+        std::sqrt(found_[query * count_ + count_ - 1].squared_distance) / tree_.unit();
+    const double reach =
+        radius * (1 + 1e-7 * static_cast<double>(dimensions_ + 8)) + margins_[query];
+    reach_[query] = static_cast<float>(std::min(reach * reach, 1e38));
+  }
+
+  Contact measure(Index node, unsigned candidates, Gaps& gaps) const {
+    const float* const box = tree_.box(node);
+    Contact contact;
+    Floats total{};
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const int group = std::countr_zero(candidates);
+      Floats sum{};
+      Floats values;
+      for (Index i = 0; i < dimensions_; ++i) {
+        load(values, own_ + i * KdTree::leaf + group * lanes);
+        const Floats low = box[2 * i] - Floats{};
+        const Floats high = box[2 * i + 1] - Floats{};
+        const Floats raised = values > low ? values : low;
+        const Floats gap = values - (raised < high ? raised : high);
+        sum += gap * gap;
+      }
+      std::memcpy(gaps.data() + group * lanes, &sum, sizeof sum);
+      load(values, reach_.data() + group * lanes);
+      contact.groups |= unsigned{any(sum <= values)} << group;
+      total += sum;
+    }
+    contact.total_gap = total[0] + total[3] + total[4] + total[7];
+    return contact;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
+  void descend(Index node, Range leaves, const Gaps& gaps, unsigned candidates) {
+    if (candidates == 0) return;
+    if (leaves.size() == 1) {
+      if (leaves.begin == own_leaf_) return;
+      std::uint64_t queries = 0;
+      for (; candidates != 0; candidates &= candidates - 1) {
+        const int first = std::countr_zero(candidates) * int{lanes};
+        for (int query = first; query < first + lanes; ++query)
+          queries |= std::uint64_t{gaps[query] <= reach_[query]} << query;
+      }
+      for (; queries != 0; queries &= queries - 1) scan(leaves.begin, std::countr_zero(queries));
+      return;
+    }
+    const Index half = leaves.size() / 2;
+    const std::array nodes{node + 1, node + 2 * half};
+    const std::array ranges{Range{leaves.begin, leaves.begin + half},
+                            Range{leaves.begin + half, leaves.end}};
+    std::array<Gaps, 2> child_gaps;
+    const std::array contacts{measure(nodes[0], candidates, child_gaps[0]),
+                              measure(nodes[1], candidates, child_gaps[1])};
+    const int nearer = contacts[1].total_gap < contacts[0].total_gap ? 1 : 0;
+    for (const int side : {nearer, 1 - nearer})
+      descend(nodes[side], ranges[side], child_gaps[side], contacts[side].groups);
+  }
+
+  /// Compares one query with all points of a leaf.
+  void scan(Index leaf, Index query) {
+    const float* const coordinates = tree_.coordinates(leaf);
+    std::array<Floats, groups> sums{};
+    for (Index i = 0; i < dimensions_; ++i) {
+      const float value = own_[i * KdTree::leaf + query];
+#pragma GCC unroll 8
+      for (Index group = 0; group < groups; ++group) {
+        Floats difference;
+        load(difference, coordinates + i * KdTree::leaf + group * lanes);
+        difference -= value;
+        sums[group] += difference * difference;
+      }
+    }
+    Floats least = sums[0];
+#pragma GCC unroll 8
+    for (Index group = 1; group < groups; ++group)
+      least = sums[group] < least ? sums[group] : least;
+    if (!any(least <= reach_[query])) return;
+
+    const auto distances = std::bit_cast<Gaps>(sums);
+    std::uint64_t close = 0;
+    for (Index point = 0; point < KdTree::leaf; ++point)
+      close |= std::uint64_t{distances[point] <= reach_[query]} << point;
+    for (; close != 0; close &= close - 1) {
+      const int point = std::countr_zero(close);
+      if (distances[point] <= reach_[query]) offer(query, leaf * KdTree::leaf + point);
+    }
+  }
+
+  void offer(Index query, Index place) {
+    const Points& points = tree_.points();
+    if (place >= points.size() || (own_leaf_ >= 0 && place == first_ + query)) return;
+    const Neighbour offered{
+        squared_distance(queries_.points()[first_ + query], points[place], dimensions_),
+        points.rows[place], static_cast<std::uint32_t>(offset_ + place)};
+    Neighbour* const nearest = found_ + query * count_;
+    Index slot = count_ - 1;
+    if (!(offered < nearest[slot])) return;
+    for (; slot > 0 && offered < nearest[slot - 1]; --slot) nearest[slot] = nearest[slot - 1];
+    nearest[slot] = offered;
+    update_reach(query);
+  }
+
+  const KdTree& queries_;
+  const KdTree& tree_;
+  Index dimensions_;
+  Index first_;
+  const float* own_;
+  Index offset_;
+  Index count_;
+  Neighbour* found_;
+  Index own_leaf_ = -1;
+  std::array<double, KdTree::leaf> margins_{};
+  Gaps reach_{};  // No nearer point is farther than this, as floats measure it, squared.
+};
+
+/// Improves `found`, the nearest so far of each query, by the points of `tree`.
+inline void find_nearest(const KdTree& queries, const KdTree& tree, Index offset,
+                         std::span<Neighbour> found, int threads) {
+  if (found.empty()) return;
+  const Index count = std::ssize(found) / queries.points().size();
+  parallel_ranges(threads, queries.leaves(), 4, [&](Range leaves) {
+    for (Index leaf = leaves.begin; leaf < leaves.end; ++leaf) {
+      LeafSearch{queries, leaf, tree, offset, count, found.data() + leaf * KdTree::leaf * count}
+          .run();
+    }
+  });
+}
+
+}  // namespace lodemill::detail

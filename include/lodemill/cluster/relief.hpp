@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "lodemill/cluster/graph.hpp"
+#include "lodemill/cluster/representatives.hpp"
+
+namespace lodemill::detail {
+
+/// The landscape in which clusters are hills: at each point and ghost, logarithms of the density.
+///
+/// The distances to a point's neighbours give a density that follows any shape, but is noisy. The
+/// sparse grid's is smooth, and sees a thin bridge as the valley that it is, but it rings. So
+/// points climb by the first, and valleys are judged by the geometric mean of both.
+class Relief {
+ public:
+  /// `grid_density` is empty if the grid is too coarse to be of use. Collective.
+  Relief(const Context& context, const Cloud& cloud, const Graph& graph,
+         std::span<const double> grid_density)
+      : cloud_{cloud}, graph_{graph} {
+    const int threads = context.threads();
+    radii_ = graph.field(threads, [&](Index point) { return mean_of(graph.lengths(point)); });
+    dimension = find_dimension();
+    mean_bond = mean_of(sample([&](Index point) { return mean_bond_of(point); }));
+
+    const auto copies = graph.field(threads, [&](Index point) { return cloud.copies()[point]; });
+    local = graph.field(threads, [&](Index point) {
+      double rows = copies[point];
+      for (const auto other : graph.neighbours(point)) rows += copies[other];
+      return std::log(rows / static_cast<double>(graph.degree() + 1)) -
+             dimension * std::log(radii_[point]);
+    });
+    smooth = graph.field(threads, [&](Index point) { return smoothed(local, point); });
+    smooth = graph.field(threads, [&](Index point) { return smoothed(smooth, point); });
+
+    height = smooth;
+    if (!any_of(graph.ranks(), !grid_density.empty())) return;
+    const double floor =
+        quantile(0.5, [&](Index point) { return std::abs(grid_density[point]); }) / 20 + 1e-300;
+    height = graph.field(threads, [&](Index point) {
+      return (smooth[point] + std::log(std::max(grid_density[point], floor))) / 2;
+    });
+  }
+
+  /// The mean distance to the neighbours.
+  [[nodiscard]] double radius(Index point) const { return radii_[point]; }
+
+  /// From 0 to 1. An edge that is long beside the spacing at either end crosses a gap, and is weak.
+  [[nodiscard]] double bond(Index point, Index nearness) const {
+    const double ratio = graph_.lengths(point)[nearness] /
+                         std::min(radii_[point], radii_[graph_.neighbours(point)[nearness]]);
+    return std::exp(-ratio * ratio);
+  }
+
+  /// Of `value_of(point)`, from a sample of all ranks' points. Collective.
+  template <class ValueOf>
+  [[nodiscard]] double quantile(double share, ValueOf value_of) const {
+    const auto values = sample(value_of);
+    return values[static_cast<Index>(share * static_cast<double>(values.size() - 1))];
+  }
+
+  double dimension = 1;  ///< Of the data around a point, which may be less than that of the space.
+  double mean_bond = 1;
+  std::vector<double> local;   ///< From the point's own neighbours.
+  std::vector<double> smooth;  ///< That, averaged twice over the neighbours.
+  std::vector<double> height;  ///< That, with the grid's.
+
+ private:
+  static double mean_of(const auto& values) {
+    double sum = 0;
+    for (const double value : values) sum += value;
+    return sum / static_cast<double>(values.size());
+  }
+
+  /// Sorted, so that it does not depend on the layout.
+  template <class ValueOf>
+  [[nodiscard]] std::vector<double> sample(ValueOf value_of) const {
+    std::vector<double> own;
+    for (Index point = 0; point < graph_.size(); ++point) {
+      if (lot_of(cloud_.points().rows[point]) <= 20'000 / static_cast<double>(cloud_.total()))
+        own.push_back(value_of(point));
+    }
+    const auto gathered = all_gather(graph_.ranks(), own);
+    std::vector<double> all(gathered.all().begin(), gathered.all().end());
+    std::ranges::sort(all);
+    return all;
+  }
+
+  /// From how fast the neighbours' distances grow (Levina and Bickel, 2004).
+  [[nodiscard]] double find_dimension() const {
+    const double growth = mean_of(sample([&](Index point) {
+      const auto lengths = graph_.lengths(point);
+      double sum = 0;
+      for (const double length : lengths) sum += std::log(lengths.back() / length);
+      return sum / static_cast<double>(lengths.size() - 1);
+    }));
+    return std::clamp(1 / growth, 1.0, static_cast<double>(cloud_.points().dimensions));
+  }
+
+  [[nodiscard]] double mean_bond_of(Index point) const {
+    double sum = 0;
+    for (Index nearness = 0; nearness < graph_.degree(); ++nearness) sum += bond(point, nearness);
+    return sum / static_cast<double>(graph_.degree());
+  }
+
+  [[nodiscard]] double smoothed(const std::vector<double>& values, Index point) const {
+    double sum = values[point];
+    double weight = 1;
+    for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
+      const double strength = bond(point, nearness);
+      sum += strength * values[graph_.neighbours(point)[nearness]];
+      weight += strength;
+    }
+    return sum / weight;
+  }
+
+  const Cloud& cloud_;
+  const Graph& graph_;
+  std::vector<double> radii_;
+};
+
+}  // namespace lodemill::detail
