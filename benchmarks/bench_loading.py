@@ -52,7 +52,9 @@ def main() -> None:
                     f"{rows:,} x {features}, {path.stat().st_size / 1e6:.0f} MB",
                     subsamples,
                     *(
-                        f"{results[strategy, False].seconds:.2f} / {results[strategy, True].seconds:.2f}"
+                        " / ".join(
+                            f"{results[strategy, cold].seconds:.2f}" for cold in (False, True)
+                        )
                         for strategy in STRATEGIES
                     ),
                 ]

@@ -116,7 +116,7 @@ class Graph {
         const int rank = (ranks_.rank() + size - step) % size;
         Points theirs{own.dimensions, {}, {their_rows[rank].begin(), their_rows[rank].end()}};
         theirs.values = at_once == 1
-                            ? std::move(their_values).take()
+                            ? std::exchange(their_values, {}).take()
                             : Buffer<double>(their_values[rank].begin(), their_values[rank].end());
         visit(KdTree{std::move(theirs), cloud.tree().origin(), cloud.tree().unit()}, rank);
       }

@@ -150,15 +150,19 @@ class ValleyClustering {
     }
   }
 
-  /// A point is noise if its neighbours are over twice as far as is usual on its hill, and nearly
-  /// as far as those of the loneliest points of all; unless it lies right beside one that is not.
+  /// A point is noise if its neighbours are over twice as far as is usual on its hill, and it is
+  /// nearly as lonely as the background; unless it lies right beside one that is not.
   std::vector<bool> members(HillMerger& merger) const {
-    const double lowest = relief_.quantile(0.01, [&](Index point) { return relief_.local[point]; });
+    const auto local = [&](Index point) { return relief_.local[point]; };
+    // Background is a plateau, on which the lowest 1% and 4% of the points lie alike. The tails of
+    // clusters fall steeply between the two, which takes the line below nearly all of them.
+    const double lowest = relief_.quantile(0.01, local);
+    const double background = lowest - 2 * (relief_.quantile(0.04, local) - lowest);
     std::vector<double> limits(basins_.sizes.size());
     for (Index basin = 0; basin < std::ssize(limits); ++basin) {
       limits[basin] =
           std::min(merger.hill(merger.owner(basin)).smooth - relief_.dimension * std::log(2.0),
-                   lowest + relief_.dimension * std::log(1.7));
+                   background + relief_.dimension * std::log(2.5));
     }
     // For a point that is not noise, the radius that it would have at the limit.
     const auto reaches = graph_.field(threads_, [&](Index point) {

@@ -47,8 +47,8 @@ inline std::string_view first_row(std::string_view text, const RowSyntax& syntax
 
 /// Memory for one read. Small pages, since the allocator then reuses it for the next.
 inline auto read_buffer(Index size) {
-  return std::make_unique_for_overwrite<char[]>(size);
-}  // NOLINT(*-c-arrays)
+  return std::make_unique_for_overwrite<char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
+}
 
 }  // namespace detail
 

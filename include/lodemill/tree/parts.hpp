@@ -66,9 +66,9 @@ struct TreeParts {
   /// Checks that the tree is whole, and sums the rows of the inner nodes.
   void finish() {
     if (std::ssize(nodes) != promised) fail("the tree lacks some of its nodes");
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      for (Index branch = 0; branch < node->branches; ++branch)
-        node->rows += nodes[node->first_child + branch].rows;
+    for (Index i = promised - 1; i >= 0; --i) {
+      for (Index branch = 0; branch < nodes[i].branches; ++branch)
+        nodes[i].rows += nodes[nodes[i].first_child + branch].rows;
     }
   }
 
