@@ -29,7 +29,7 @@ double three_blobs(Index row, Index column) {
 }
 
 std::vector<std::vector<Index>> brute_force_neighbours(const lm::Features& x, Index count) {
-  const auto points = lm::detail::Metric{std::vector<double>(x.width(), 1), {}}.points(x, 0);
+  const auto points = lm::detail::Metric{std::vector<double>(x.width(), 1)}.points(x, 0);
   std::vector<std::vector<Index>> all(x.rows());
   for (Index row = 0; row < x.rows(); ++row) {
     std::vector<std::pair<double, Index>> others;
@@ -99,7 +99,7 @@ TEST_CASE("the neighbours equal brute force, with ties by row", "[mpi]") {
     for (const Index rows : {3, 700}) {
       const auto expected = brute_force_neighbours(rows_from({0, rows}, width, coordinate), 6);
       const auto own = lm::share({0, rows}, context.size(), context.rank());
-      const lm::detail::Metric metric{std::vector<double>(width, 1), std::vector<double>(width)};
+      const lm::detail::Metric metric{std::vector<double>(width, 1)};
       const lm::detail::Cloud cloud{context, rows_from(own, width, coordinate), own.begin, metric,
                                     rows};
       for (const auto table : {lm::detail::PointTable::of<lm::Replicated>(),
@@ -178,7 +178,10 @@ TEST_CASE("three clusters are found in awkward data") {
       {3, [](Index r, Index c) { return c == 1 ? 7 : three_blobs(r, c); }},
       {2, [](Index r, Index c) { return three_blobs(r % 150, c); }},
       {2, [](Index r, Index c) { return std::round(2 * three_blobs(r, c)); }},
-      {2, [](Index r, Index /*c*/) { return r % 3; }},
+      {2, [](Index r, Index /*c*/) { return r < 9 ? 50 * r + 50 : r % 3; }},
+      {1, [](Index r, Index c) { return std::round(three_blobs(r, c)); }},
+      {2, [](Index r, Index c) { return static_cast<double>(c + 1) * three_blobs(r, 0); }},
+      {2, [](Index r, Index c) { return three_blobs(r, c) + 1e9 * static_cast<double>(r % 3); }},
       {2, [](Index r, Index c) { return three_blobs(r, c) * (r < 5 ? 1e6 : 1); }}};
   std::vector<lm::Label> truth(3000);
   for (Index row = 0; row < 3000; ++row) truth[row] = row % 3;
@@ -204,6 +207,25 @@ TEST_CASE("fewer points than neighbours, and one point many times, are one clust
         std::vector<Index>{200'000});
   CHECK(lm::SparseGridClustering<>{{.threshold = 0}}.train(alone(), same).report.sizes ==
         std::vector<Index>{200'000});
+}
+
+TEST_CASE("constant columns change no label") {
+  const auto blobs =
+      lm::BlobGenerator{{.dimensions = 2, .clusters = 6, .separation = 5}}({0, 2000});
+  const auto padded =
+      rows_from({0, 2000}, 7, [&](Index r, Index c) { return c % 3 == 1 ? blobs.x(r, c / 3) : 5; });
+  const auto [model, report] =
+      lm::SparseGridClustering<>{{.sketch = {{0, 1}}}}.train(alone(), padded);
+  CHECK((report.labels == lm::SparseGridClustering<>{}.train(alone(), blobs).report.labels));
+  CHECK(contains(lm::plot(model, report.sketch), "crispEdges"));
+}
+
+TEST_CASE("many small clusters are all kept") {
+  const auto x = rows_from({0, 60'000}, 2, [](Index r, Index c) {
+    return 20 * static_cast<double>(c == 0 ? r % 40 : r / 40 % 30) +
+           lm::Random{5, 2 * r + c}.normal();
+  });
+  CHECK(lm::SparseGridClustering<>{}.train(alone(2), x).report.sizes.size() >= 1200);
 }
 
 TEST_CASE("uneven scales are reported, and standardising evens them") {

@@ -27,30 +27,47 @@ struct Bounds {
   friend bool operator==(Bounds, Bounds) = default;
 };
 
+namespace detail {
+
+/// The columns that are not constant.
+inline std::vector<Index> varying(std::span<const Bounds> bounds) {
+  std::vector<Index> columns;
+  for (Index column = 0; column < std::ssize(bounds); ++column) {
+    if (bounds[column].sound()) columns.push_back(column);
+  }
+  return columns;
+}
+
+}  // namespace detail
+
 /// A density on a sparse grid. A plain value: it needs no MPI, and threads may share one.
 ///
 /// It takes points in the data's units, and gives the density on the unit cube that `bounds` map
 /// them to; divide by `volume()` for one in the data's units. It is zero outside the bounds. Being
-/// a least-squares fit, it can dip below zero where there are few points.
+/// a least-squares fit, it can dip below zero where there are few points. A constant column
+/// has equal bounds, and the density does not depend on it.
 class Density {
  public:
   Density() = default;
 
   Density(std::vector<Bounds> bounds, int level, std::vector<double> coefficients)
-      : bounds_{std::move(bounds)}, coefficients_{std::move(coefficients)} {
-    if (!std::ranges::all_of(bounds_, &Bounds::sound) || level < 1 || level > detail::max_level ||
-        detail::SparseGrid::count(std::ssize(bounds_), level) !=
+      : bounds_{std::move(bounds)},
+        coefficients_{std::move(coefficients)},
+        columns_{detail::varying(bounds_)} {
+    const auto usable = [](Bounds pair) { return pair.sound() || pair.low == pair.high; };
+    if (!std::ranges::all_of(bounds_, usable) || level < 1 || level > detail::max_level ||
+        detail::SparseGrid::count(std::ssize(columns_), level) !=
             static_cast<double>(coefficients_.size())) {
       detail::fail("a density needs rising bounds, and a coefficient for each grid point");
     }
-    grid_ = {std::ssize(bounds_), level};
+    grid_ = {std::ssize(columns_), level};
   }
 
   /// The density at each row of `x`.
   [[nodiscard]] std::vector<double> operator()(const Features& x, int threads = 1) const {
     x.check();
-    if (x.width() != grid_.dimensions() && x.sparse() == nullptr) {
-      detail::fail("the rows have ", x.width(), " features, where ", grid_.dimensions(),
+    if (x.width() != std::ssize(bounds_) && x.sparse() == nullptr) {
+      detail::fail("the rows have ", x.width(), " features, where ", bounds_.size(),
                    " are expected");
     }
     return at(x.rows(), threads, x);
@@ -67,8 +84,8 @@ class Density {
     parallel_for(threads, ceil_div(count, HatWalk::block), [&](Index block, int thread) {
       const Index first = block * HatWalk::block;
       const Index size = std::min(HatWalk::block, count - first);
-      walks[thread].load(size, [&](Index i, Index column) {
-        return bounds_[column].to_unit(coordinate(first + i, column));
+      walks[thread].load(size, [&](Index i, Index dimension) {
+        return bounds_[columns_[dimension]].to_unit(coordinate(first + i, columns_[dimension]));
       });
       std::copy_n(walks[thread].evaluate(coefficients_.data()).begin(), size,
                   values.begin() + first);
@@ -81,6 +98,7 @@ class Density {
     std::ranges::sort(columns);
     std::vector<Bounds> bounds;
     for (const Index column : columns) bounds.push_back(bounds_.at(column));
+    std::erase_if(columns, [&](Index column) { return !bounds_[column].sound(); });
     const detail::SparseGrid small{std::ssize(columns), level()};
     std::map<std::vector<int>, Index> starts;
     small.for_each_subspace([&](const auto& subspace, auto raised) {
@@ -94,7 +112,7 @@ class Density {
       std::vector<int> shifts(columns.size());
       int lost_bits = subspace.bits;
       for (const auto& each : raised) {
-        const auto kept = std::ranges::find(columns, each.dimension) - columns.begin();
+        const auto kept = std::ranges::find(columns, columns_[each.dimension]) - columns.begin();
         if (kept == std::ssize(columns)) continue;
         levels[kept] = each.level;
         shifts[kept] = subspace.bits - each.bits;
@@ -122,7 +140,7 @@ class Density {
 
   [[nodiscard]] double volume() const {
     double product = 1;
-    for (const auto [low, high] : bounds_) product *= high - low;
+    for (const auto [low, high] : bounds_) product *= low < high ? high - low : 1;
     return product;
   }
 
@@ -146,6 +164,7 @@ class Density {
  private:
   std::vector<Bounds> bounds_;
   std::vector<double> coefficients_;
+  std::vector<Index> columns_;  // Of each dimension of the grid.
   detail::SparseGrid grid_;
 };
 

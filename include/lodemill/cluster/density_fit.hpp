@@ -21,11 +21,15 @@ namespace lodemill::detail {
 inline std::vector<double> hat_means(const Context& context, const SparseGrid& grid,
                                      std::span<const Bounds> bounds, const Features& x) {
   const Index rows = all_reduce<Sum>(context.ranks(), x.rows());
+  const auto columns = varying(bounds);
+  const auto unit = [&](Index row, Index dimension) {
+    return bounds[columns[dimension]].to_unit(x(row, columns[dimension]));
+  };
   double highest = 0;
   for (Index row = 0; row < x.rows(); ++row) {
     double root = 1;
-    for (Index column = 0; column < grid.dimensions(); ++column) {
-      const double value = bounds[column].to_unit(x(row, column));
+    for (Index dimension = 0; dimension < grid.dimensions(); ++dimension) {
+      const double value = unit(row, dimension);
       root *= std::max(0.0, 2 * std::min(value, 1 - value));
     }
     highest = std::max(highest, root);
@@ -40,9 +44,8 @@ inline std::vector<double> hat_means(const Context& context, const SparseGrid& g
   std::vector<std::vector<Index>> sums(context.threads(), std::vector<Index>(grid.size() + 16));
   parallel_for(context.threads(), ceil_div(x.rows(), HatWalk::block), [&](Index block, int thread) {
     const Index first = block * HatWalk::block;
-    walks[thread].load(std::min(HatWalk::block, x.rows() - first), [&](Index i, Index column) {
-      return bounds[column].to_unit(x(first + i, column));
-    });
+    walks[thread].load(std::min(HatWalk::block, x.rows() - first),
+                       [&](Index i, Index dimension) { return unit(first + i, dimension); });
     walks[thread].accumulate(units, sums[thread].data());
   });
   auto& total = sums.front();

@@ -19,7 +19,7 @@ namespace lodemill::detail {
 
 /// Where the bulk of a column lies. A few far values move none of it.
 struct ColumnExtent {
-  double middle = 0;
+  bool mostly_constant = false;
   double spread = 0;  ///< The deviation without far values; 0 for a constant column.
   Bounds range = {};  ///< The least and the greatest value that is not far.
 };
@@ -58,7 +58,7 @@ inline std::vector<ColumnExtent> column_extents(const Communicator& ranks, const
       lows[column] = std::min(lows[column], value);
       highs[column] = std::max(highs[column], value);
     }
-    extents[column].middle = values[size / 2] + 0.0;
+    extents[column].mostly_constant = low == high;
     std::erase_if(values, [&](double value) { return !near(value); });
     double mean = 0;
     for (const double value : values)
@@ -80,24 +80,42 @@ inline std::vector<ColumnExtent> column_extents(const Communicator& ranks, const
 
 /// A box for the grid. The hats vanish at its border, so the rows keep a margin from that.
 inline std::vector<Bounds> bounds_around(std::span<const ColumnExtent> extents) {
-  const double margin = std::min(0.1, 0.3 / static_cast<double>(extents.size()));
   std::vector<Bounds> bounds;
-  for (const auto& extent : extents) {
-    const auto [low, high] = extent.range;
-    const double room =
-        low < high ? std::max((high - low) * margin / (1 - 2 * margin), std::abs(low) * 1e-15)
-                   : std::max(1.0, std::abs(low)) / 2;
-    bounds.push_back({low - room, high + room});
+  for (const auto& extent : extents) bounds.push_back(extent.range);
+  const auto columns = varying(bounds);
+  const double margin = std::min(0.1, 0.3 / static_cast<double>(columns.size()));
+  for (const Index column : columns) {
+    const auto [low, high] = bounds[column];
+    const double room = std::max((high - low) * margin / (1 - 2 * margin), std::abs(low) * 1e-15);
+    bounds[column] = {low - room, high + room};
   }
+  // A grid needs one dimension, even if all rows are equal.
+  const double room = std::max(1.0, std::abs(bounds[0].low)) / 2;
+  if (columns.empty()) bounds[0] = {bounds[0].low - room, bounds[0].high + room};
   return bounds;
+}
+
+/// How many of all ranks' rows lie on or beyond the bounds. Collective.
+inline Index rows_outside(const Communicator& ranks, const Features& x,
+                          std::span<const Bounds> bounds) {
+  Index outside = 0;
+  for (Index row = 0; row < x.rows(); ++row) {
+    Index column = 0;
+    while (column < x.width() && x(row, column) > bounds[column].low &&
+           x(row, column) < bounds[column].high)
+      ++column;
+    outside += Index{column < x.width()};
+  }
+  return all_reduce<Sum>(ranks, outside);
 }
 
 /// A warning if distances are nearly blind to some column, or "".
 inline std::string scale_warning(std::span<const ColumnExtent> extents, const Schema& schema) {
-  const auto widest = std::ranges::max_element(extents, {}, &ColumnExtent::spread);
+  const auto widest = std::ranges::max_element(
+      extents, {}, [](const ColumnExtent& e) { return e.mostly_constant ? 0 : e.spread; });
   const auto narrowest = std::ranges::min_element(
-      extents, {}, [](const ColumnExtent& e) { return e.spread > 0 ? e.spread : HUGE_VAL; });
-  if (widest->spread <= 30 * narrowest->spread) return "";
+      extents, {}, [](const ColumnExtent& e) { return e.mostly_constant ? HUGE_VAL : e.spread; });
+  if (widest->mostly_constant || widest->spread <= 30 * narrowest->spread) return "";
   return concat("column ", quote(schema.name(widest - extents.begin())), " spreads ",
                 std::round(widest->spread / narrowest->spread), " times as widely as ",
                 quote(schema.name(narrowest - extents.begin())),

@@ -118,7 +118,7 @@ class Graph {
         theirs.values = at_once == 1
                             ? std::exchange(their_values, {}).take()
                             : Buffer<double>(their_values[rank].begin(), their_values[rank].end());
-        visit(KdTree{std::move(theirs), cloud.tree().origin(), cloud.tree().unit()}, rank);
+        visit(KdTree{std::move(theirs), cloud.tree().unit()}, rank);
       }
     }
   }

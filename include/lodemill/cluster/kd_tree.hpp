@@ -38,6 +38,14 @@ struct Points {
   friend bool operator==(const Points&, const Points&) = default;
 };
 
+/// The distance that decides. Never inlined, so that it has the same bits wherever it is needed.
+[[gnu::noinline]] inline double squared_distance(const double* a, const double* b,
+                                                 Index dimensions) {
+  double sum = 0;
+  for (Index i = 0; i < dimensions; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
 /// The dimension in which some of the points vary most, judged on up to 128 of them.
 inline Index widest_dimension(const Points& points, std::span<const std::uint32_t> places) {
   const Index stride = ceil_div(std::ssize(places), 128);
@@ -109,7 +117,8 @@ class KdOrder {
 };
 
 /// Points in `KdOrder`, with what a search needs to rule most of them out: the box of each node,
-/// and each leaf's points by coordinate, all as floats around an `origin`.
+/// and each leaf's points by coordinate, as floats. Those are offsets from a point of the leaf, so
+/// that they resolve a tight cluster however far from the others it lies.
 ///
 /// A node is a range of leaves. Its first child has the first half of them, and follows it at once.
 class KdTree {
@@ -118,22 +127,22 @@ class KdTree {
 
   KdTree() = default;
 
-  /// Trees that are searched together need one origin, which should lie among the points.
-  KdTree(Points points, std::vector<double> origin, double unit)
+  /// Trees that are searched together need one `unit`, which should be about the points' spread.
+  KdTree(Points points, double unit)
       : points_{std::move(points)},
-        origin_{std::move(origin)},
         unit_{unit},
+        scale_{1 / unit},
         coordinates_(leaves() * leaf * dimensions()),
+        radii_(leaves()),
         boxes_(4 * leaves() * dimensions()) {
     for (Index point = 0; point < leaves() * leaf; ++point) {
-      // The last leaf is filled up with its last point.
-      const double* const values = points_[std::min(point, points_.size() - 1)];
+      const double* const values = padded(point);
+      const double* const origin = centre(point / leaf);
       for (Index i = 0; i < dimensions(); ++i) {
-        // Clamping moves no two points apart, and keeps squares finite.
-        const double near = std::clamp((values[i] - origin_[i]) / unit_, -1e15, 1e15);
         coordinates_[(point / leaf * dimensions() + i) * leaf + point % leaf] =
-            static_cast<float>(near);
+            to_float(values[i] - origin[i]);
       }
+      radii_[point / leaf] = std::max(radii_[point / leaf], from_centre(point));
     }
     if (leaves() > 0) enclose(0, {0, leaves()});
   }
@@ -141,46 +150,67 @@ class KdTree {
   [[nodiscard]] const Points& points() const { return points_; }
   [[nodiscard]] Index dimensions() const { return points_.dimensions; }
   [[nodiscard]] Index leaves() const { return ceil_div(points_.size(), leaf); }
-  [[nodiscard]] const std::vector<double>& origin() const { return origin_; }
   [[nodiscard]] double unit() const { return unit_; }
 
-  /// A row of `leaf` floats for each dimension.
+  /// An offset in units. Clamping keeps squares finite, and lengthens no distance.
+  [[nodiscard]] float to_float(double offset) const {
+    return static_cast<float>(std::clamp(offset * scale_, -1e15, 1e15));
+  }
+
+  [[nodiscard]] const double* centre(Index number) const {
+    return padded(number * leaf + leaf / 2);
+  }
+
+  /// In units: how far a point is from its leaf's centre, and how far the leaf's farthest is.
+  [[nodiscard]] double from_centre(Index point) const {
+    return std::sqrt(squared_distance(padded(point), centre(point / leaf), dimensions())) * scale_;
+  }
+  [[nodiscard]] double radius(Index number) const { return radii_[number]; }
+
+  /// A row of `leaf` offsets from the centre for each dimension.
   [[nodiscard]] const float* coordinates(Index number) const {
     return coordinates_.data() + number * dimensions() * leaf;
   }
 
   /// The least and the greatest value of each dimension in turn.
-  [[nodiscard]] const float* box(Index node) const {
+  [[nodiscard]] const double* box(Index node) const {
     return boxes_.data() + 2 * node * dimensions();
   }
 
  private:
+  /// The last leaf is filled up with its last point.
+  [[nodiscard]] const double* padded(Index point) const {
+    return points_[std::min(point, points_.size() - 1)];
+  }
+
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
   void enclose(Index node, Range range) {
-    float* const own = boxes_.data() + 2 * node * dimensions();
-    if (range.size() == 1) {
-      for (Index i = 0; i < dimensions(); ++i) {
-        const auto [low, high] =
-            std::ranges::minmax(std::span{coordinates(range.begin) + i * leaf, leaf});
-        own[2 * i] = low;
-        own[2 * i + 1] = high;
-      }
-      return;
-    }
+    double* const own = boxes_.data() + 2 * node * dimensions();
     const Index half = range.size() / 2;
-    enclose(node + 1, {range.begin, range.begin + half});
-    enclose(node + 2 * half, {range.begin + half, range.end});
-    for (Index i = 0; i < 2 * dimensions(); i += 2) {
-      own[i] = std::min(box(node + 1)[i], box(node + 2 * half)[i]);
-      own[i + 1] = std::max(box(node + 1)[i + 1], box(node + 2 * half)[i + 1]);
+    if (half > 0) {
+      enclose(node + 1, {range.begin, range.begin + half});
+      enclose(node + 2 * half, {range.begin + half, range.end});
+    }
+    for (Index i = 0; i < dimensions(); ++i) {
+      double low =
+          half > 0 ? std::min(box(node + 1)[2 * i], box(node + 2 * half)[2 * i]) : HUGE_VAL;
+      double high = half > 0 ? std::max(box(node + 1)[2 * i + 1], box(node + 2 * half)[2 * i + 1])
+                             : -HUGE_VAL;
+      for (Index point = 0; half == 0 && point < leaf; ++point) {
+        low = std::min(low, padded(range.begin * leaf + point)[i]);
+        high = std::max(high, padded(range.begin * leaf + point)[i]);
+      }
+      own[2 * i] = low;
+      own[2 * i + 1] = high;
     }
   }
 
   Points points_;
-  std::vector<double> origin_;
   double unit_ = 1;
+  double scale_ = 1;
   Buffer<float> coordinates_;
-  Buffer<float> boxes_;
+  std::vector<double> radii_;
+  Buffer<double> boxes_;
 };
 
 }  // namespace lodemill::detail

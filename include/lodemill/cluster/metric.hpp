@@ -12,8 +12,7 @@ namespace lodemill::detail {
 /// The space in which distances are measured: each column times its scale.
 struct Metric {
   std::vector<double> scales;  ///< All 1 unless the columns are standardised.
-  std::vector<double> origin;  ///< A point among the rows, in that space,
-  double unit = 1;             ///< and about their spread. Neither changes a distance.
+  double unit = 1;  ///< About the spread of the rows in that space. It changes no distance.
 
   [[nodiscard]] Index dimensions() const { return std::ssize(scales); }
 
@@ -33,7 +32,7 @@ struct Metric {
   }
 
   /// `ordered` must be in `KdOrder` for searches to be fast.
-  [[nodiscard]] KdTree tree(Points ordered) const { return {std::move(ordered), origin, unit}; }
+  [[nodiscard]] KdTree tree(Points ordered) const { return {std::move(ordered), unit}; }
 
   friend bool operator==(const Metric&, const Metric&) = default;
 };

@@ -133,7 +133,7 @@ class ClusterModel {
     return {{"schema", schema_.to_json()},
             {"density", density_.to_json()},
             {"scales", metric_.scales},
-            {"origin", metric_.origin},
+
             {"unit", metric_.unit},
             {"points", representatives_.values},
             {"labels", representatives_.labels},
@@ -151,7 +151,7 @@ class ClusterModel {
     };
     return {Schema::from_json(json.at("schema")),
             Density::from_json(json.at("density")),
-            {json.at("scales"), json.at("origin"), json.at("unit")},
+            {json.at("scales"), json.at("unit")},
             {json.at("points"), whole_numbers("labels"), json.at("reaches")},
             whole_numbers("sizes"),
             json.at("means")};
@@ -169,10 +169,10 @@ class ClusterModel {
     const auto is_label = [&](Label label) { return label >= noise && label < std::ssize(sizes_); };
     const auto is_scale = [](double scale) { return scale > 1e-200 && scale < 1e200; };
     if (density_.bounds().size() != width || metric_.scales.size() != width ||
-        metric_.origin.size() != width || (!means_.empty() && means_.size() != width) ||
-        labels.empty() || values.size() != labels.size() * width ||
-        reaches.size() != sizes_.size() || !std::ranges::all_of(labels, is_label) ||
-        !std::ranges::all_of(metric_.scales, is_scale) || !is_scale(metric_.unit)) {
+        (!means_.empty() && means_.size() != width) || labels.empty() ||
+        values.size() != labels.size() * width || reaches.size() != sizes_.size() ||
+        !std::ranges::all_of(labels, is_label) || !std::ranges::all_of(metric_.scales, is_scale) ||
+        !is_scale(metric_.unit)) {
       detail::fail("the parts of the clustering do not fit each other");
     }
   }

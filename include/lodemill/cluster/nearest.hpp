@@ -9,6 +9,7 @@
 #include <limits>
 #include <span>
 #include <tuple>
+#include <vector>
 
 #include "lodemill/cluster/kd_tree.hpp"
 
@@ -27,14 +28,6 @@ struct Neighbour {
   }
 };
 
-/// The distance that decides. Never inlined, so that it has the same bits wherever it is needed.
-[[gnu::noinline]] inline double squared_distance(const double* a, const double* b,
-                                                 Index dimensions) {
-  double sum = 0;
-  for (Index i = 0; i < dimensions; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
-}
-
 /// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
 ///
 /// Floats, eight at a time, rule out boxes and points with a margin for their rounding. Only the
@@ -51,14 +44,14 @@ class LeafSearch {
         own_{queries.coordinates(leaf)},
         offset_{offset},
         count_{count},
-        found_{found} {
+        found_{found},
+        centre_{queries.centre(leaf)},
+        shift_(dimensions_),
+        box_(2 * dimensions_) {
     reach_.fill(-1);
     for (Index query = 0; query < std::min(KdTree::leaf, queries.points().size() - first_);
          ++query) {
-      double squares = 0;
-      for (Index i = 0; i < dimensions_; ++i)
-        squares += double{own_[i * KdTree::leaf + query]} * own_[i * KdTree::leaf + query];
-      margins_[query] = 3e-7 * std::sqrt(squares) + 1e-18;
+      margins_[query] = rounding * queries.from_centre(first_ + query) + 1e-18;
       update_reach(query);
     }
   }
@@ -68,13 +61,17 @@ class LeafSearch {
     if (tree_.leaves() == 0) return;
     if (&queries_ == &tree_) {
       own_leaf_ = first_ / KdTree::leaf;
-      for (Index query = 0; query < KdTree::leaf; ++query) scan(own_leaf_, query);
+      turn_to(own_leaf_);
+      for (Index query = 0; query < std::min(KdTree::leaf, queries_.points().size() - first_);
+           ++query)
+        scan(own_leaf_, query);
     }
     Gaps gaps;
     descend(0, {0, tree_.leaves()}, gaps, measure(0, (1U << groups) - 1, gaps).groups);
   }
 
  private:
+  static constexpr double rounding = 5e-7;  // Of a few operations on floats, relatively.
   static constexpr Index lanes = 8;
   static constexpr Index groups = KdTree::leaf / lanes;
   using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
@@ -98,13 +95,17 @@ class LeafSearch {
   void update_reach(Index query) {
     const double radius =
         std::sqrt(found_[query * count_ + count_ - 1].squared_distance) / tree_.unit();
-    const double reach =
-        radius * (1 + 1e-7 * static_cast<double>(dimensions_ + 8)) + margins_[query];
+    const double reach = (radius + margins_[query]) * 1.001;
     reach_[query] = static_cast<float>(std::min(reach * reach, 1e38));
   }
 
-  Contact measure(Index node, unsigned candidates, Gaps& gaps) const {
-    const float* const box = tree_.box(node);
+  Contact measure(Index node, unsigned candidates, Gaps& gaps) {
+    float* const box = box_.data();
+    const double* const exact = tree_.box(node);
+    for (Index i = 0; i < dimensions_; ++i) {
+      box[2 * i] = tree_.to_float(exact[2 * i] - centre_[i]);
+      box[2 * i + 1] = tree_.to_float(exact[2 * i + 1] - centre_[i]);
+    }
     Contact contact;
     Floats total{};
     for (; candidates != 0; candidates &= candidates - 1) {
@@ -139,6 +140,7 @@ class LeafSearch {
         for (int query = first; query < first + lanes; ++query)
           queries |= std::uint64_t{gaps[query] <= reach_[query]} << query;
       }
+      turn_to(leaves.begin);
       for (; queries != 0; queries &= queries - 1) scan(leaves.begin, std::countr_zero(queries));
       return;
     }
@@ -154,12 +156,21 @@ class LeafSearch {
       descend(nodes[side], ranges[side], child_gaps[side], contacts[side].groups);
   }
 
+  /// Readies `scan` for a leaf. Its rounding m adds to a reach r, and (r + m)^2 is at most
+  /// 1.001 r^2 + 1001 m^2, the first of which every reach allows for.
+  void turn_to(Index leaf) {
+    for (Index i = 0; i < dimensions_; ++i)
+      shift_[i] = tree_.to_float(centre_[i] - tree_.centre(leaf)[i]);
+    const double margin = rounding * tree_.radius(leaf);
+    slack_ = static_cast<float>(std::min(1001 * margin * margin, 1e38));
+  }
+
   /// Compares one query with all points of a leaf.
   void scan(Index leaf, Index query) {
     const float* const coordinates = tree_.coordinates(leaf);
     std::array<Floats, groups> sums{};
     for (Index i = 0; i < dimensions_; ++i) {
-      const float value = own_[i * KdTree::leaf + query];
+      const float value = own_[i * KdTree::leaf + query] + shift_[i];
 #pragma GCC unroll 8
       for (Index group = 0; group < groups; ++group) {
         Floats difference;
@@ -172,15 +183,16 @@ class LeafSearch {
 #pragma GCC unroll 8
     for (Index group = 1; group < groups; ++group)
       least = sums[group] < least ? sums[group] : least;
-    if (!any(least <= reach_[query])) return;
+    const float reach = reach_[query] + slack_;
+    if (!any(least <= reach)) return;
 
     const auto distances = std::bit_cast<Gaps>(sums);
     std::uint64_t close = 0;
     for (Index point = 0; point < KdTree::leaf; ++point)
-      close |= std::uint64_t{distances[point] <= reach_[query]} << point;
+      close |= std::uint64_t{distances[point] <= reach} << point;
     for (; close != 0; close &= close - 1) {
       const int point = std::countr_zero(close);
-      if (distances[point] <= reach_[query]) offer(query, leaf * KdTree::leaf + point);
+      if (distances[point] <= reach_[query] + slack_) offer(query, leaf * KdTree::leaf + point);
     }
   }
 
@@ -206,6 +218,10 @@ class LeafSearch {
   Index offset_;
   Index count_;
   Neighbour* found_;
+  const double* centre_;
+  std::vector<float> shift_;  // From the scanned leaf's centre to this one's.
+  std::vector<float> box_;
+  float slack_ = 0;
   Index own_leaf_ = -1;
   std::array<double, KdTree::leaf> margins_{};
   Gaps reach_{};  // No nearer point is farther than this, as floats measure it, squared.

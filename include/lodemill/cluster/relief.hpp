@@ -10,6 +10,39 @@
 
 namespace lodemill::detail {
 
+inline double mean_of(const auto& values) {
+  double sum = 0;
+  for (const double value : values) sum += value;
+  return sum / static_cast<double>(values.size());
+}
+
+/// `value_of(point)` for a sample of all ranks' points. Sorted, so that it does not depend on the
+/// layout. Collective.
+template <class ValueOf>
+std::vector<double> sample_of(const Cloud& cloud, const Graph& graph, ValueOf value_of) {
+  std::vector<double> own;
+  for (Index point = 0; point < graph.size(); ++point) {
+    if (lot_of(cloud.points().rows[point]) <= 20'000 / static_cast<double>(cloud.total()))
+      own.push_back(value_of(point));
+  }
+  const auto gathered = all_gather(graph.ranks(), own);
+  std::vector<double> all(gathered.all().begin(), gathered.all().end());
+  std::ranges::sort(all);
+  return all;
+}
+
+/// The dimension of the data around a point, which may be less than that of the space, from how
+/// fast the neighbours' distances grow (Levina and Bickel, 2004). Collective.
+inline double local_dimension(const Cloud& cloud, const Graph& graph) {
+  const double growth = mean_of(sample_of(cloud, graph, [&](Index point) {
+    const auto lengths = graph.lengths(point);
+    double sum = 0;
+    for (const double length : lengths) sum += std::log(lengths.back() / length);
+    return sum / static_cast<double>(lengths.size() - 1);
+  }));
+  return std::clamp(1 / growth, 1.0, static_cast<double>(cloud.points().dimensions));
+}
+
 /// The landscape in which clusters are hills: at each point and ghost, logarithms of the density.
 ///
 /// The distances to a point's neighbours give a density that follows any shape, but is noisy. The
@@ -23,15 +56,16 @@ class Relief {
       : cloud_{cloud}, graph_{graph} {
     const int threads = context.threads();
     radii_ = graph.field(threads, [&](Index point) { return mean_of(graph.lengths(point)); });
-    dimension = find_dimension();
-    mean_bond = mean_of(sample([&](Index point) { return mean_bond_of(point); }));
+    dimension = local_dimension(cloud, graph);
+    mean_bond = mean_of(sample_of(cloud, graph, [&](Index point) { return mean_bond_of(point); }));
 
-    const auto copies = graph.field(threads, [&](Index point) { return cloud.copies()[point]; });
+    // Where rounding has heaped rows up, a point's own count says more than its neighbours do.
+    const auto copies = [&](Index point) { return static_cast<double>(cloud.copies()[point]); };
+    fewest_copies_ = quantile(0, copies);
+    const auto log_copies =
+        graph.field(threads, [&](Index point) { return std::log(copies(point)); });
     local = graph.field(threads, [&](Index point) {
-      double rows = copies[point];
-      for (const auto other : graph.neighbours(point)) rows += copies[other];
-      return std::log(rows / static_cast<double>(graph.degree() + 1)) -
-             dimension * std::log(radii_[point]);
+      return smoothed(log_copies, point) - dimension * std::log(radii_[point]);
     });
     smooth = graph.field(threads, [&](Index point) { return smoothed(local, point); });
     smooth = graph.field(threads, [&](Index point) { return smoothed(smooth, point); });
@@ -58,48 +92,17 @@ class Relief {
   /// Of `value_of(point)`, from a sample of all ranks' points. Collective.
   template <class ValueOf>
   [[nodiscard]] double quantile(double share, ValueOf value_of) const {
-    const auto values = sample(value_of);
+    const auto values = sample_of(cloud_, graph_, value_of);
     return values[static_cast<Index>(share * static_cast<double>(values.size() - 1))];
   }
 
-  double dimension = 1;  ///< Of the data around a point, which may be less than that of the space.
+  double dimension = 1;
   double mean_bond = 1;
   std::vector<double> local;   ///< From the point's own neighbours.
   std::vector<double> smooth;  ///< That, averaged twice over the neighbours.
   std::vector<double> height;  ///< That, with the grid's.
 
  private:
-  static double mean_of(const auto& values) {
-    double sum = 0;
-    for (const double value : values) sum += value;
-    return sum / static_cast<double>(values.size());
-  }
-
-  /// Sorted, so that it does not depend on the layout.
-  template <class ValueOf>
-  [[nodiscard]] std::vector<double> sample(ValueOf value_of) const {
-    std::vector<double> own;
-    for (Index point = 0; point < graph_.size(); ++point) {
-      if (lot_of(cloud_.points().rows[point]) <= 20'000 / static_cast<double>(cloud_.total()))
-        own.push_back(value_of(point));
-    }
-    const auto gathered = all_gather(graph_.ranks(), own);
-    std::vector<double> all(gathered.all().begin(), gathered.all().end());
-    std::ranges::sort(all);
-    return all;
-  }
-
-  /// From how fast the neighbours' distances grow (Levina and Bickel, 2004).
-  [[nodiscard]] double find_dimension() const {
-    const double growth = mean_of(sample([&](Index point) {
-      const auto lengths = graph_.lengths(point);
-      double sum = 0;
-      for (const double length : lengths) sum += std::log(lengths.back() / length);
-      return sum / static_cast<double>(lengths.size() - 1);
-    }));
-    return std::clamp(1 / growth, 1.0, static_cast<double>(cloud_.points().dimensions));
-  }
-
   [[nodiscard]] double mean_bond_of(Index point) const {
     double sum = 0;
     for (Index nearness = 0; nearness < graph_.degree(); ++nearness) sum += bond(point, nearness);
@@ -107,8 +110,8 @@ class Relief {
   }
 
   [[nodiscard]] double smoothed(const std::vector<double>& values, Index point) const {
-    double sum = values[point];
-    double weight = 1;
+    double weight = cloud_.copies()[point] / fewest_copies_;
+    double sum = weight * values[point];
     for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
       const double strength = bond(point, nearness);
       sum += strength * values[graph_.neighbours(point)[nearness]];
@@ -120,6 +123,7 @@ class Relief {
   const Cloud& cloud_;
   const Graph& graph_;
   std::vector<double> radii_;
+  double fewest_copies_ = 1;
 };
 
 }  // namespace lodemill::detail

@@ -29,9 +29,9 @@ inline std::vector<double> all_gather_by_row(const Communicator& ranks,
   return sorted;
 }
 
-/// A random 8,000 or so of the points, and about 16 of each of the 500 largest clusters. A cluster
-/// reaches a little farther than its representatives lie from their nearest fellows, or than any
-/// of its points from its neighbours. Collective.
+/// A random 8,000 or so of the points, and about 16 of each of the 4,000 largest clusters. A
+/// cluster reaches a little farther than its representatives lie from their nearest fellows, or
+/// than any of its points from its neighbours. Collective.
 inline Representatives choose_representatives(const Cloud& cloud, const Graph& graph,
                                               const Metric& metric, const Groups& clusters,
                                               int threads) {
@@ -55,7 +55,7 @@ inline Representatives choose_representatives(const Cloud& cloud, const Graph& g
   std::vector<double> own;
   for (Index point = 0; point < cloud.size(); ++point) {
     const Index label = clusters.of_point[point];
-    const double share = Range{0, 500}.contains(label)
+    const double share = Range{0, 4000}.contains(label)
                              ? std::max(16 / static_cast<double>(points[label]), first_lots[label])
                              : 0;
     if (lot_of(cloud.points().rows[point]) >

@@ -35,8 +35,6 @@ class ClusterTraining {
         !std::ranges::all_of(*options.sketch, [&](Index i) { return i >= 0 && i < width_; })) {
       fail("there are only ", width_, " features to sketch");
     }
-    // A grid that cannot fit is refused before any other work.
-    if (options.level) static_cast<void>(SparseGrid{width_, *options.level});
   }
 
   Trained<Density, DensityReport> estimate_density() && {
@@ -56,7 +54,7 @@ class ClusterTraining {
     report_.stopped = should_stop(context_.ranks(), observer, {"density", report_.iterations, 0.2});
     watch.lap();
 
-    const Graph graph{context_, cloud, report_.stopped ? 0 : choose_neighbours(cloud), table};
+    const Graph graph = build_graph(cloud, table);
     report_.neighbours = graph.degree();
     report_.graph_seconds += watch.lap();
     report_.stopped =
@@ -82,18 +80,16 @@ class ClusterTraining {
  private:
   static constexpr Index usual_neighbours = 12;
 
-  [[nodiscard]] Index varying_columns() const {
-    return std::ranges::count_if(extents_,
-                                 [](const ColumnExtent& extent) { return extent.spread > 0; });
-  }
-
   Metric choose_metric() {
-    Metric metric{{}, {}, 0};
+    Metric metric{{}, 0};
     for (const auto& extent : extents_) {
       const double spread = extent.spread > 0 ? std::max(extent.spread, 1e-40) : 0;
       metric.scales.push_back(options_.standardize && spread > 0 ? 1 / spread : 1);
-      metric.origin.push_back(extent.middle * metric.scales.back());
       metric.unit = std::max(metric.unit, spread * metric.scales.back());
+    }
+    if (const double widest = std::ranges::max(extents_, {}, &ColumnExtent::spread).spread;
+        widest > 0 && widest < 1e-100) {
+      fail("the values spread by less than 1e-100; give them in smaller units");
     }
     if (metric.unit == 0) metric.unit = 1;
     if (auto warning = scale_warning(extents_, rows_.schema);
@@ -103,36 +99,50 @@ class ClusterTraining {
     return metric;
   }
 
-  /// A line breaks wherever one gap is wide, so it needs more neighbours than a plane does.
-  [[nodiscard]] Index choose_neighbours(const Cloud& cloud) const {
+  /// A line breaks wherever one gap is wide, so data along lines needs more neighbours than a
+  /// plane.
+  [[nodiscard]] Graph build_graph(const Cloud& cloud, PointTable table) const {
+    if (report_.stopped) return {context_, cloud, 0, table};
     if (options_.neighbours || options_.threshold)
-      return options_.neighbours.value_or(usual_neighbours);
+      return {context_, cloud, options_.neighbours.value_or(usual_neighbours), table};
     const Index root = std::llround(std::sqrt(static_cast<double>(cloud.total())));
-    return varying_columns() == 1 ? std::clamp<Index>(root * 3 / 2, 4, 80)
-                                  : std::clamp<Index>(root, 4, usual_neighbours);
+    Graph graph{context_, cloud, std::clamp<Index>(root, 4, usual_neighbours), table};
+    const bool is_line = varying(bounds_around(extents_)).size() == 1;
+    if (cloud.total() < (is_line ? 100 : 1000) ||
+        local_dimension(cloud, graph) > (is_line ? 2 : 1.25))
+      return graph;
+    return {context_, cloud, std::min<Index>(root * 3 / 2, 80), table};
   }
 
   /// Up to half as many grid points as there are values, since more would fit the noise.
-  [[nodiscard]] int choose_level(Index points) const {
-    if (varying_columns() <= 1) {
-      return std::min(static_cast<int>(std::log2(static_cast<double>(points)) / 3) + 2,
-                      SparseGrid::finest_level(width_, 100'000));
-    }
+  static int choose_level(Index dimensions, Index points) {
+    if (dimensions == 1) return static_cast<int>(std::log2(static_cast<double>(points)) / 3) + 2;
     return std::clamp(
-        SparseGrid::finest_level(width_, std::min<Index>(varying_columns() * points / 2, 100'000)),
-        2, 10);
+        SparseGrid::finest_level(dimensions, std::min<Index>(dimensions * points / 2, 100'000)), 2,
+        10);
+  }
+
+  std::vector<Bounds> choose_bounds() {
+    if (options_.bounds.empty()) return bounds_around(extents_);
+    auto bounds = options_.bounds;
+    bounds.resize(width_, options_.bounds.front());
+    if (const Index outside = rows_outside(context_.ranks(), rows_.x, bounds); outside > 0) {
+      report_.warnings.push_back(
+          concat(outside, " row(s) are not within the `bounds`, and have no density"));
+    }
+    return bounds;
   }
 
   Density fit_density(Index points) {
     Stopwatch watch;
-    auto bounds = options_.bounds.empty() ? bounds_around(extents_) : options_.bounds;
-    bounds.resize(width_, bounds.front());
-    const auto d = static_cast<double>(width_);
-    report_.level = options_.level.value_or(choose_level(points));
+    auto bounds = choose_bounds();
+    const Index dimensions = std::ssize(varying(bounds));
+    const auto d = static_cast<double>(dimensions);
+    report_.level = options_.level.value_or(choose_level(dimensions, points));
     // A share 2/d of the squared norm of one of the finest hats.
     report_.lambda = options_.lambda.value_or(2 / d * std::pow(2.0 / 3, d) *
                                               std::pow(2.0, 1 - d - report_.level));
-    const SparseGrid grid{width_, report_.level};
+    const SparseGrid grid{dimensions, report_.level};
     auto solution = solve_density(grid, hat_means(context_, grid, bounds, rows_.x), report_.lambda,
                                   options_.tolerance, options_.max_iterations, context_.threads());
     report_.grid_points = grid.size();
@@ -150,28 +160,54 @@ class ClusterTraining {
 
   /// A run that was stopped has its density, and no clusters.
   Groups find_clusters(const Cloud& cloud, const Graph& graph, const DensityProbe& probe) {
-    const double copies =
-        options_.threshold ? 1
-                           : static_cast<double>(rows_.rows) / static_cast<double>(cloud.total());
+    const bool heaps = !options_.threshold && is_a_few_heaps(cloud);
+    const Index copies = options_.threshold || heaps
+                             ? 1
+                             : all_reduce<Minimum>(context_.ranks(), fewest_copies(cloud));
     const Index few =
-        std::llround(copies * static_cast<double>(std::min(graph.degree(), usual_neighbours)));
-    const bool only_heaps =
-        !options_.threshold && cloud.total() <= usual_neighbours && copies >= usual_neighbours;
-    report_.min_size = options_.min_size.value_or(
-        only_heaps ? usual_neighbours : std::max({few, rows_.rows / 1000, Index{1}}));
+        heaps ? usual_neighbours : copies * std::clamp<Index>(graph.degree(), 1, usual_neighbours);
+    report_.min_size = options_.min_size.value_or(few);
     if (report_.stopped) return {std::vector(graph.size(), Groups::none), {}};
-    if (options_.threshold)
-      return prune_by_threshold(cloud, graph, probe, *options_.threshold, report_.min_size);
-    if (only_heaps || graph.degree() < 3) {
-      // There is no landscape: a few values that each come many times are a cluster each, and else
-      // the few rows are one.
-      Forest forest{graph.size_with_ghosts()};
-      for (Index point = 0; point < graph.size() && !only_heaps; ++point) {
-        for (const Index other : graph.neighbours(point)) forest.join(point, other);
-      }
-      return components(cloud, graph, forest, report_.min_size,
-                        [](Index /*point*/) { return true; });
+    Groups clusters = options_.threshold            ? prune_by_threshold(cloud, graph, probe,
+                                                                         *options_.threshold, report_.min_size)
+                      : heaps || graph.degree() < 3 ? without_landscape(cloud, graph, heaps)
+                                                    : by_valleys(cloud, graph, probe);
+    if (!options_.min_size && !clusters.sizes.empty()) {
+      // Specks go only if they are small beside both the data and its largest cluster.
+      report_.min_size = std::max(few, std::min(rows_.rows / 1000, clusters.sizes.front() / 20));
+      std::erase_if(clusters.sizes, [&](Index size) { return size < report_.min_size; });
+      for (auto& label : clusters.of_point)
+        label = label < std::ssize(clusters.sizes) ? label : Groups::none;
     }
+    return clusters;
+  }
+
+  static Index fewest_copies(const Cloud& cloud) {
+    return cloud.size() == 0 ? Index{Neighbour::none} : Index{std::ranges::min(cloud.copies())};
+  }
+
+  /// Whether a few values, each many times, make up nearly all rows.
+  [[nodiscard]] bool is_a_few_heaps(const Cloud& cloud) const {
+    std::array<Index, 2> heaps_and_rows{};
+    for (const Index copies : cloud.copies()) {
+      if (copies >= usual_neighbours)
+        heaps_and_rows = {heaps_and_rows[0] + 1, heaps_and_rows[1] + copies};
+    }
+    all_reduce<Sum>(context_.ranks(), heaps_and_rows);
+    return heaps_and_rows[0] <= usual_neighbours && 50 * heaps_and_rows[1] >= 49 * rows_.rows;
+  }
+
+  /// Heaps are a cluster each, and otherwise the few rows are one.
+  [[nodiscard]] Groups without_landscape(const Cloud& cloud, const Graph& graph, bool heaps) const {
+    Forest forest{graph.size_with_ghosts()};
+    for (Index point = 0; point < graph.size() && !heaps; ++point) {
+      for (const Index other : graph.neighbours(point)) forest.join(point, other);
+    }
+    return components(cloud, graph, forest, report_.min_size, [](Index /*point*/) { return true; });
+  }
+
+  [[nodiscard]] Groups by_valleys(const Cloud& cloud, const Graph& graph,
+                                  const DensityProbe& probe) const {
     // Below level 5, a grid has under 16 hats along an axis, and sees no valley that matters.
     const Relief relief{context_, cloud, graph,
                         report_.level >= 5 ? probe.at_points() : std::vector<double>{}};

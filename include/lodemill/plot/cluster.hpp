@@ -16,6 +16,7 @@ namespace detail {
 inline void shade_density(Svg& svg, const Frame& frame, const Density& density,
                           std::array<Index, 2> features) {
   constexpr Index cells = 104;
+  if (!density.bounds()[features[0]].sound() && !density.bounds()[features[1]].sound()) return;
   const bool single = features[0] == features[1];
   const Density marginal =
       density.marginal(single ? std::vector{features[0]} : std::vector{features[0], features[1]});
