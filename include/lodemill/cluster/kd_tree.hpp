@@ -41,9 +41,14 @@ struct Points {
 /// The distance that decides. Never inlined, so that it has the same bits wherever it is needed.
 [[gnu::noinline]] inline double squared_distance(const double* a, const double* b,
                                                  Index dimensions) {
-  double sum = 0;
-  for (Index i = 0; i < dimensions; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
+  double even = 0;
+  double odd = 0;
+  Index i = 0;
+  for (; i + 1 < dimensions; i += 2) {
+    even += (a[i] - b[i]) * (a[i] - b[i]);
+    odd += (a[i + 1] - b[i + 1]) * (a[i + 1] - b[i + 1]);
+  }
+  return even + odd + (i < dimensions ? (a[i] - b[i]) * (a[i] - b[i]) : 0);
 }
 
 /// The dimension in which some of the points vary most, judged on up to 128 of them.

@@ -167,7 +167,7 @@ class ClusterModel {
     const auto& [values, labels, reaches] = representatives_;
     const auto width = static_cast<std::size_t>(schema_.width);
     const auto is_label = [&](Label label) { return label >= noise && label < std::ssize(sizes_); };
-    const auto is_scale = [](double scale) { return scale > 1e-200 && scale < 1e200; };
+    const auto is_scale = [](double scale) { return scale > 1e-150 && scale < 1e150; };
     if (density_.bounds().size() != width || metric_.scales.size() != width ||
         (!means_.empty() && means_.size() != width) || labels.empty() ||
         values.size() != labels.size() * width || reaches.size() != sizes_.size() ||

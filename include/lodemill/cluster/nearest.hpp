@@ -51,7 +51,7 @@ class LeafSearch {
     reach_.fill(-1);
     for (Index query = 0; query < std::min(KdTree::leaf, queries.points().size() - first_);
          ++query) {
-      margins_[query] = rounding * queries.from_centre(first_ + query) + 1e-18;
+      margins_[query] = slack_for(queries.from_centre(first_ + query));
       update_reach(query);
     }
   }
@@ -92,11 +92,33 @@ class LeafSearch {
     return ((words[0] | words[1]) | (words[2] | words[3])) != 0;
   }
 
+  /// Floats are off by a margin m that grows with their size. It adds to a reach r, and (r + m)^2
+  /// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each bring one.
+  static double slack_for(double size) {
+    return 2002 * (rounding * size) * (rounding * size) + 1e-33;
+  }
+
   void update_reach(Index query) {
-    const double radius =
-        std::sqrt(found_[query * count_ + count_ - 1].squared_distance) / tree_.unit();
-    const double reach = (radius + margins_[query]) * 1.001;
-    reach_[query] = static_cast<float>(std::min(reach * reach, 1e38));
+    const double squared = found_[query * count_ + count_ - 1].squared_distance * to_reach_;
+    reach_[query] = static_cast<float>(std::min(squared + margins_[query], 1e38));
+  }
+
+  /// A bit for each of a leaf's squared distances that is at most `limit`.
+  static std::uint64_t within(const std::array<Floats, groups>& distances, float limit) {
+    using Words = std::int32_t __attribute__((vector_size(sizeof(Floats))));
+    constexpr Words lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
+    std::uint64_t bits = 0;
+#pragma GCC unroll 2
+    for (Index half = 0; half < 2; ++half) {
+      Words words{};
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i)
+        words |= (distances[4 * half + i] <= limit) & (lane_bits << (8 * i));
+      const auto pairs = std::bit_cast<std::array<std::uint64_t, lanes / 2>>(words);
+      const std::uint64_t both = (pairs[0] | pairs[1]) | (pairs[2] | pairs[3]);
+      bits |= ((both | both >> 32U) & 0xffffffff) << (32 * half);
+    }
+    return bits;
   }
 
   Contact measure(Index node, unsigned candidates, Gaps& gaps) {
@@ -156,13 +178,11 @@ class LeafSearch {
       descend(nodes[side], ranges[side], child_gaps[side], contacts[side].groups);
   }
 
-  /// Readies `scan` for a leaf. Its rounding m adds to a reach r, and (r + m)^2 is at most
-  /// 1.001 r^2 + 1001 m^2, the first of which every reach allows for.
+  /// Readies `scan` for a leaf.
   void turn_to(Index leaf) {
     for (Index i = 0; i < dimensions_; ++i)
       shift_[i] = tree_.to_float(centre_[i] - tree_.centre(leaf)[i]);
-    const double margin = rounding * tree_.radius(leaf);
-    slack_ = static_cast<float>(std::min(1001 * margin * margin, 1e38));
+    slack_ = static_cast<float>(std::min(slack_for(tree_.radius(leaf)), 1e38));
   }
 
   /// Compares one query with all points of a leaf.
@@ -187,18 +207,22 @@ class LeafSearch {
     if (!any(least <= reach)) return;
 
     const auto distances = std::bit_cast<Gaps>(sums);
-    std::uint64_t close = 0;
-    for (Index point = 0; point < KdTree::leaf; ++point)
-      close |= std::uint64_t{distances[point] <= reach} << point;
-    for (; close != 0; close &= close - 1) {
-      const int point = std::countr_zero(close);
+    const auto offer_if_close = [&](Index point) {
       if (distances[point] <= reach_[query] + slack_) offer(query, leaf * KdTree::leaf + point);
+    };
+    if (leaf == own_leaf_) {
+      // In this order the points come nearest first, roughly, so few are offered in vain.
+      for (Index step = 1; step < KdTree::leaf; ++step) offer_if_close(query ^ step);
+      return;
+    }
+    for (auto close = within(sums, reach); close != 0; close &= close - 1) {
+      offer_if_close(std::countr_zero(close));
     }
   }
 
   void offer(Index query, Index place) {
     const Points& points = tree_.points();
-    if (place >= points.size() || (own_leaf_ >= 0 && place == first_ + query)) return;
+    if (place >= points.size()) return;
     const Neighbour offered{
         squared_distance(queries_.points()[first_ + query], points[place], dimensions_),
         points.rows[place], static_cast<std::uint32_t>(offset_ + place)};
@@ -221,6 +245,7 @@ class LeafSearch {
   const double* centre_;
   std::vector<float> shift_;  // From the scanned leaf's centre to this one's.
   std::vector<float> box_;
+  double to_reach_ = 1.002 / (tree_.unit() * tree_.unit());
   float slack_ = 0;
   Index own_leaf_ = -1;
   std::array<double, KdTree::leaf> margins_{};

@@ -56,6 +56,7 @@ class Relief {
       : cloud_{cloud}, graph_{graph} {
     const int threads = context.threads();
     radii_ = graph.field(threads, [&](Index point) { return mean_of(graph.lengths(point)); });
+    find_bonds(threads);
     dimension = local_dimension(cloud, graph);
     mean_bond = mean_of(sample_of(cloud, graph, [&](Index point) { return mean_bond_of(point); }));
 
@@ -84,9 +85,7 @@ class Relief {
 
   /// From 0 to 1. An edge that is long beside the spacing at either end crosses a gap, and is weak.
   [[nodiscard]] double bond(Index point, Index nearness) const {
-    const double ratio = graph_.lengths(point)[nearness] /
-                         std::min(radii_[point], radii_[graph_.neighbours(point)[nearness]]);
-    return std::exp(-ratio * ratio);
+    return bonds_[point * graph_.degree() + nearness];
   }
 
   /// Of `value_of(point)`, from a sample of all ranks' points. Collective.
@@ -103,6 +102,20 @@ class Relief {
   std::vector<double> height;  ///< That, with the grid's.
 
  private:
+  void find_bonds(int threads) {
+    bonds_.resize(graph_.size() * graph_.degree());
+    parallel_ranges(threads, graph_.size(), 4096, [&](Range points) {
+      for (Index point = points.begin; point < points.end; ++point) {
+        for (Index i = 0; i < graph_.degree(); ++i) {
+          const double ratio = graph_.lengths(point)[i] /
+                               std::min(radii_[point], radii_[graph_.neighbours(point)[i]]);
+          bonds_[point * graph_.degree() + i] =
+              std::exp(static_cast<float>(-std::min(ratio * ratio, 80.0)));
+        }
+      }
+    });
+  }
+
   [[nodiscard]] double mean_bond_of(Index point) const {
     double sum = 0;
     for (Index nearness = 0; nearness < graph_.degree(); ++nearness) sum += bond(point, nearness);
@@ -123,6 +136,7 @@ class Relief {
   const Cloud& cloud_;
   const Graph& graph_;
   std::vector<double> radii_;
+  Buffer<float> bonds_;
   double fewest_copies_ = 1;
 };
 

@@ -114,11 +114,12 @@ class ClusterTraining {
     return {context_, cloud, std::min<Index>(root * 3 / 2, 80), table};
   }
 
-  /// Up to half as many grid points as there are values, since more would fit the noise.
+  /// Up to half as many grid points as there are values, since more would fit the noise, and at
+  /// most 50,000, since more cost more than the search does.
   static int choose_level(Index dimensions, Index points) {
     if (dimensions == 1) return static_cast<int>(std::log2(static_cast<double>(points)) / 3) + 2;
     return std::clamp(
-        SparseGrid::finest_level(dimensions, std::min<Index>(dimensions * points / 2, 100'000)), 2,
+        SparseGrid::finest_level(dimensions, std::min<Index>(dimensions * points / 2, 50'000)), 2,
         10);
   }
 
