@@ -48,12 +48,12 @@ class Graph {
       : ranks_{context.ranks()},
         own_{cloud.numbers(context.rank())},
         degree_{std::min(neighbours, cloud.total() - 1)} {
-    std::vector<Neighbour> found(cloud.size() * degree_);
+    Buffer<Neighbour> found(cloud.size() * degree_);
     find_nearest(cloud.tree(), cloud.tree(), own_.begin, found, context.threads());
     visit_others(cloud, table.divided ? 1 : ranks_.size() - 1, [&](const KdTree& tree, int rank) {
       find_nearest(cloud.tree(), tree, cloud.numbers(rank).begin, found, context.threads());
     });
-    adopt(found, cloud.tree().unit());
+    adopt(found, cloud.tree().unit(), context.threads());
     if (ranks_.size() > 1) exchange_ = table.make(ranks_, cloud.total());
   }
 
@@ -123,31 +123,32 @@ class Graph {
     }
   }
 
-  void adopt(std::span<const Neighbour> found, double unit) {
+  void adopt(std::span<const Neighbour> found, double unit, int threads) {
     for (const Neighbour& neighbour : found) {
       if (!own_.contains(neighbour.place)) ghosts_.push_back(neighbour.place);
     }
     std::ranges::sort(ghosts_);
     ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
     ghosts_.shrink_to_fit();
-    neighbours_.reserve(found.size());
-    lengths_.reserve(found.size());
-    for (const Neighbour& neighbour : found) {
-      const Index place =
-          own_.contains(neighbour.place)
-              ? neighbour.place - own_.begin
-              : size() + (std::ranges::lower_bound(ghosts_, neighbour.place) - ghosts_.begin());
-      neighbours_.push_back(static_cast<std::uint32_t>(place));
-      lengths_.push_back(static_cast<float>(
-          std::clamp(std::sqrt(neighbour.squared_distance) / unit, 1e-30, 1e30)));
-    }
+    neighbours_.resize(found.size());
+    lengths_.resize(found.size());
+    parallel_ranges(threads, std::ssize(found), 1 << 16, [&](Range edges) {
+      for (Index edge = edges.begin; edge < edges.end; ++edge) {
+        const auto [squared, row, number] = found[edge];
+        neighbours_[edge] = static_cast<std::uint32_t>(
+            own_.contains(number)
+                ? number - own_.begin
+                : size() + (std::ranges::lower_bound(ghosts_, number) - ghosts_.begin()));
+        lengths_[edge] = static_cast<float>(std::clamp(std::sqrt(squared) / unit, 1e-30, 1e30));
+      }
+    });
   }
 
   Communicator ranks_;
   Range own_;
   Index degree_;
-  std::vector<std::uint32_t> neighbours_;
-  std::vector<float> lengths_;
+  Buffer<std::uint32_t> neighbours_;
+  Buffer<float> lengths_;
   std::vector<Record> ghosts_;
   TableExchange exchange_;
 };

@@ -141,12 +141,8 @@ class KdTree {
         radii_(leaves()),
         boxes_(4 * leaves() * dimensions()) {
     for (Index point = 0; point < leaves() * leaf; ++point) {
-      const double* const values = padded(point);
-      const double* const origin = centre(point / leaf);
-      for (Index i = 0; i < dimensions(); ++i) {
-        coordinates_[(point / leaf * dimensions() + i) * leaf + point % leaf] =
-            to_float(values[i] - origin[i]);
-      }
+      to_floats(padded(point), centre(point / leaf),
+                &coordinates_[point / leaf * dimensions() * leaf + point % leaf], leaf);
       radii_[point / leaf] = std::max(radii_[point / leaf], from_centre(point));
     }
     if (leaves() > 0) enclose(0, {0, leaves()});
@@ -157,9 +153,15 @@ class KdTree {
   [[nodiscard]] Index leaves() const { return ceil_div(points_.size(), leaf); }
   [[nodiscard]] double unit() const { return unit_; }
 
-  /// An offset in units. Clamping keeps squares finite, and lengthens no distance.
-  [[nodiscard]] float to_float(double offset) const {
-    return static_cast<float>(std::clamp(offset * scale_, -1e15, 1e15));
+  /// The offset of `point` from `origin`, in units. Clamping keeps squares finite, and lengthens no
+  /// distance.
+  void to_floats(const double* point, const double* origin, float* offsets,
+                 Index stride = 1) const {
+    for (Index i = 0; i < dimensions(); ++i) {
+      const auto offset = static_cast<float>((point[i] - origin[i]) * scale_);
+      const float raised = offset > -1e15F ? offset : -1e15F;
+      offsets[i * stride] = raised < 1e15F ? raised : 1e15F;
+    }
   }
 
   [[nodiscard]] const double* centre(Index number) const {
@@ -177,7 +179,7 @@ class KdTree {
     return coordinates_.data() + number * dimensions() * leaf;
   }
 
-  /// The least and the greatest value of each dimension in turn.
+  /// The least value of each dimension, and then the greatest.
   [[nodiscard]] const double* box(Index node) const {
     return boxes_.data() + 2 * node * dimensions();
   }
@@ -196,17 +198,21 @@ class KdTree {
       enclose(node + 1, {range.begin, range.begin + half});
       enclose(node + 2 * half, {range.begin + half, range.end});
     }
-    for (Index i = 0; i < dimensions(); ++i) {
-      double low =
-          half > 0 ? std::min(box(node + 1)[2 * i], box(node + 2 * half)[2 * i]) : HUGE_VAL;
-      double high = half > 0 ? std::max(box(node + 1)[2 * i + 1], box(node + 2 * half)[2 * i + 1])
-                             : -HUGE_VAL;
-      for (Index point = 0; half == 0 && point < leaf; ++point) {
-        low = std::min(low, padded(range.begin * leaf + point)[i]);
-        high = std::max(high, padded(range.begin * leaf + point)[i]);
+    std::fill_n(own, dimensions(), HUGE_VAL);
+    std::fill_n(own + dimensions(), dimensions(), -HUGE_VAL);
+    const auto include = [&](const double* point) {
+      for (Index i = 0; i < dimensions(); ++i) {
+        own[i] = std::min(own[i], point[i]);
+        own[dimensions() + i] = std::max(own[dimensions() + i], point[i]);
       }
-      own[2 * i] = low;
-      own[2 * i + 1] = high;
+    };
+    if (half == 0) {
+      for (Index point = 0; point < leaf; ++point) include(padded(range.begin * leaf + point));
+      return;
+    }
+    for (const Index child : {node + 1, node + 2 * half}) {
+      include(box(child));
+      include(box(child) + dimensions());
     }
   }
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "lodemill/cluster/kd_tree.hpp"
@@ -24,14 +24,17 @@ struct Neighbour {
   std::uint32_t place = none;  ///< In its tree, plus the search's offset.
 
   friend bool operator<(const Neighbour& a, const Neighbour& b) {
-    return std::tie(a.squared_distance, a.row) < std::tie(b.squared_distance, b.row);
+    // The bits of numbers that are not negative have their order. This form needs no branch.
+    return std::bit_cast<Index>(a.squared_distance) <
+           std::bit_cast<Index>(b.squared_distance) + Index{a.row < b.row};
   }
 };
 
 /// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
 ///
-/// Floats, eight at a time, rule out boxes and points with a margin for their rounding. Only the
-/// few points that are left get their distance in doubles.
+/// Floats, eight at a time, bound each distance from both sides. The k-th least upper bound is a
+/// query's reach, and rules out boxes and points. Only the candidates that are within reach in the
+/// end get their distance in doubles.
 class LeafSearch {
  public:
   /// `found` has the `count` nearest so far of each of the leaf's queries, nearest first.
@@ -47,12 +50,15 @@ class LeafSearch {
         found_{found},
         centre_{queries.centre(leaf)},
         shift_(dimensions_),
-        box_(2 * dimensions_) {
+        box_(2 * dimensions_),
+        ceilings_(KdTree::leaf * padded_count_, far),
+        candidates_(KdTree::leaf * capacity_) {
     reach_.fill(-1);
-    for (Index query = 0; query < std::min(KdTree::leaf, queries.points().size() - first_);
-         ++query) {
+    for (Index query = 0; query < size_; ++query) {
       margins_[query] = slack_for(queries.from_centre(first_ + query));
-      update_reach(query);
+      reach_[query] = far;
+      for (Index i = 0; i < count; ++i) ceilings_[query * padded_count_ + i] = ceiling_of(query, i);
+      tighten(query, ceiling_of(query, count - 1));
     }
   }
 
@@ -61,20 +67,20 @@ class LeafSearch {
     if (tree_.leaves() == 0) return;
     if (&queries_ == &tree_) {
       own_leaf_ = first_ / KdTree::leaf;
-      turn_to(own_leaf_);
-      for (Index query = 0; query < std::min(KdTree::leaf, queries_.points().size() - first_);
-           ++query)
-        scan(own_leaf_, query);
+      scan(own_leaf_, points_of(tree_, own_leaf_));
     }
     Gaps gaps;
     descend(0, {0, tree_.leaves()}, gaps, measure(0, (1U << groups) - 1, gaps).groups);
+    for (Index query = 0; query < size_; ++query) settle(query);
   }
 
  private:
   static constexpr double rounding = 5e-7;  // Of a few operations on floats, relatively.
+  static constexpr float far = 1e37F;
   static constexpr Index lanes = 8;
   static constexpr Index groups = KdTree::leaf / lanes;
   using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
+  using Words = std::int32_t __attribute__((vector_size(sizeof(Floats))));
   using Gaps = std::array<float, KdTree::leaf>;  // The squared distance of each query from a box.
 
   struct Contact {
@@ -82,40 +88,56 @@ class LeafSearch {
     float total_gap = 0;
   };
 
+  struct Candidate {
+    float floor;  // Of its squared distance.
+    std::uint32_t place;
+  };
+
   static void load(Floats& vector, const float* values) {
     std::memcpy(&vector, values, sizeof vector);
   }
 
-  template <class Mask>
-  static bool any(const Mask& mask) {
-    const auto words = std::bit_cast<std::array<std::uint64_t, lanes / 2>>(mask);
-    return ((words[0] | words[1]) | (words[2] | words[3])) != 0;
+  /// The union of the lanes' bits, in the two halves of a word. It stays in registers.
+  static std::uint64_t fold(const Words& words) {
+    using Pair = std::uint64_t __attribute__((vector_size(16)));
+    const auto pair = reinterpret_cast<Pair>(__builtin_shufflevector(words, words, 0, 1, 2, 3) |
+                                             __builtin_shufflevector(words, words, 4, 5, 6, 7));
+    return pair[0] | pair[1];
   }
+
+  static bool any(const Words& mask) { return fold(mask) != 0; }
 
   /// Floats are off by a margin m that grows with their size. It adds to a reach r, and (r + m)^2
   /// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each bring one.
-  static double slack_for(double size) {
-    return 2002 * (rounding * size) * (rounding * size) + 1e-33;
+  /// Offsets past 1e14 may have been clamped, and then bound nothing from above.
+  static float slack_for(double size) {
+    return size > 1e14 ? far : static_cast<float>(2002 * std::pow(rounding * size, 2) + 1e-33);
   }
 
-  void update_reach(Index query) {
-    const double squared = found_[query * count_ + count_ - 1].squared_distance * to_reach_;
-    reach_[query] = static_cast<float>(std::min(squared + margins_[query], 1e38));
+  [[nodiscard]] float ceiling_of(Index query, Index nearness) const {
+    const double squared =
+        found_[query * count_ + nearness].squared_distance / tree_.unit() / tree_.unit();
+    return static_cast<float>(std::min<double>(1.001 * squared + 1e-33, far));
+  }
+
+  void tighten(Index query, float ceiling) {
+    reach_[query] = std::min(reach_[query], 1.002F * ceiling + margins_[query]);
   }
 
   /// A bit for each of a leaf's squared distances that is at most `limit`.
-  static std::uint64_t within(const std::array<Floats, groups>& distances, float limit) {
-    using Words = std::int32_t __attribute__((vector_size(sizeof(Floats))));
+  static std::uint64_t within(const Gaps& distances, float limit) {
     constexpr Words lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
     std::uint64_t bits = 0;
 #pragma GCC unroll 2
     for (Index half = 0; half < 2; ++half) {
       Words words{};
 #pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i)
-        words |= (distances[4 * half + i] <= limit) & (lane_bits << (8 * i));
-      const auto pairs = std::bit_cast<std::array<std::uint64_t, lanes / 2>>(words);
-      const std::uint64_t both = (pairs[0] | pairs[1]) | (pairs[2] | pairs[3]);
+      for (int i = 0; i < 4; ++i) {
+        Floats some;
+        load(some, &distances[(4 * half + i) * lanes]);
+        words |= (some <= limit) & (lane_bits << (8 * i));
+      }
+      const std::uint64_t both = fold(words);
       bits |= ((both | both >> 32U) & 0xffffffff) << (32 * half);
     }
     return bits;
@@ -123,11 +145,8 @@ class LeafSearch {
 
   Contact measure(Index node, unsigned candidates, Gaps& gaps) {
     float* const box = box_.data();
-    const double* const exact = tree_.box(node);
-    for (Index i = 0; i < dimensions_; ++i) {
-      box[2 * i] = tree_.to_float(exact[2 * i] - centre_[i]);
-      box[2 * i + 1] = tree_.to_float(exact[2 * i + 1] - centre_[i]);
-    }
+    tree_.to_floats(tree_.box(node), centre_, box);
+    tree_.to_floats(tree_.box(node) + dimensions_, centre_, box + dimensions_);
     Contact contact;
     Floats total{};
     for (; candidates != 0; candidates &= candidates - 1) {
@@ -136,8 +155,8 @@ class LeafSearch {
       Floats values;
       for (Index i = 0; i < dimensions_; ++i) {
         load(values, own_ + i * KdTree::leaf + group * lanes);
-        const Floats low = box[2 * i] - Floats{};
-        const Floats high = box[2 * i + 1] - Floats{};
+        const Floats low = box[i] - Floats{};
+        const Floats high = box[dimensions_ + i] - Floats{};
         const Floats raised = values > low ? values : low;
         const Floats gap = values - (raised < high ? raised : high);
         sum += gap * gap;
@@ -162,9 +181,7 @@ class LeafSearch {
         for (int query = first; query < first + lanes; ++query)
           queries |= std::uint64_t{gaps[query] <= reach_[query]} << query;
       }
-      turn_to(leaves.begin);
-      for (; queries != 0; queries &= queries - 1) scan(leaves.begin, std::countr_zero(queries));
-      return;
+      return scan(leaves.begin, queries);
     }
     const Index half = leaves.size() / 2;
     const std::array nodes{node + 1, node + 2 * half};
@@ -178,15 +195,31 @@ class LeafSearch {
       descend(nodes[side], ranges[side], child_gaps[side], contacts[side].groups);
   }
 
-  /// Readies `scan` for a leaf.
-  void turn_to(Index leaf) {
-    for (Index i = 0; i < dimensions_; ++i)
-      shift_[i] = tree_.to_float(centre_[i] - tree_.centre(leaf)[i]);
-    slack_ = static_cast<float>(std::min(slack_for(tree_.radius(leaf)), 1e38));
+  /// A bit for each point of a leaf that is not padding.
+  static std::uint64_t points_of(const KdTree& tree, Index leaf) {
+    return ~std::uint64_t{0} >>
+           std::max<Index>(0, (leaf + 1) * KdTree::leaf - tree.points().size());
   }
 
-  /// Compares one query with all points of a leaf.
-  void scan(Index leaf, Index query) {
+  /// Compares some queries with all points of a leaf. The arithmetic comes first, free of branches.
+  void scan(Index leaf, std::uint64_t queries) {
+    tree_.to_floats(centre_, tree_.centre(leaf), shift_.data());
+    slack_ = slack_for(tree_.radius(leaf));
+    std::uint64_t hits = 0;
+    for (; queries != 0; queries &= queries - 1) {
+      const int query = std::countr_zero(queries);
+      hits |= std::uint64_t{compare(leaf, query)} << query;
+    }
+    for (; hits != 0; hits &= hits - 1) {
+      const int query = std::countr_zero(hits);
+      const std::uint64_t others =
+          points_of(tree_, leaf) & ~(std::uint64_t{leaf == own_leaf_} << query);
+      shortlist(query, leaf, within(distances_[query], reach_[query] + slack_) & others);
+    }
+  }
+
+  /// Finds a query's `distances_`, and returns whether any is within reach.
+  bool compare(Index leaf, Index query) {
     const float* const coordinates = tree_.coordinates(leaf);
     std::array<Floats, groups> sums{};
     for (Index i = 0; i < dimensions_; ++i) {
@@ -203,35 +236,77 @@ class LeafSearch {
 #pragma GCC unroll 8
     for (Index group = 1; group < groups; ++group)
       least = sums[group] < least ? sums[group] : least;
-    const float reach = reach_[query] + slack_;
-    if (!any(least <= reach)) return;
+    for (Index group = 0; group < groups; ++group)
+      std::memcpy(&distances_[query][group * lanes], &sums[group], sizeof(Floats));
+    return any(least <= reach_[query] + slack_);
+  }
 
-    const auto distances = std::bit_cast<Gaps>(sums);
-    const auto offer_if_close = [&](Index point) {
-      if (distances[point] <= reach_[query] + slack_) offer(query, leaf * KdTree::leaf + point);
-    };
-    if (leaf == own_leaf_) {
-      // In this order the points come nearest first, roughly, so few are offered in vain.
-      for (Index step = 1; step < KdTree::leaf; ++step) offer_if_close(query ^ step);
-      return;
+  /// Notes some `points` of a leaf as candidates. It has no branch that depends on a distance.
+  void shortlist(Index query, Index leaf, std::uint64_t points) {
+    if (listed_[query] + KdTree::leaf > capacity_) settle(query);
+    float* const ceilings = ceilings_.data() + query * padded_count_;
+    Candidate* next = candidates_.data() + query * capacity_ + listed_[query];
+    const float slack = slack_;
+    const float margin = margins_[query];
+    for (; points != 0; points &= points - 1) {
+      const int point = std::countr_zero(points);
+      const float squared = distances_[query][point];
+      insert(ceilings, squared < 1e28F ? 1.002F * squared + (margin + slack) : far);
+      *next = {squared - slack, static_cast<std::uint32_t>(leaf * KdTree::leaf + point)};
+      next += squared - slack <= 1.002F * ceilings[count_ - 1] + margin ? 1 : 0;
     }
-    for (auto close = within(sums, reach); close != 0; close &= close - 1) {
-      offer_if_close(std::countr_zero(close));
+    listed_[query] = next - (candidates_.data() + query * capacity_);
+    tighten(query, ceilings[count_ - 1]);
+  }
+
+  /// Puts `value` among the `sorted` ones, of which the greatest drops out.
+  void insert(float* sorted, float value) const {
+    const Floats values = value - Floats{};
+    Floats lower{};
+    for (Index i = 0; i < padded_count_; i += lanes) {
+      Floats own;
+      load(own, sorted + i);
+      const Floats shifted = __builtin_shufflevector(lower, own, 7, 8, 9, 10, 11, 12, 13, 14);
+      const Floats raised = shifted > values ? shifted : values;
+      const Floats merged = raised < own ? raised : own;
+      std::memcpy(sorted + i, &merged, sizeof merged);
+      lower = own;
     }
   }
 
-  void offer(Index query, Index place) {
+  /// Measures the candidates that are still within reach, and empties the list.
+  void settle(Index query) {
+    Candidate* const list = candidates_.data() + query * capacity_;
+    Index left = 0;
+    for (Index i = 0; i < listed_[query]; ++i) {
+      list[left] = list[i];
+      left += list[i].floor <= reach_[query] ? 1 : 0;
+    }
+    if (left > 0) offer(query, {list, list + left});
+    listed_[query] = 0;
+    tighten(query, ceiling_of(query, count_ - 1));
+  }
+
+  void offer(Index query, std::span<const Candidate> candidates) {
     const Points& points = tree_.points();
-    if (place >= points.size()) return;
-    const Neighbour offered{
-        squared_distance(queries_.points()[first_ + query], points[place], dimensions_),
-        points.rows[place], static_cast<std::uint32_t>(offset_ + place)};
     Neighbour* const nearest = found_ + query * count_;
-    Index slot = count_ - 1;
-    if (!(offered < nearest[slot])) return;
-    for (; slot > 0 && offered < nearest[slot - 1]; --slot) nearest[slot] = nearest[slot - 1];
-    nearest[slot] = offered;
-    update_reach(query);
+    pool_.assign(nearest,
+                 std::ranges::find(nearest, nearest + count_, Neighbour::none, &Neighbour::row));
+    for (const auto [floor, place] : candidates) {
+      pool_.push_back(
+          {squared_distance(queries_.points()[first_ + query], points[place], dimensions_),
+           points.rows[place], static_cast<std::uint32_t>(offset_ + place)});
+    }
+    if (pool_.size() > 32) {
+      std::ranges::partial_sort_copy(pool_, std::span(nearest, count_), std::less{});
+      return;
+    }
+    // Counting the nearer ones costs less than the branches of a sort.
+    for (const Neighbour& one : pool_) {
+      Index nearer = 0;
+      for (const Neighbour& other : pool_) nearer += other < one ? 1 : 0;
+      if (nearer < count_) nearest[nearer] = one;
+    }
   }
 
   const KdTree& queries_;
@@ -245,10 +320,17 @@ class LeafSearch {
   const double* centre_;
   std::vector<float> shift_;  // From the scanned leaf's centre to this one's.
   std::vector<float> box_;
-  double to_reach_ = 1.002 / (tree_.unit() * tree_.unit());
+  Index size_ = std::min(KdTree::leaf, queries_.points().size() - first_);
+  Index padded_count_ = ceil_div(count_, lanes) * lanes;
+  Index capacity_ = 4 * count_ + 2 * KdTree::leaf;
+  std::vector<float> ceilings_;  // Each query's least upper bounds, rising.
+  Buffer<Candidate> candidates_;
+  std::vector<Neighbour> pool_;
+  std::array<Index, KdTree::leaf> listed_{};
   float slack_ = 0;
+  alignas(64) std::array<Gaps, KdTree::leaf> distances_;  // From each query to the scanned leaf.
   Index own_leaf_ = -1;
-  std::array<double, KdTree::leaf> margins_{};
+  Gaps margins_{};
   Gaps reach_{};  // No nearer point is farther than this, as floats measure it, squared.
 };
 

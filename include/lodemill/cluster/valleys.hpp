@@ -117,25 +117,30 @@ class ValleyClustering {
     const auto level_of = [&](Index pair) {
       return std::min(highest[pair / count], highest[pair % count]);
     };
-    std::unordered_map<Index, std::array<Index, 2>> sums;
-    for (Index point = 0; point < graph_.size(); ++point) {
-      for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
-        const Index other = graph_.neighbours(point)[nearness];
-        const auto [low, high] =
-            std::minmax({static_cast<Index>(basins[point]), static_cast<Index>(basins[other])});
-        if (low == high) continue;
-        const double bond = units_ * relief_.bond(point, nearness);
-        const double depth =
-            level_of(low * count + high) - std::min(relief_.height[point], relief_.height[other]);
-        auto& [bonds, worth] = sums[low * count + high];
-        bonds += static_cast<Index>(bond);
-        worth += static_cast<Index>(bond * std::exp(-valley_power * depth));
+    using Sums = std::unordered_map<Index, std::array<Index, 2>>;
+    std::vector<PerThread<Sums>> parts(threads_);
+    parallel_for(threads_, threads_, [&](Index part, int /*thread*/) {
+      const Range points = share({0, graph_.size()}, threads_, part);
+      for (Index point = points.begin; point < points.end; ++point) {
+        for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
+          const Index other = graph_.neighbours(point)[nearness];
+          const auto [low, high] =
+              std::minmax({static_cast<Index>(basins[point]), static_cast<Index>(basins[other])});
+          if (low == high) continue;
+          const double bond = units_ * relief_.bond(point, nearness);
+          const double depth =
+              level_of(low * count + high) - std::min(relief_.height[point], relief_.height[other]);
+          auto& [bonds, worth] = parts[part][low * count + high];
+          bonds += static_cast<Index>(bond);
+          worth += static_cast<Index>(bond * std::exp(-valley_power * depth));
+        }
       }
-    }
+    });
     std::vector<std::array<Index, 3>> own;
-    own.reserve(sums.size());
-    for (const auto& [pair, sum] : sums) own.push_back({pair, sum[0], sum[1]});
-    sums.clear();
+    for (const Sums& part : parts) {
+      for (const auto& [pair, sum] : part) own.push_back({pair, sum[0], sum[1]});
+    }
+    Sums sums;
     const auto all = all_gather(graph_.ranks(), own);
     for (const auto [pair, bonds, worth] : all.all())
       sums[pair] = {sums[pair][0] + bonds, sums[pair][1] + worth};
