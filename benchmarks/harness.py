@@ -1,12 +1,14 @@
 """What the benchmarks share: running the program, taking turns, and printing tables."""
 
+import contextlib
 import json
+import os
 import pathlib
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,16 +24,36 @@ class Result:
     megabytes: float = 0
 
 
-def command(*arguments: object, ranks: int = 1) -> list[str]:
-    launcher = (
-        ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe"] if ranks > 1 else []
-    )
-    return [*launcher, str(BUILD / "bin" / "lodemill"), *map(str, arguments)]
+def command(*arguments: object, ranks: int = 1, link: str = "") -> list[str]:
+    """`link` is the name of a `capped_link`, for the ranks to talk over."""
+    launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe"]
+    if link:
+        over_tcp = "--mca pml ob1 --mca btl tcp,self --mca osc ^sm"
+        on_loopback = "--mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
+        launcher = ["ip", "netns", "exec", link, *launcher, *over_tcp.split(), *on_loopback.split()]
+    program = [str(BUILD / "bin" / "lodemill"), *map(str, arguments)]
+    return launcher + program if ranks > 1 else program
 
 
-def lodemill(*arguments: object, ranks: int = 1) -> Any:
+def lodemill(*arguments: object, ranks: int = 1, link: str = "") -> Any:
     """The JSON summary of one run of the program."""
-    return json.loads(subprocess.check_output(command(*arguments, "--json", ranks=ranks)))
+    return json.loads(
+        subprocess.check_output(command(*arguments, "--json", ranks=ranks, link=link))
+    )
+
+
+@contextlib.contextmanager
+def capped_link(rate: str) -> Iterator[str]:
+    """A network namespace whose loopback carries `rate`, such as 1gbit. It needs root."""
+    name = f"lodemill-{os.getpid()}"
+    subprocess.check_call(["ip", "netns", "add", name])
+    try:
+        subprocess.check_call(["ip", "-n", name, "link", "set", "lo", "up"])
+        cap = f"qdisc replace dev lo root tbf rate {rate} burst 256kb latency 50ms"
+        subprocess.check_call(["tc", "-n", name, *cap.split()])
+        yield name
+    finally:
+        subprocess.check_call(["ip", "netns", "del", name])
 
 
 def run_measured(call: Sequence[object], status: int = 0) -> Result:

@@ -24,6 +24,7 @@ test_unit(layers core data parallel policy)
 test_unit(tree tree)
 test_unit(linear linear)
 test_unit(cluster cluster)
+test_unit(bp bp)
 
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
@@ -31,13 +32,18 @@ set(environment
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
   OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
-# One rank runs every test, and more ranks those tagged [mpi]. A hang is a failure.
-foreach(ranks IN ITEMS 1 2 3 4 7)
+# One rank runs every test, more ranks those tagged [mpi], and six those that want a 3 x 2 grid.
+# A hang is a failure.
+function(ranks_test ranks)
   add_test(NAME ranks-${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:lodemill-tests> "$<IF:$<EQUAL:${ranks},1>,*,[mpi];--abort>"
-    COMMAND_EXPAND_LISTS)
+    $<TARGET_FILE:lodemill-tests> ${ARGN})
   set_tests_properties(ranks-${ranks} PROPERTIES TIMEOUT 240 ENVIRONMENT "${environment}")
+endfunction()
+ranks_test(1)
+foreach(ranks IN ITEMS 2 3 4 7)
+  ranks_test(${ranks} [mpi] --abort)
 endforeach()
+ranks_test(6 [grids] --abort)
 
 function(example_test name expected)
   add_test(NAME example-${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
@@ -49,11 +55,13 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tiny.svm "1 1:1\n-1 2:1\n")
 example_test(tree "speed 1.5: free")
 example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
 example_test(cluster "^5 halos")
+example_test(surrogate "R squared 0.99")
 example_test(sgd "stale: accuracy 0.98")
 
-set(program LODEMILL=$<TARGET_FILE:lodemill-cli>
+set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-foreach(subject IN ITEMS program tree linear cluster real_data)
+foreach(subject IN ITEMS program tree linear cluster bp real_data)
   add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")

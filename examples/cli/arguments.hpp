@@ -81,12 +81,12 @@ inline CLI::Option* add_path(CLI::App& app, const std::string& name, std::string
   return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
 }
 
-inline void add_columns(CLI::App& app, const std::string& name, std::vector<lm::ColumnName>& target,
-                        const std::string& help) {
+inline CLI::Option* add_columns(CLI::App& app, const std::string& name,
+                                std::vector<lm::ColumnName>& target, const std::string& help) {
   const auto set = [&target](const std::vector<std::string>& names) {
     target.assign(names.begin(), names.end());
   };
-  app.add_option_function<std::vector<std::string>>(name, set, help)
+  return app.add_option_function<std::vector<std::string>>(name, set, help)
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("A,B")

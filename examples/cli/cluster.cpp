@@ -55,13 +55,12 @@ void describe(const lm::ClusterReport& report, const lm::ClusterOptions& options
                        {"density_seconds", report.density_seconds},
                        {"graph_seconds", report.graph_seconds},
                        {"label_seconds", report.label_seconds}});
-  std::ostringstream text;
-  text << "lambda " << std::setprecision(3) << report.lambda << " ("
-       << count(report.iterations, "iteration") << "), " << count(report.neighbours, "neighbour")
-       << ", clusters from " << count(report.min_size, "row")
-       << (options.threshold ? ", one threshold" : ", parted by valleys");
   summary.line("Noise", count(report.noise_rows, "row"));
-  summary.line("Method", text.str());
+  summary.line("Method", "lambda " + roughly(report.lambda) + " (" +
+                             count(report.iterations, "iteration") + "), " +
+                             count(report.neighbours, "neighbour") + ", clusters from " +
+                             count(report.min_size, "row") +
+                             (options.threshold ? ", one threshold" : ", parted by valleys"));
 }
 
 void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options) {
@@ -103,8 +102,8 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings, const Showing& showing) {
-  if (!showing.graphviz.empty()) throw lm::Error{"only a tree can be written with --graphviz"};
+void show(const lm::ModelFile& file, Job& job, const Settings& settings,
+          const Showing& /*showing*/) {
   const auto model = file.get<lm::ClusterModel>();
   job.write(settings.plot, [&] {
     return lm::plot(model, model.sketch(features_to_draw(settings, model.schema())));

@@ -43,6 +43,8 @@ Command tree_command(CLI::App& program, Settings& settings);
 Command svm_command(CLI::App& program, Settings& settings);
 Command sgd_command(CLI::App& program, Settings& settings);
 Command cluster_command(CLI::App& program, Settings& settings);
+Command bp_command(CLI::App& program, Settings& settings);
+extern const ModelKind network_kind;
 extern const ModelKind cluster_kind;
 extern const ModelKind tree_kind;
 extern const ModelKind linear_kind;

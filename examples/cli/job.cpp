@@ -44,15 +44,17 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
 }
 
-std::string prediction_lines(const Predictor& predictor, const lm::Dataset& rows,
-                             const std::vector<lm::Label>& labels) {
-  const auto numbers = predictor.numbers ? predictor.numbers(rows) : lm::RowMatrix{};
+std::string prediction_lines(const Predictor& predictor, const std::vector<lm::Label>& labels,
+                             const lm::RowMatrix& numbers) {
   std::string text;
-  for (lm::Index row = 0; row < rows.rows(); ++row) {
-    text += predictor.classifies() ? lm::printable(predictor.schema.classes.name(labels[row]))
-                                   : std::to_string(labels[row]);
-    for (lm::Index i = 0; i < numbers.cols(); ++i) text += '\t' + lm::Json(numbers(row, i)).dump();
-    text += '\n';
+  for (lm::Index row = 0; row < std::max<lm::Index>(std::ssize(labels), numbers.rows()); ++row) {
+    if (!labels.empty()) {
+      text += predictor.classifies() ? lm::printable(predictor.schema.classes.name(labels[row]))
+                                     : std::to_string(labels[row]);
+      text += '\t';
+    }
+    for (lm::Index i = 0; i < numbers.cols(); ++i) text += lm::Json(numbers(row, i)).dump() + '\t';
+    text.back() = '\n';
   }
   return text;
 }
@@ -151,6 +153,8 @@ void Job::test(const Predictor& predictor) {
   file.options = syntax_of(settings_.reading);
   file.options.labelled = !settings_.test.empty();
   apply(predictor, file, settings_.output);
+  if (file.options.labelled && predictor.regresses() && !summary.json.contains("test_targets"))
+    summary.line("Error", "unknown: " + lm::printable(settings_.test) + " lacks the targets");
   if (file.options.labelled && predictor.classifies() && !summary.json.contains("test_accuracy")) {
     summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
                                  lm::printable(predictor.schema.label) + '"');
@@ -162,6 +166,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     std::optional<OrderedOutput> lines;
     if (!output.empty()) lines.emplace(context_, output);
     lm::Scores scores{predictor.schema.classes};
+    lm::TargetScores errors{std::ssize(predictor.schema.targets)};
     KnownClasses known;
     lm::Index rows = 0;
     std::vector<std::string> notes;
@@ -171,14 +176,18 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
         notes = batch.notes;
         for (const auto& warning : batch.warnings)
           warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
-        const auto labels = predictor.labels(batch);
+        const auto labels =
+            predictor.regresses() ? std::vector<lm::Label>{} : predictor.labels(batch);
+        const auto numbers = predictor.numbers ? predictor.numbers(batch) : lm::RowMatrix{};
         rows += batch.rows();
-        if (predictor.classifies()) {
+        if (predictor.regresses()) {
+          errors.add(numbers, batch.targets);
+        } else if (predictor.classifies()) {
           scores.add(labels, batch);
         } else {
           known.add(batch, labels);
         }
-        if (lines) lines->write(prediction_lines(predictor, batch, labels));
+        if (lines) lines->write(prediction_lines(predictor, labels, numbers));
       });
     });
     if (lines) lines->commit();
@@ -190,6 +199,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     }
     for (const auto& [start, warning] : of_all_ranks(context_, warnings)) summary.warn(warning);
     summary.add(lm::combine(context_, scores));
+    summary.add(lm::combine(context_, errors), predictor.schema.targets);
     known.report(context_, summary, "test_");
   });
 }

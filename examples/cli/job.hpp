@@ -41,6 +41,9 @@ struct Predictor {
   std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
   std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< What follows a label, if anything.
 
+  /// A regression has numbers, and no labels.
+  [[nodiscard]] bool regresses() const { return !schema.targets.empty(); }
+
   /// Otherwise its labels are plain numbers, such as those of clusters.
   [[nodiscard]] bool classifies() const { return schema.classes.size() > 0; }
 
@@ -48,6 +51,11 @@ struct Predictor {
   Predictor(const Model& model, const Settings& settings)
       : schema{model.schema()},
         labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }} {
+    if constexpr (requires { model.outputs(lm::Dataset{}); }) {
+      if (regresses() && settings.probabilities)
+        throw WrongCall{"only a classifier has --probabilities"};
+      if (regresses()) numbers = [&model](const lm::Dataset& rows) { return model.outputs(rows); };
+    }
     if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
       if (settings.probabilities)
         numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };

@@ -125,8 +125,8 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings, const Showing& showing) {
-  if (!showing.graphviz.empty()) throw lm::Error{"only a tree can be written with --graphviz"};
+void show(const lm::ModelFile& file, Job& job, const Settings& settings,
+          const Showing& /*showing*/) {
   const auto model = file.get<lm::LinearModel>();
   job.write(settings.plot, [&] { return lm::plot(model); });
   auto& summary = job.summary;

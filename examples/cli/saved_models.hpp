@@ -9,7 +9,7 @@
 namespace cli {
 
 inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
-  for (const ModelKind* kind : {&tree_kind, &linear_kind, &cluster_kind}) {
+  for (const ModelKind* kind : {&tree_kind, &linear_kind, &cluster_kind, &network_kind}) {
     if (kind->name == file.kind()) return *kind;
   }
   throw lm::Error{path + ": this program does not know models of kind " +
@@ -56,6 +56,8 @@ inline Command show_command(CLI::App& program, Settings& settings) {
             Job job{context, settings, {settings.model}, {settings.plot, showing->graphviz}};
             context.collectively([&] {
               const lm::ModelFile file{settings.model};
+              if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
+                throw lm::Error{"only a tree can be written with --graphviz"};
               job.summary.json["kind"] = file.kind();
               kind_of(file, settings.model).show(file, job, settings, *showing);
             });

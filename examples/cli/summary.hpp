@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <lodemill/core/json.hpp>
 #include <lodemill/data/metrics.hpp>
+#include <lodemill/data/target_scores.hpp>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -18,6 +19,17 @@ inline std::string fixed(double value, int decimals) {
   return text.str();
 }
 
+/// With three significant digits.
+inline std::string roughly(double value) {
+  std::ostringstream text;
+  text << std::setprecision(3) << value;
+  return text.str();
+}
+
+inline std::string shape_name(lm::Shape shape) {
+  return std::to_string(shape.data) + 'x' + std::to_string(shape.model);
+}
+
 inline std::string percent(std::optional<double> share) {
   return share ? fixed(100 * *share, 2) + '%' : "-";
 }
@@ -29,6 +41,12 @@ inline std::string count(lm::Index number, const std::string& noun,
   for (auto place = std::ssize(digits) - 3; place > 0; place -= 3)
     digits.insert(digits.begin() + place, ',');
   return digits + ' ' + (number == 1 ? noun : plural.empty() ? noun + 's' : plural);
+}
+
+inline std::string listing(const std::vector<std::string>& names) {
+  std::string text;
+  for (const auto& name : names) text += (text.empty() ? "" : ", ") + name;
+  return lm::printable(lm::shorten(text, 80));
 }
 
 /// The library calls an option `max_depth`, and the command line --max-depth.
@@ -72,13 +90,31 @@ struct Summary {
     line("Features",
          std::to_string(schema.width) +
              (categorical > 0 ? " (" + std::to_string(categorical) + " categorical)" : ""));
+    if (!schema.targets.empty()) {
+      json["targets"] = schema.targets;
+      line("Targets", listing(schema.targets));
+    }
     if (schema.classes.size() == 0) return;
     json["classes"] = schema.classes.names;
-    std::string names;
-    for (const auto& name : schema.classes.names) names += (names.empty() ? "" : ", ") + name;
-    line("Label", lm::printable((schema.label.empty() ? "" : schema.label + ", with ") +
-                                count(schema.classes.size(), "class", "classes") + ": " +
-                                lm::shorten(names, 80)));
+    line("Label", lm::printable(schema.label.empty() ? "" : schema.label + ", with ") +
+                      count(schema.classes.size(), "class", "classes") + ": " +
+                      listing(schema.classes.names));
+  }
+
+  void add(const lm::TargetScores& scores, const std::vector<std::string>& names) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const lm::TargetScore& score = scores.targets[i];
+      if (score.rows == 0) continue;
+      const auto explained = score.r_squared();
+      json["test_targets"].push_back(
+          {{"name", names[i]},
+           {"rows", score.rows},
+           {"rmse", score.rmse()},
+           {"r_squared", explained ? lm::Json(*explained) : lm::Json()}});
+      line(i == 0 ? "Error" : "", lm::printable(names[i]) + ": root mean square " +
+                                      roughly(score.rmse()) +
+                                      (explained ? ", R squared " + fixed(*explained, 4) : ""));
+    }
   }
 
   void add(const lm::Scores& scores) {

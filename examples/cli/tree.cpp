@@ -50,7 +50,7 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
   job.write(settings.plot, [&] { return lm::plot(model); });
 
   job.add(report, model.schema());
-  const auto shape = std::to_string(report.shape.data) + 'x' + std::to_string(report.shape.model);
+  const auto shape = shape_name(report.shape);
   job.summary.json.update({{"shape", shape},
                            {"grown_leaves", report.grown_leaves},
                            {"list_bytes", report.list_bytes},

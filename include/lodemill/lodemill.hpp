@@ -2,11 +2,13 @@
 
 /// All of the library. One algorithm's header, such as `lodemill/tree.hpp`, compiles faster.
 
+#include "lodemill/bp.hpp"
 #include "lodemill/cluster.hpp"
 #include "lodemill/data/agrawal.hpp"
 #include "lodemill/data/blobs.hpp"
 #include "lodemill/data/sparse_generator.hpp"
 #include "lodemill/data/write.hpp"
+#include "lodemill/plot/bp.hpp"
 #include "lodemill/plot/cluster.hpp"
 #include "lodemill/plot/linear.hpp"
 #include "lodemill/plot/tree.hpp"

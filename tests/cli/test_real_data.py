@@ -2,8 +2,11 @@
 
 import os
 import pathlib
+import re
+import subprocess
 import unittest
 
+import fashion
 import liblinear
 from support import ProgramTest
 
@@ -129,3 +132,20 @@ class RealDataTest(ProgramTest):
         self.assertGreaterEqual(plain, 0.9)
         self.assertAlmostEqual(mean_index(with_outliers), plain, delta=0.03)
         self.assertAlmostEqual(mean_index(lambda rows, width: rows * 20), plain, delta=0.03)
+
+    def test_the_default_network_reads_letters(self):
+        summary = self.summary("bp", DATA / "letter_train.csv", "--test", DATA / "letter_test.csv")
+        self.assertGreaterEqual(summary["test_accuracy"], 0.94)
+
+    def test_a_network_knows_clothes_after_ten_epochs(self):
+        train, test = (fashion.write_csv(part, self.folder) for part in ("train", "t10k"))
+        summary = self.summary("bp", train, "--test", test, "--hidden", 256, "--epochs", 10)
+        self.assertGreaterEqual(summary["test_accuracy"], 0.89)
+
+    def test_nettalk_pronounces_unseen_words(self):
+        program = pathlib.Path(os.environ["LODEMILL_EXAMPLES"]) / "example-nettalk"
+        text = subprocess.check_output([program, DATA / "nettalk.data", "mill"], text=True)
+        scores = dict(re.findall(r"(\S+): ([\d.]+)%", text))
+        self.assertGreaterEqual(float(scores["203-80-26"]), 87)
+        self.assertGreaterEqual(float(scores["softmax"]), 90)
+        self.assertIn("mill /mIl-/", text)

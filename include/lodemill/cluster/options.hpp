@@ -47,7 +47,7 @@ struct ClusterOptions {
   }
 
   [[nodiscard]] Json to_json() const {
-    const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+    using detail::or_null;
     Json box = Json::array();
     for (const auto [low, high] : bounds) box.push_back({low, high});
     return {{"threshold", or_null(threshold)},  {"level", or_null(level)},

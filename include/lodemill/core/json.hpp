@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,11 @@ inline std::size_t place_of(const Json& json, std::span<const std::string_view> 
   const auto found = std::ranges::find(words, json.get<std::string>());
   if (found == words.end()) fail(json.dump(), " is not one of the words that may stand there");
   return found - words.begin();
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
 }
 
 inline bool is_utf8(std::string_view text) {

@@ -146,6 +146,11 @@ inline Features conform_features(const Dataset& data, const Schema& schema) {
   return conform_features(data, schema, warnings);
 }
 
+/// The features of `data` for a model to predict. One of sparse rows takes any width.
+inline Features features_of(const Dataset& data, const Schema& schema) {
+  return schema.sparse && schema.columns.empty() ? data.x : conform_features(data, schema);
+}
+
 /// `data` in the terms of `schema`: its features as by `conform_features`, and its classes matched
 /// by name. Classes that `schema` lacks get labels of their own.
 inline Dataset conform(Dataset data, const Schema& schema) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -85,6 +86,7 @@ class CsvParser {
   }
 
   [[nodiscard]] double missing(Index field) const {
+    if (plan_.labels_optional && std::ranges::count(plan_.targets, field) > 0) return missing_value;
     if (plan_.missing == Missing::error) fail(column(field), missing_value_refused);
     return missing_value;
   }

@@ -30,6 +30,7 @@ struct CsvPlan {
   std::vector<std::string> names;  ///< Of each field.
   std::vector<Use> uses;           ///< Of each field.
   std::vector<Index> features;     ///< The field of each feature.
+  std::vector<Index> targets;      ///< The field of each real target.
   std::optional<Index> label;
   bool labels_optional = false;
   std::optional<Missing> missing;
@@ -52,6 +53,7 @@ class CsvPlanner {
       fail(file.path.string(), ": ", error.what());
     }
     if (plan_.label) plan_.uses[*plan_.label] = Use::label;
+    for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
     plan_.labels_optional = schema != nullptr;
     plan_.missing = options_.missing || schema == nullptr ? options_.missing : schema->missing;
   }
@@ -124,13 +126,15 @@ class CsvPlanner {
     auto ignored = marks(options_.ignore);
     auto wanted = marks(options_.columns);
     if (options_.label.given()) plan_.label = find(options_.label);
+    choose_targets(schema, ignored);
     if (has_header() && dialect_.header.front().empty() && !wanted[0] && plan_.label != 0) {
       ignored[0] = true;
       plan_.notes.emplace_back("column 1 has no name: taken for row names, and left out");
     }
     const bool only_features =
         schema != nullptr && schema->width == std::ranges::count(ignored, false);
-    for (Index field = fields() - 1; options_.labelled && !only_features && !plan_.label; --field) {
+    for (Index field = fields() - 1;
+         options_.labelled && plan_.targets.empty() && !only_features && !plan_.label; --field) {
       if (field < 0) fail("no column is left to be the label; name one in the `label` option");
       if (!ignored[field] && !wanted[field]) plan_.label = field;
     }
@@ -143,6 +147,26 @@ class CsvPlanner {
     }
     if (plan_.features.empty()) {
       fail("no column is left to be a feature", fields() == 1 ? "; is the delimiter right?" : "");
+    }
+  }
+
+  /// A model that knows its features by position finds its targets after them.
+  void choose_targets(const Schema* schema, std::vector<bool>& taken) {
+    for (const auto& column : options_.target) plan_.targets.push_back(find(column));
+    if (schema != nullptr && plan_.targets.empty() &&
+        schema->width + std::ssize(schema->targets) == fields()) {
+      for (Index field = schema->width; field < fields(); ++field) plan_.targets.push_back(field);
+    }
+    if (plan_.label && !plan_.targets.empty())
+      fail("give the `label` or the `target` option, not both");
+    for (const Index field : plan_.targets) {
+      if (taken[field])
+        fail("column ", quote(plan_.names[field]), " is a `target`, and is named again");
+      if (dialect_.kinds[field] != CellKind::number && dialect_.kinds[field] != CellKind::unknown) {
+        fail("column ", quote(plan_.names[field]),
+             " holds words, but a `target` needs numbers; name classes in the `label` option");
+      }
+      taken[field] = true;
     }
   }
 
@@ -174,18 +198,23 @@ class CsvPlanner {
     } else if (const auto found = places_.find(schema.label); found != places_.end()) {
       if (options_.labelled) plan_.label = found->second;
     }
+    const auto present = [&](const std::string& name) { return places_.contains(name); };
+    if (options_.labelled && std::ranges::all_of(schema.targets, present)) {
+      for (const auto& name : schema.targets) plan_.targets.push_back(places_.at(name));
+    }
   }
 
   /// The file has the training file's columns, or those without the label, or only the features,
   /// or those and then the label.
   void name_by_position(const Schema& schema) {
     auto unlabelled = schema.fields;
-    std::erase(unlabelled, schema.label);
+    const auto answers = schema.targets.empty() ? std::vector{schema.label} : schema.targets;
+    for (const auto& name : answers) std::erase(unlabelled, name);
     std::vector<std::string> features;
     features.reserve(schema.columns.size());
     for (const auto& column : schema.columns) features.push_back(column.name);
     auto labelled = features;
-    labelled.push_back(schema.label);
+    labelled.insert(labelled.end(), answers.begin(), answers.end());
     const auto spare = std::ranges::count(plan_.uses, Use::unexplained);
     if (has_header())
       plan_.notes.emplace_back("the model has no column names, so columns are matched by position");

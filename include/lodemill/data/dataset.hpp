@@ -19,6 +19,12 @@ template <class Labels>
 concept LabelRange =
     std::ranges::sized_range<const Labels> && std::integral<std::ranges::range_value_t<Labels>>;
 
+/// A matrix with a row of real numbers for each row, or an array with one.
+template <class Targets>
+concept RealTargets =
+    std::convertible_to<Targets, Features> ||
+    (std::ranges::contiguous_range<Targets> && Real<std::ranges::range_value_t<Targets>>);
+
 /// This rank's rows, with the names of their columns, categories and classes.
 ///
 ///     Dataset data{x, y, {.columns = {{"age"}, {"colour", {"red", "green"}}},
@@ -26,6 +32,7 @@ concept LabelRange =
 struct Dataset {
   Features x;
   std::vector<Label> y;  ///< Empty if the rows have no labels.
+  Features targets;      ///< Real values to predict, if the rows have any.
   Schema schema;
   std::vector<std::string> notes;     ///< What the reader took for granted, such as the header.
   std::vector<std::string> warnings;  ///< What did not fit the schema that it was matched to.
@@ -48,6 +55,14 @@ struct Dataset {
     y.assign(std::ranges::begin(labels), std::ranges::end(labels));
   }
 
+  /// Rows with real targets, which are named y0, y1... unless `names` has names for them.
+  Dataset(Features features, Features real_targets, Schema names = {})
+      : Dataset{std::move(features), std::move(names)} {
+    targets = std::move(real_targets);
+    if (!schema.targets.empty()) return;
+    for (Index i = 0; i < targets.width(); ++i) schema.targets.push_back(detail::concat('y', i));
+  }
+
   [[nodiscard]] Index rows() const { return x.rows(); }
 
   /// Throws unless the parts fit each other.
@@ -59,6 +74,14 @@ struct Dataset {
     }
     if (!y.empty() && std::ssize(y) != rows()) {
       detail::fail("there are ", rows(), " rows, but ", y.size(), " labels");
+    }
+    targets.check();
+    if (targets.width() > 0 && targets.rows() != rows()) {
+      detail::fail("there are ", rows(), " rows, but ", targets.rows(), " rows of targets");
+    }
+    if (targets.width() > 0 && targets.width() != std::ssize(schema.targets)) {
+      detail::fail("the schema names ", schema.targets.size(), " targets, but the data has ",
+                   targets.width());
     }
   }
 };

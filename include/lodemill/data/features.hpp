@@ -144,6 +144,23 @@ class Features {
     return sparse_ ? sparse_->at(row, column) : columns_[column][row];
   }
 
+  /// Calls `visit(row, column, value)` for the stored values of some rows, each row's by rising
+  /// column. It goes in blocks that suit either storage order.
+  template <class Visit>
+  void for_each(Range rows, Visit visit) const {
+    for (Index row = rows.begin; sparse_ && row < rows.end; ++row) {
+      for (Index i = sparse_->starts[row]; i < sparse_->starts[row + 1]; ++i)
+        visit(row, Index{sparse_->columns[i]}, sparse_->values[i]);
+    }
+    constexpr Index block = 16;
+    for (Index first = rows.begin; !sparse_ && first < rows.end; first += block) {
+      for (Index column = 0; column < width_; ++column) {
+        for (Index row = first; row < std::min(first + block, rows.end); ++row)
+          visit(row, column, columns_[column][row]);
+      }
+    }
+  }
+
   /// Throws if the columns differ in length. It is not the constructor that throws, since that may
   /// run on one rank outside a collective call.
   void check() const {

@@ -44,6 +44,8 @@ struct ReadOptions {
   std::string encoding = {};            ///< A name that iconv knows, for a file that is not UTF-8.
   std::optional<Missing> missing = {};  ///< For the methods that cannot use missing values.
   bool labelled = true;                 ///< False for a file of features only.
+  std::vector<ColumnName> target =
+      {};  ///< Columns of real numbers to predict, in place of a label.
 
   [[nodiscard]] Json to_json() const {
     const auto list = [](const std::vector<ColumnName>& names) {
@@ -55,12 +57,13 @@ struct ReadOptions {
             {"columns", list(columns)},
             {"ignore", list(ignore)},
             {"categorical", list(categorical)},
-            {"header", header ? Json(*header) : Json()},
+            {"header", detail::or_null(header)},
             {"delimiter", delimiter.value_or('\0')},
             {"format", format},
             {"encoding", encoding},
-            {"missing", missing ? Json(*missing) : Json()},
-            {"labelled", labelled}};
+            {"missing", detail::or_null(missing)},
+            {"labelled", labelled},
+            {"target", list(target)}};
   }
 };
 

@@ -46,11 +46,12 @@ enum class Missing {
 struct Schema {
   std::vector<Column> columns = {};  ///< Empty if the features are numeric and known by position.
   Classes classes = {};
-  std::string label = {};                ///< The name of the label column.
-  std::vector<std::string> fields = {};  ///< All columns of the file, to read one with no header.
-  Index width = 0;                       ///< The number of features. A `Dataset` fills it in.
-  bool sparse = false;                   ///< Absent features are zero, so any width fits.
-  std::optional<Missing> missing = {};   ///< Not set where missing values are used as they are.
+  std::string label = {};                 ///< The name of the label column.
+  std::vector<std::string> fields = {};   ///< All columns of the file, to read one with no header.
+  Index width = 0;                        ///< The number of features. A `Dataset` fills it in.
+  bool sparse = false;                    ///< Absent features are zero, so any width fits.
+  std::optional<Missing> missing = {};    ///< Not set where missing values are used as they are.
+  std::vector<std::string> targets = {};  ///< The names of the real values to predict, if any.
 
   [[nodiscard]] std::string name(Index column) const {
     return columns.empty() ? detail::concat('x', column) : columns[column].name;
@@ -70,6 +71,7 @@ struct Schema {
     check_names(classes.names, "classes");
     check_names(fields, "columns");
     check_names({label}, "labels");
+    check_names(targets, "targets");
     std::vector<std::string> names;
     for (const auto& column : columns) {
       names.push_back(column.name);
@@ -91,6 +93,7 @@ struct Schema {
                  {"label", label},       {"fields", fields},         {"width", width},
                  {"sparse", sparse}};
     if (missing) json["missing"] = missing_names.at(static_cast<std::size_t>(*missing));
+    if (!targets.empty()) json["targets"] = targets;
     return json;
   }
 
@@ -112,6 +115,7 @@ struct Schema {
     if (json.contains("missing")) {
       schema.missing = static_cast<Missing>(detail::place_of(json["missing"], missing_names));
     }
+    if (json.contains("targets")) json["targets"].get_to(schema.targets);
     schema.check();
     return schema;
   }

@@ -77,7 +77,7 @@ class LinearModel {
 
   /// The same, with columns and categories matched by name.
   [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
-    return predict(features_of(data));
+    return predict(features_of(data, schema_));
   }
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
@@ -105,7 +105,7 @@ class LinearModel {
   }
 
   [[nodiscard]] RowMatrix decision_values(const Dataset& data) const {
-    return decision_values(features_of(data));
+    return decision_values(features_of(data, schema_));
   }
 
   /// For each row, the probability of each class. Throws unless the loss is logistic.
@@ -130,7 +130,7 @@ class LinearModel {
   }
 
   [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
-    return probabilities(features_of(data));
+    return probabilities(features_of(data, schema_));
   }
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
@@ -177,10 +177,6 @@ class LinearModel {
     require_trained();
     x.check();
     if (!schema_.sparse) detail::require_width(x, schema_);
-  }
-
-  [[nodiscard]] Features features_of(const Dataset& data) const {
-    return schema_.sparse && schema_.columns.empty() ? data.x : conform_features(data, schema_);
   }
 
   /// `for_each_value(visit)` calls `visit(feature, value)` on a row.

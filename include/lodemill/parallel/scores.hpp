@@ -3,6 +3,7 @@
 #include "lodemill/core/json.hpp"
 #include "lodemill/data/cluster_scores.hpp"
 #include "lodemill/data/metrics.hpp"
+#include "lodemill/data/target_scores.hpp"
 #include "lodemill/parallel/agreement.hpp"
 #include "lodemill/parallel/context.hpp"
 
@@ -31,6 +32,18 @@ inline ClusterScores combine(const Context& context, const ClusterScores& own) {
       for (const auto& [pair, count] : theirs.get<ClusterScores::Counts>()) all[pair] += count;
     }
     return ClusterScores{all};
+  });
+}
+
+/// The same for real targets. Collective.
+inline TargetScores combine(const Context& context, const TargetScores& own) {
+  return context.collectively([&] {
+    const auto gathered = all_gather(context.ranks(), own.targets);
+    TargetScores all{std::ssize(own.targets)};
+    for (const auto theirs : gathered.views()) {
+      for (std::size_t i = 0; i < theirs.size(); ++i) all.targets.at(i).add(theirs[i]);
+    }
+    return all;
   });
 }
 

@@ -57,6 +57,7 @@ inline Schema merge_schemas(std::span<const Schema> schemas) {
     if (other.width != merged.width && !merged.sparse) {
       fail("some ranks have ", merged.width, " features, and others ", other.width);
     }
+    if (other.targets != merged.targets) fail("the ranks have different targets");
     merged.width = std::max(merged.width, other.width);
     for (const auto& [name, categories] : other.columns) {
       const auto found = columns.find(name);
@@ -95,6 +96,7 @@ inline Dataset unify(const Communicator& ranks, Dataset data) {
   if (data.rows() == 0) {
     data.x = schema.sparse ? Features{SparseRows{}, schema.width}
                            : Features{std::vector<Values>(schema.width)};
+    data.targets = Features{std::vector<Values>(schema.targets.size())};
   } else {
     data = conform(std::move(data), schema);
   }

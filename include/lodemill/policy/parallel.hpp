@@ -19,6 +19,9 @@ concept Layout = requires(int ranks, Shape wanted, const ShapeCost& cost) {
 
 namespace detail {
 
+/// A `Layout` without its type, so that an algorithm is compiled once for all.
+using ChooseShape = Shape (*)(int ranks, Shape wanted, const ShapeCost& cost);
+
 inline Shape fixed_shape(Shape shape, Shape wanted) {
   if (wanted != Shape{} && wanted != shape) {
     fail("shape ", wanted.data, 'x', wanted.model,

@@ -37,6 +37,7 @@ class CsvReader {
   /// Collective.
   Dataset read() && {
     for (const Index field : plan_.features) values_[field].resize(rows_.size());
+    for (const Index field : plan_.targets) values_[field].resize(rows_.size());
     keeps_values_ = true;
     Dataset data = read_labels();
     std::vector<Values> features;
@@ -46,6 +47,12 @@ class CsvReader {
       features.emplace_back(std::move(values_[field]));
     }
     data.x = Features{std::move(features)};
+    std::vector<Values> targets;
+    for (const Index field : plan_.targets) {
+      targets.emplace_back(std::move(values_[field]));
+      data.schema.targets.push_back(plan_.names[field]);
+    }
+    data.targets = Features{std::move(targets)};
     return data;
   }
 
@@ -98,6 +105,7 @@ class CsvReader {
     bool dropped = false;
     if (keeps_values_) {
       for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
+      for (const Index field : plan_.targets) values_[field][row] = parser.cell(field);
     } else if (plan_.missing == Missing::drop) {
       dropped = std::ranges::any_of(plan_.features,
                                     [&](Index field) { return std::isnan(parser.cell(field)); });

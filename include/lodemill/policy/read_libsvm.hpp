@@ -19,9 +19,9 @@ namespace lodemill::detail {
 inline void require_libsvm_fits(const File& file, const Schema* schema) {
   const auto& options = file.options;
   if (options.label.given() || !options.columns.empty() || !options.ignore.empty() ||
-      !options.categorical.empty()) {
+      !options.categorical.empty() || !options.target.empty()) {
     fail(file.path.string(), ": a libsvm file has no columns to name in the `label`, `columns`, ",
-         "`ignore` or `categorical` option");
+         "`ignore`, `categorical` or `target` option");
   }
   if (schema != nullptr && !schema->columns.empty()) {
     fail(file.path.string(), ": the model needs named columns, but this is a libsvm file");

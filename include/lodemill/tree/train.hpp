@@ -27,7 +27,7 @@ namespace lodemill::detail {
 struct TreePolicies {
   MakeMarkTable make_table;
   bool table_divided;
-  Shape (*shape)(int, Shape, const ShapeCost&);
+  ChooseShape shape;
   std::optional<Index> small_node_rows = {};  ///< Replaces the planned limit of a small node.
 };
 

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "lodemill/core/json.hpp"
+#include "lodemill/core/report.hpp"
+#include "lodemill/core/sheet.hpp"
+#include "lodemill/parallel/context.hpp"
+#include "lodemill/parallel/reductions.hpp"
+
+namespace lodemill {
+
+/// What a plan needs to know of a machine. The defaults are those of a usual cluster.
+struct Machine {
+  double flops = 70e9;  ///< Of one core, in a matrix product of floats.
+  double memory_rate =
+      60e9;  ///< Bytes a second that one core reads and writes, from its outer caches.
+  double latency = 1.5e-6;  ///< Seconds, of one round of a small sum over ranks.
+  double bandwidth = 3e9;   ///< Bytes a second that a rank sends in a large one.
+  double memory = 4e9;      ///< Bytes for each rank.
+
+  /// A sum takes log2(ranks) rounds, and each rank sends all but its own share twice.
+  [[nodiscard]] double all_reduce_seconds(double bytes, int ranks) const {
+    return latency * std::ceil(std::log2(ranks)) + 2 * bytes * (ranks - 1) / ranks / bandwidth;
+  }
+
+  void check() const {
+    if (!(std::min({flops, memory_rate, bandwidth, memory}) > 0 && latency >= 0 &&
+          std::isfinite(flops + memory_rate + bandwidth + memory + latency)))
+      detail::fail("the rates and the memory of the `machine` must be finite, and above 0");
+  }
+
+  [[nodiscard]] Json to_json() const {
+    return {{"flops", flops},
+            {"memory_rate", memory_rate},
+            {"latency", latency},
+            {"bandwidth", bandwidth},
+            {"memory", memory}};
+  }
+};
+
+namespace detail {
+
+/// The seconds of `work()` on the slowest rank: the best of three means over `calls`. Collective.
+template <class Work>
+double seconds_of(const Communicator& ranks, int calls, Work work) {
+  double best = HUGE_VAL;
+  for (int round = 0; round < 3; ++round) {
+    Stopwatch watch;
+    for (int call = 0; call < calls; ++call) work();
+    best = std::min(best, all_reduce<Maximum>(ranks, watch.lap()) / calls);
+  }
+  return best;
+}
+
+}  // namespace detail
+
+/// Times the ranks of `context` for a moment. All get the same figures, which differ from run to
+/// run; store them, to get the same plan every time. Collective.
+inline Machine measure_machine(const Context& context) {
+  return context.collectively([&] {
+    using detail::seconds_of;
+    const Communicator& ranks = context.ranks();
+    constexpr Index side = 192;
+    constexpr Index panel = detail::panel_width<float>;
+    const detail::Sheet<float> left{side, side};
+    detail::Sheet<float> right{side, side};
+    detail::Sheet<float> product{side, side};
+    std::vector<float> values(Index{1} << 18);
+    const double bytes = sizeof(float) * static_cast<double>(values.size());
+
+    Machine machine;
+    machine.flops =
+        2 * side * side * side / seconds_of(ranks, 40, [&] {
+          for (Index column = 0; column < side; column += panel)
+            detail::multiply_panel<float>(side, side, left.factor(0), right.from(0, column),
+                                          product.from(0, column), true);
+        });
+    machine.memory_rate = 2 * bytes / seconds_of(ranks, 40, [&] {
+                            for (float& value : values) value = value / 2 + product[0][0];
+                          });
+    if (ranks.size() > 1) {
+      machine.latency =
+          seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, std::span{values}.first(1)); }) /
+          std::ceil(std::log2(ranks.size()));
+      machine.bandwidth = 2 * bytes * (ranks.size() - 1) / ranks.size() /
+                          seconds_of(ranks, 2, [&] { all_reduce<Sum>(ranks, values); });
+    }
+    const auto hosts = all_gather(ranks, std::array{context.host_leader()});
+    const Index own = sysconf(_SC_PHYS_PAGES) /
+                      std::ranges::count(hosts.all(), context.host_leader()) *
+                      sysconf(_SC_PAGESIZE);
+    machine.memory = static_cast<double>(all_reduce<Minimum>(ranks, own));
+    return machine;
+  });
+}
+
+}  // namespace lodemill

@@ -1,0 +1,103 @@
+#include <lodemill/plot/bp.hpp>
+
+#include "support/network_data.hpp"
+
+TEST_CASE("With no options, a network learns classes, and targets of any size") {
+  const Examples seen{{0, 1500}};
+  const Examples unseen{{5000, 5500}};
+  const auto classifier = lm::BackPropagation<>{}.fit(alone(), 1e4 * seen.x.array() + 1e9, seen.y);
+  CHECK(lm::score(classifier, lm::Dataset{1e4 * unseen.x.array() + 1e9, unseen.y}).accuracy() >
+        0.96);
+
+  const auto surrogate = lm::BackPropagation<>{}.fit(alone(), seen.x, seen.targets);
+  lm::TargetScores scores{2};
+  scores.add(surrogate.outputs(unseen.x), unseen.targets);
+  for (const auto& score : scores.targets) CHECK(score.r_squared() > 0.98);
+  CHECK_ERROR("ask for its outputs", surrogate.predict(unseen.x));
+
+  std::array<double, 2> one{};
+  surrogate.outputs_one(unseen.x.row(3), one);
+  CHECK(std::ranges::equal(one, surrogate.outputs(unseen.x).row(3)));
+  CHECK(classifier.predict_one(unseen.x.row(3)) == classifier.predict(unseen.x)[3]);
+}
+
+TEST_CASE("Training on with the optimiser's state equals one longer run", "[mpi]") {
+  const auto context = world();
+  const Examples own{ragged_share(context, 120)};
+  for (const auto optimizer : {lm::Optimizer::adam, lm::Optimizer::sgd}) {
+    lm::BpOptions options{.hidden = {9},
+                          .optimizer = optimizer,
+                          .epochs = 5,
+                          .schedule = lm::Schedule::constant,
+                          .shape = {1, context.size()},
+                          .keep_state = true};
+    const auto whole = lm::BackPropagation<>{options}.fit(context, own.x, own.targets);
+    options.epochs = 2;
+    options.start = lm::Network::from_json(
+        lm::BackPropagation<>{options}.fit(context, own.x, own.targets).to_json());
+    options.epochs = 3;
+    CHECK(largest_gap(lm::BackPropagation<>{options}.fit(context, own.x, own.targets), whole) <
+          1e-12);
+    const auto shifted =
+        lm::BackPropagation<>{options}.fit(context, own.x.array() + 1, own.targets);
+    CHECK(shifted.parts().features == whole.parts().features);
+    CHECK(shifted.parts().targets == whole.parts().targets);
+  }
+}
+
+TEST_CASE("Training on takes some of the classes, but no new one") {
+  const Examples rows{{0, 60}};
+  const lm::BackPropagation<> trainer{
+      {.epochs = 1, .start = lm::BackPropagation<>{{.epochs = 1}}.fit(alone(), rows.x, rows.y)}};
+  CHECK(trainer.fit(alone(), rows.x, std::vector(60, 2)).predict(rows.x).size() == 60);
+  CHECK_ERROR("has no class \"7\"", trainer.fit(alone(), rows.x, std::vector(60, 7)));
+  CHECK_ERROR("0 real targets", trainer.fit(alone(), rows.x, rows.targets));
+}
+
+TEST_CASE("Early stopping returns the network of the best epoch") {
+  Examples rows{{0, 200}};
+  lm::Random{1, 1}.shuffle(std::span{rows.y});
+  lm::BpOptions options{
+      .epochs = 200, .schedule = lm::Schedule::constant, .validation = 0.3, .patience = 4};
+  const auto trained = lm::BackPropagation<>{options}.train(alone(), rows.x, rows.y);
+  const auto& report = trained.report;
+  CHECK(report.epochs == report.best_epoch + 4);
+  CHECK(report.validation_losses[report.best_epoch - 1] ==
+        std::ranges::min(report.validation_losses));
+  options.epochs = report.best_epoch;
+  CHECK(lm::BackPropagation<>{options}.fit(alone(), rows.x, rows.y) == trained.model);
+}
+
+TEST_CASE("A missing number is the mean, or drops its row") {
+  Examples rows{{0, 50}};
+  const Examples rest{{1, 50}};
+  const lm::BackPropagation<> trainer{
+      {.hidden = {5}, .epochs = 2, .precision = lm::Precision::float64}};
+  rows.x(0, 3) = rest.x.col(3).mean();
+  const Eigen::MatrixXd filled = rows.x;
+  rows.x(0, 3) = std::nan("");
+  const auto dropped =
+      trainer.fit(alone(), lm::Dataset{rows.x, rows.y, {.missing = lm::Missing::drop}});
+  CHECK(largest_gap(dropped, trainer.fit(alone(), rest.x, rest.y)) < 1e-12);
+  const auto model =
+      trainer.fit(alone(), lm::Dataset{rows.x, rows.y, {.missing = lm::Missing::mean}});
+  CHECK(std::abs(model.outputs(rows.x)(0, 1) - model.outputs(filled)(0, 1)) < 1e-12);
+  CHECK_ERROR("missing", trainer.fit(alone(), rest.x, rest.y).predict(rows.x));
+}
+
+TEST_CASE("A network's file holds all of it, and damage is refused") {
+  const Examples rows{{0, 50}};
+  const auto model = lm::BackPropagation<>{{.hidden = {3}, .epochs = 1, .keep_state = true}}.fit(
+      alone(), rows.x, rows.y);
+  CHECK(lm::Network::from_json(lm::Json::parse(model.to_json().dump())) == model);
+  CHECK(contains(lm::plot(model), "3 softmax"));
+  for (const char* place :
+       {"/layers/0/inputs", "/layers/1/outputs", "/features/scales/0", "/state/second/0"}) {
+    auto json = model.to_json();
+    json[lm::Json::json_pointer{place}] = -4;
+    CHECK_THROWS_AS(lm::Network::from_json(json), lm::Error);
+  }
+  CHECK_ERROR("cannot reach",
+              lm::BackPropagation<>{{.output_activation = lm::Activation::sigmoid}}.fit(
+                  alone(), rows.x, rows.targets));
+}
