@@ -1,10 +1,15 @@
-foreach(example IN ITEMS tree svm sgd cluster surrogate nettalk)
+foreach(example IN ITEMS tree svm sgd cluster surrogate nettalk som faces)
   lodemill_program(example-${example} ${example}.cpp)
 endforeach()
 
 find_package(CLI11 2.1 REQUIRED)
-lodemill_program(lodemill-cli cli/main.cpp cli/job.cpp cli/tree.cpp cli/linear.cpp cli/cluster.cpp
-  cli/bp.cpp)
+# Each translation unit pays for the dependencies and the readers, so there are only two.
+set(classifiers cli/main.cpp cli/tree.cpp cli/linear.cpp)
+set(others cli/job.cpp cli/cluster.cpp cli/bp.cpp cli/som.cpp)
+lodemill_program(lodemill-cli ${classifiers} ${others})
+set_target_properties(lodemill-cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${classifiers} PROPERTIES UNITY_GROUP classifiers)
+set_source_files_properties(${others} PROPERTIES UNITY_GROUP others)
 target_link_libraries(lodemill-cli PRIVATE CLI11::CLI11)
 target_compile_definitions(lodemill-cli PRIVATE LODEMILL_VERSION="${PROJECT_VERSION}")
 set_target_properties(lodemill-cli PROPERTIES OUTPUT_NAME lodemill)

@@ -20,11 +20,8 @@ function(test_unit name)
   target_sources(lodemill-tests PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
 endfunction()
-test_unit(layers core data parallel policy)
-test_unit(tree tree)
-test_unit(linear linear)
-test_unit(cluster cluster)
-test_unit(bp bp)
+test_unit(first core data parallel policy tree som)
+test_unit(second linear cluster bp)
 
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
@@ -56,12 +53,13 @@ example_test(tree "speed 1.5: free")
 example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
 example_test(cluster "^5 halos")
 example_test(surrogate "R squared 0.99")
+example_test(som "A colour is 0.0[5-9]")
 example_test(sgd "stale: accuracy 0.98")
 
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
   PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-foreach(subject IN ITEMS program tree linear cluster bp real_data)
+foreach(subject IN ITEMS program tree linear cluster bp som real_data)
   add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")

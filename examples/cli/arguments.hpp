@@ -49,6 +49,15 @@ Number to_number(const std::string& option, const std::string& text) {
   return value;
 }
 
+/// Two numbers with an x between.
+template <class Number>
+std::pair<Number, Number> to_pair(const std::string& option, const std::string& text) {
+  const auto cross = text.find('x');
+  if (cross == std::string::npos) throw CLI::ValidationError{option, "write it like 2x3"};
+  return {to_number<Number>(option, text.substr(0, cross)),
+          to_number<Number>(option, text.substr(cross + 1))};
+}
+
 template <class Number>
 CLI::Option* add_number(CLI::App& app, const std::string& name, std::optional<Number>& target,
                         const std::string& help) {
@@ -161,6 +170,14 @@ inline void add_plot_columns(CLI::App& app, Settings& settings) {
       ->needs("--plot");
 }
 
+inline void add_map_files(CLI::App& app, Settings& settings) {
+  add_path(app, "--plot-planes", settings.map_files.planes, "Draw a map's component planes as SVG");
+  add_path(app, "--som-pak", settings.map_files.som_pak, "Write a map as SOM_PAK's .cod file");
+  add_path(app, "--esom", settings.map_files.esom,
+           "Write a map as NAME.wts and NAME.umx, and after training NAME.bm")
+      ->type_name("NAME");
+}
+
 inline void add_missing_option(CLI::App& app, Settings& settings) {
   add_choice(
       app, "--missing", settings.reading.missing,
@@ -188,10 +205,8 @@ inline void add_layout_options(CLI::App& app, Settings& settings) {
              "What the ranks divide; by default hybrid")
       ->group("Running");
   const auto set_shape = [&settings](const std::string& text) {
-    const auto cross = text.find('x');
-    if (cross == std::string::npos) throw CLI::ValidationError{"--shape", "write it like 2x3"};
-    settings.shape = {to_number<int>("--shape", text.substr(0, cross)),
-                      to_number<int>("--shape", text.substr(cross + 1))};
+    const auto [data, model] = to_pair<int>("--shape", text);
+    settings.shape = {data, model};
   };
   app.add_option_function<std::string>("--shape", set_shape,
                                        "Divide the data N ways and the model M ways")

@@ -87,8 +87,8 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings,
-          const Showing& /*showing*/) {
+void show_network(const lm::ModelFile& file, Job& job, const Settings& settings,
+                  const Showing& /*showing*/) {
   const auto model = file.get<lm::Network>();
   job.write(settings.plot, [&] { return lm::plot(model); });
   job.summary.add(model.schema());
@@ -162,7 +162,7 @@ void add_regimen(CLI::App& app, lm::BpOptions& options) {
 
 }  // namespace
 
-const ModelKind network_kind{lm::Network::kind, with_predictor<lm::Network>, show};
+const ModelKind network_kind{lm::Network::kind, with_predictor<lm::Network>, show_network};
 
 Command bp_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("bp", "Train a neural network by back-propagation");

@@ -102,8 +102,8 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings,
-          const Showing& /*showing*/) {
+void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings,
+                   const Showing& /*showing*/) {
   const auto model = file.get<lm::ClusterModel>();
   job.write(settings.plot, [&] {
     return lm::plot(model, model.sketch(features_to_draw(settings, model.schema())));
@@ -132,7 +132,8 @@ void add_bounds(CLI::App& app, std::vector<lm::Bounds>& bounds) {
 
 }  // namespace
 
-const ModelKind cluster_kind{lm::ClusterModel::kind, with_predictor<lm::ClusterModel>, show};
+const ModelKind cluster_kind{lm::ClusterModel::kind, with_predictor<lm::ClusterModel>,
+                             show_clusters};
 
 Command cluster_command(CLI::App& program, Settings& settings) {
   auto& app =

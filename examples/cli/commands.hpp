@@ -44,6 +44,8 @@ Command svm_command(CLI::App& program, Settings& settings);
 Command sgd_command(CLI::App& program, Settings& settings);
 Command cluster_command(CLI::App& program, Settings& settings);
 Command bp_command(CLI::App& program, Settings& settings);
+Command som_command(CLI::App& program, Settings& settings);
+extern const ModelKind som_kind;
 extern const ModelKind network_kind;
 extern const ModelKind cluster_kind;
 extern const ModelKind tree_kind;

@@ -49,8 +49,8 @@ std::string prediction_lines(const Predictor& predictor, const std::vector<lm::L
   std::string text;
   for (lm::Index row = 0; row < std::max<lm::Index>(std::ssize(labels), numbers.rows()); ++row) {
     if (!labels.empty()) {
-      text += predictor.classifies() ? lm::printable(predictor.schema.classes.name(labels[row]))
-                                     : std::to_string(labels[row]);
+      text += predictor.names_classes ? lm::printable(predictor.schema.classes.name(labels[row]))
+                                      : std::to_string(labels[row]);
       text += '\t';
     }
     for (lm::Index i = 0; i < numbers.cols(); ++i) text += lm::Json(numbers(row, i)).dump() + '\t';
@@ -155,7 +155,7 @@ void Job::test(const Predictor& predictor) {
   apply(predictor, file, settings_.output);
   if (file.options.labelled && predictor.regresses() && !summary.json.contains("test_targets"))
     summary.line("Error", "unknown: " + lm::printable(settings_.test) + " lacks the targets");
-  if (file.options.labelled && predictor.classifies() && !summary.json.contains("test_accuracy")) {
+  if (file.options.labelled && predictor.names_classes && !summary.json.contains("test_accuracy")) {
     summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
                                  lm::printable(predictor.schema.label) + '"');
   }
@@ -182,8 +182,10 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
         rows += batch.rows();
         if (predictor.regresses()) {
           errors.add(numbers, batch.targets);
-        } else if (predictor.classifies()) {
+        } else if (predictor.names_classes) {
           scores.add(labels, batch);
+        } else if (predictor.classes) {
+          if (!batch.y.empty()) scores.add(predictor.classes(batch), batch);
         } else {
           known.add(batch, labels);
         }

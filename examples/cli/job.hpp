@@ -45,7 +45,10 @@ struct Predictor {
   [[nodiscard]] bool regresses() const { return !schema.targets.empty(); }
 
   /// Otherwise its labels are plain numbers, such as those of clusters.
-  [[nodiscard]] bool classifies() const { return schema.classes.size() > 0; }
+  bool names_classes = schema.classes.size() > 0;
+
+  /// Where they are, what may still be scored against a file's labels.
+  std::function<std::vector<lm::Label>(const lm::Dataset&)> classes;
 
   template <class Model>
   Predictor(const Model& model, const Settings& settings)

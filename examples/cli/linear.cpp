@@ -125,8 +125,8 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings,
-          const Showing& /*showing*/) {
+void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings,
+                 const Showing& /*showing*/) {
   const auto model = file.get<lm::LinearModel>();
   job.write(settings.plot, [&] { return lm::plot(model); });
   auto& summary = job.summary;
@@ -176,7 +176,7 @@ void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options
 
 }  // namespace
 
-const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show};
+const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show_linear};
 
 Command svm_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("svm", "Train a linear SVM by averaging subsamples");

@@ -9,7 +9,8 @@
 namespace cli {
 
 inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
-  for (const ModelKind* kind : {&tree_kind, &linear_kind, &cluster_kind, &network_kind}) {
+  for (const ModelKind* kind :
+       {&tree_kind, &linear_kind, &cluster_kind, &network_kind, &som_kind}) {
     if (kind->name == file.kind()) return *kind;
   }
   throw lm::Error{path + ": this program does not know models of kind " +
@@ -47,22 +48,31 @@ inline Command show_command(CLI::App& program, Settings& settings) {
   add_path(app, "MODEL", settings.model, "A saved model")->required();
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
   add_plot_columns(app, settings);
+  add_map_files(app, settings);
   add_path(app, "--graphviz", showing->graphviz, "Write a tree in Graphviz's language");
   add_number(app, "--depth", showing->depth, "Show a tree only this many splits deep");
   app.add_flag("--json", settings.json, "Print one JSON object in place of the description");
   add_run_options(app, settings);
-  return {&app, [&settings, showing](const lm::Context& context) {
-            if (showing->depth.value_or(0) < 0) throw WrongCall{"--depth must be at least 0"};
-            Job job{context, settings, {settings.model}, {settings.plot, showing->graphviz}};
-            context.collectively([&] {
-              const lm::ModelFile file{settings.model};
-              if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
-                throw lm::Error{"only a tree can be written with --graphviz"};
-              job.summary.json["kind"] = file.kind();
-              kind_of(file, settings.model).show(file, job, settings, *showing);
-            });
-            job.finish(std::cout);
-          }};
+  return {
+      &app, [&settings, showing](const lm::Context& context) {
+        if (showing->depth.value_or(0) < 0) throw WrongCall{"--depth must be at least 0"};
+        const MapFiles& files = settings.map_files;
+        Job job{context,
+                settings,
+                {settings.model},
+                {settings.plot, showing->graphviz, files.planes, files.som_pak,
+                 files.esom_file(".wts"), files.esom_file(".umx")}};
+        context.collectively([&] {
+          const lm::ModelFile file{settings.model};
+          if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
+            throw lm::Error{"only a tree can be written with --graphviz"};
+          if (!(files.planes + files.som_pak + files.esom).empty() && file.kind() != som_kind.name)
+            throw lm::Error{"only a map has --plot-planes, --som-pak and --esom"};
+          job.summary.json["kind"] = file.kind();
+          kind_of(file, settings.model).show(file, job, settings, *showing);
+        });
+        job.finish(std::cout);
+      }};
 }
 
 }  // namespace cli

@@ -10,6 +10,17 @@ namespace cli {
 
 namespace lm = lodemill;
 
+/// Where to write a map, beyond its model file and its plot.
+struct MapFiles {
+  std::string planes;
+  std::string som_pak;
+  std::string esom;  ///< Without an ending.
+
+  [[nodiscard]] std::string esom_file(const char* ending) const {
+    return esom.empty() ? "" : esom + ending;
+  }
+};
+
 /// The options that several commands share. An empty path is one that was not given.
 struct Settings {
   std::string data;
@@ -18,6 +29,7 @@ struct Settings {
   std::string output;
   std::string plot;
   std::vector<std::string> plot_columns;
+  MapFiles map_files;
   lm::ReadOptions reading;
   int loader = 2;    ///< A place in `Loaders`.
   int parallel = 2;  ///< A place in `Layouts`.

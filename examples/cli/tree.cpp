@@ -64,7 +64,8 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
   job.finish(std::cout);
 }
 
-void show(const lm::ModelFile& file, Job& job, const Settings& settings, const Showing& showing) {
+void show_tree(const lm::ModelFile& file, Job& job, const Settings& settings,
+               const Showing& showing) {
   const auto model = file.get<lm::TreeModel>();
   const lm::Index depth = showing.depth.value_or(lm::any_depth);
   job.write(settings.plot, [&] { return lm::plot(model); });
@@ -76,7 +77,7 @@ void show(const lm::ModelFile& file, Job& job, const Settings& settings, const S
 
 }  // namespace
 
-const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show};
+const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show_tree};
 
 Command tree_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("tree", "Train an exact decision tree");

@@ -25,8 +25,8 @@ namespace lodemill {
 /// one. See `detail::Trainer` for `fit` and `train`.
 template <class... Policies>
 class SparseGridClustering
-    : public detail::Trainer<SparseGridClustering<Policies...>, ClusterOptions> {
-  using Base = detail::Trainer<SparseGridClustering, ClusterOptions>;
+    : public detail::UnlabelledTrainer<SparseGridClustering<Policies...>, ClusterOptions> {
+  using Base = detail::UnlabelledTrainer<SparseGridClustering, ClusterOptions>;
   using Set =
       detail::PolicySet<boost::mp11::mp_list<TablePolicy<>, LoaderPolicy<>, ParallelPolicy<Data>>,
                         Policies...>;
@@ -43,21 +43,6 @@ class SparseGridClustering
   SparseGridClustering() = default;
   explicit SparseGridClustering(ClusterOptions options) : Base{std::move(options)} {}
 
-  using Base::fit;
-  using Base::train;
-
-  /// Trains on this rank's rows, which need no labels.
-  template <std::convertible_to<Features> X>
-  [[nodiscard]] auto train(const Context& context, const X& x,
-                           const Observer& observer = {}) const {
-    return this->timed(context, [&] { return run(context, Dataset{x}, observer); });
-  }
-
-  template <std::convertible_to<Features> X>
-  [[nodiscard]] auto fit(const Context& context, const X& x, const Observer& observer = {}) const {
-    return train(context, x, observer).model;
-  }
-
   /// Only the density of all ranks' rows, and its report. Collective.
   template <std::convertible_to<Features> X>
   [[nodiscard]] auto estimate_density(const Context& context, const X& x) const {
@@ -67,7 +52,7 @@ class SparseGridClustering
   }
 
  private:
-  friend Base;
+  friend detail::Trainer<SparseGridClustering, ClusterOptions>;
 
   [[nodiscard]] auto run(const Context& context, Dataset data, const Observer& observer) const {
     return detail::ClusterTraining{context, this->options(), std::move(data)}.cluster(

@@ -26,7 +26,8 @@ must_not_compile(BARE_POLICY "not a policy that this trainer takes")
 must_not_compile(WRONG_CLASS "TablePolicy takes Replicated")
 must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 
-# The target lodemill-headers compiles each header on its own.
+# The target lodemill-headers compiles each header after none but the dependencies', which are
+# precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
 add_library(lodemill-headers OBJECT EXCLUDE_FROM_ALL)
@@ -36,4 +37,5 @@ foreach(header IN LISTS headers)
 endforeach()
 target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags)
 target_compile_options(lodemill-headers PRIVATE -O0)
+target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <boost/mpi/collectives.hpp>)
 set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

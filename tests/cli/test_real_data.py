@@ -149,3 +149,15 @@ class RealDataTest(ProgramTest):
         self.assertGreaterEqual(float(scores["203-80-26"]), 87)
         self.assertGreaterEqual(float(scores["softmax"]), 90)
         self.assertIn("mill /mIl-/", text)
+
+    def test_a_map_verifies_faces(self):
+        program = pathlib.Path(os.environ["LODEMILL_EXAMPLES"]) / "example-faces"
+        call = [program, DATA / "orl_faces_8x8.csv"]
+        accepts, rejects = re.findall(r"([\d.]+)%", subprocess.check_output(call, text=True))
+        self.assertLessEqual(float(accepts), 5)
+        self.assertLessEqual(float(rejects), 8)
+        for row, verdict in [("12", "accepted"), ("300", "refused")]:
+            self.assertIn(
+                verdict, subprocess.check_output([*call, "2", row], cwd=self.folder, text=True)
+            )
+        self.assertIn("</svg>", self.read("face.svg"))

@@ -24,18 +24,6 @@ struct Examples {
   }
 };
 
-/// An uneven share of the rows. The second rank has none.
-inline lm::Range ragged_share(const lm::Context& context, Index rows) {
-  const auto start = [&](Index rank) {
-    return rank == context.size() ? rows
-           : rank == 1 && context.size() == 2
-               ? rows
-               : rows * std::max<Index>(rank, rank == 1 ? 2 : 0) * std::max<Index>(rank, 2) /
-                     (context.size() * context.size());
-  };
-  return {start(context.rank()), start(context.rank() + 1)};
-}
-
 inline double largest_gap(const lm::Network& a, const lm::Network& b) {
   double gap = 0;
   for (std::size_t layer = 0; layer < a.layers().size(); ++layer) {

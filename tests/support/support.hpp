@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -21,6 +22,15 @@ inline lm::Context world(int threads = 1) {
 }
 
 inline lm::Context alone(int threads = 1) { return lm::Context{{.threads = threads}}; }
+
+/// An uneven share of the rows. The second rank has none.
+inline lm::Range ragged_share(const lm::Context& context, Index rows) {
+  const auto start = [&](Index rank) {
+    const Index place = rank == 1 ? std::min(2, context.size()) : rank;
+    return rows * place * place / (Index{context.size()} * context.size());
+  };
+  return {start(context.rank()), start(context.rank() + 1)};
+}
 
 /// The message of the `Error` that `body` throws.
 template <class Body>

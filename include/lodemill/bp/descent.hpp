@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "lodemill/bp/activations.hpp"
@@ -29,67 +30,77 @@ class Descent {
   /// `state` is used if it is that of the same optimiser.
   Descent(const Shard<T>& shard, const BpOptions& options, Buffer<T> start,
           const OptimizerState& state)
-      : weights{std::move(start)}, options_{options}, moments_{moment_count(options)} {
+      : weights{std::move(start)},
+        momentum_{options.momentum},
+        weight_decay_{options.weight_decay},
+        moments_{moment_count(options)} {
     const bool fits =
         state.first.empty() == (moments_ < 1) && state.second.empty() == (moments_ < 2);
-    const auto load = [&](const std::vector<double>& values) {
-      return fits ? shard.scatter(values) : Buffer<T>(shard.size(), T{0});
-    };
-    if (moments_ >= 1) first_ = load(state.first);
-    if (moments_ >= 2) second_ = load(state.second);
+    moments_at_.assign(moments_ * shard.size(), T{0});
+    for (Index which = 0; fits && which < moments_; ++which) {
+      const auto values = shard.scatter(which == 0 ? state.first : state.second);
+      for (Index i = 0; i < shard.size(); ++i) moments_at_[place_of(i, which)] = values[i];
+    }
     steps = fits ? state.steps : 0;
   }
 
   /// Whether a step only takes the rate times the gradient from the weights.
-  [[nodiscard]] bool is_plain() const { return moments_ == 0 && options_.weight_decay == 0; }
+  [[nodiscard]] bool is_plain() const { return moments_ == 0 && weight_decay_ == 0; }
 
   /// The factors of the step that follows `ahead` more than `steps`.
   [[nodiscard]] Step step(Index ahead, double rate) const {
-    const auto shrink = static_cast<T>(1 - rate * options_.weight_decay);
+    const auto shrink = static_cast<T>(1 - rate * weight_decay_);
     if (moments_ < 2) return {static_cast<T>(rate), shrink, 0};
     const auto number = static_cast<double>(steps + ahead + 1);
     const double root = std::sqrt(1 - std::pow(second_decay, number));
-    return {static_cast<T>(rate * root / (1 - std::pow(options_.momentum, number))), shrink,
+    return {static_cast<T>(rate * root / (1 - std::pow(momentum_, number))), shrink,
             static_cast<T>(1e-8 * root)};
   }
 
   /// Moves the weights in `places`, whose slopes start at `gradient`.
-  [[gnu::noinline]] void apply(Step factors, Range places, T* gradient) {
-    const auto view = [&](Buffer<T>& values) {
-      return ArrayView<T>{values.data() + places.begin, places.size()};
-    };
-    const ArrayView<T> slopes{gradient, places.size()};
-    const auto momentum = static_cast<T>(options_.momentum);
-    // An idle weight's moments would decay to subnormal numbers, which are slow. Tiny terms keep
-    // them clear.
+  [[gnu::noinline, gnu::flatten]] void apply(Step factors, Range places, T* gradient) {
+    using Lanes = Eigen::Map<Eigen::Array<T, panel, 1>>;
+    const auto momentum = static_cast<T>(momentum_);
+    // An idle weight's moments would decay to subnormal numbers, which are slow. Tiny terms stop
+    // that.
     constexpr auto tiny = static_cast<T>(1e-20);
-    auto own = view(weights);
-    if (moments_ == 0) {
-      own = own * factors.shrink - factors.rate * slopes;
-    } else if (moments_ == 1) {
-      view(first_) = momentum * view(first_) + (slopes + tiny);
-      own = own * factors.shrink - factors.rate * view(first_);
-    } else {
-      view(first_) = momentum * view(first_) + ((1 - momentum) * slopes + tiny);
-      view(second_) = static_cast<T>(second_decay) * view(second_) +
-                      (static_cast<T>(1 - second_decay) * slopes.square() + static_cast<T>(1e-30));
-      own = own * factors.shrink -
-            factors.rate * view(first_) / (view(second_).sqrt() + factors.epsilon);
+    constexpr auto decay = static_cast<T>(second_decay);
+    const Index moments = moments_;
+    T* const all = weights.data();
+    T* const state = moments_at_.data();
+    for (Index place = places.begin; place < places.end; place += panel) {
+      Lanes own{all + place};
+      const Lanes slopes{gradient + (place - places.begin)};
+      Lanes first{state + moments * place};
+      if (moments == 0) {
+        own = own * factors.shrink - factors.rate * slopes;
+      } else if (moments == 1) {
+        first = momentum * first + (slopes + tiny);
+        own = own * factors.shrink - factors.rate * first;
+      } else {
+        Lanes second{first.data() + panel};
+        first = momentum * first + ((1 - momentum) * slopes + tiny);
+        second = decay * second +
+                 (static_cast<T>(1 - second_decay) * slopes.square() + static_cast<T>(1e-30));
+        own = own * factors.shrink - factors.rate * first / (second.sqrt() + factors.epsilon);
+      }
     }
+  }
+
+  /// What `apply` will need of the optimiser's state.
+  [[nodiscard]] std::span<const T> state_at(Range places) const {
+    return std::span{moments_at_}.subspan(moments_ * places.begin, moments_ * places.size());
   }
 
   /// Collective.
   [[nodiscard]] OptimizerState state(const Shard<T>& shard, Index epochs) const {
-    return {epochs, steps, moments_ >= 1 ? shard.gather(first_) : std::vector<double>{},
-            moments_ >= 2 ? shard.gather(second_) : std::vector<double>{}};
-  }
-
-  /// Takes over the weights and the state of a copy.
-  void restore(Descent&& other) {
-    weights = std::move(other.weights);
-    first_ = std::move(other.first_);
-    second_ = std::move(other.second_);
-    steps = other.steps;
+    OptimizerState state{epochs, steps};
+    Buffer<T> values(shard.size());
+    for (Index which = 0; which < moments_; ++which) {
+      for (Index i = 0; i < shard.size(); ++i) values[i] = moments_at_[place_of(i, which)];
+      (which == 0 ? state.first : state.second) = shard.gather(values);
+    }
+    return state;
   }
 
   Buffer<T> weights;
@@ -98,10 +109,16 @@ class Descent {
  private:
   static constexpr double second_decay = 0.999;
 
-  const BpOptions& options_;
+  static constexpr Index panel = panel_width<T>;
+
+  [[nodiscard]] Index place_of(Index weight, Index which) const {
+    return (weight / panel * moments_ + which) * panel + weight % panel;
+  }
+
+  double momentum_;
+  double weight_decay_;
   Index moments_;
-  Buffer<T> first_;
-  Buffer<T> second_;
+  Buffer<T> moments_at_;  // For each row of a panel, its moments in turn.
 };
 
 }  // namespace lodemill::detail

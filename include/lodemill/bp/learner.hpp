@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lodemill/bp/descent.hpp"
-#include "lodemill/bp/passes.hpp"
+#include "lodemill/bp/propagation.hpp"
 #include "lodemill/bp/shuffle.hpp"
 
 namespace lodemill::detail {
@@ -34,7 +34,7 @@ class Learner {
         at_once_{chunks_ == 1 && grid.shape().data == 1},
         direct_{at_once_ && descent.is_plain()},
         team_{threads},
-        passes_{shard, output, sparse, pass_rows(), team_},
+        propagation_{shard, output, sparse, pass_rows(), team_},
         gradient_(!at_once_            ? shard.size()
                   : sparse && !direct_ ? shard.place(0, shard.panels(0))
                                        : 0,
@@ -64,8 +64,8 @@ class Learner {
     return mean_over_team(all_reduce<Sum>(grid_.across_data(), std::ssize(rows)), [&](int member) {
       double sum = 0;
       for (Index chunk = 0; chunk < chunks; ++chunk) {
-        sum += passes_.forward(member, samples, part_of(rows, chunks, chunk),
-                               descent_.weights.data(), 0);
+        sum += propagation_.forward(member, samples, part_of(rows, chunks, chunk),
+                                    descent_.weights.data(), 0);
         team_.barrier();
       }
       return sum;
@@ -100,12 +100,12 @@ class Learner {
     double loss = 0;
     for (Index chunk = 0; chunk < chunks_; ++chunk) {
       const auto rows = part_of(shuffle_.own_rows(step), chunks_, chunk);
-      loss += passes_.forward(member, samples_, rows, descent_.weights.data(), weight);
-      passes_.backward(member, std::ssize(rows), descent_.weights.data());
+      loss += propagation_.forward(member, samples_, rows, descent_.weights.data(), weight);
+      propagation_.backward(member, std::ssize(rows), descent_.weights.data());
       team_.barrier();
       for (Index layer = 0; layer < shard_.count(); ++layer) {
-        passes_.is_sparse(layer) ? learn_sparse(member, std::ssize(rows), factors)
-                                 : learn_dense(member, layer, std::ssize(rows), factors);
+        propagation_.is_sparse(layer) ? learn_sparse(member, std::ssize(rows), factors)
+                                      : learn_dense(member, layer, std::ssize(rows), factors);
       }
       team_.barrier();
     }
@@ -129,7 +129,9 @@ class Learner {
       T* const target = direct_    ? &descent_.weights[place]
                         : at_once_ ? block.data()
                                    : &gradient_[place];
-      passes_.dense_gradient(layer, task % panels, inputs, rows, target, target != block.data());
+      propagation_.dense_gradient(layer, task % panels, inputs, rows, target,
+                                  target != block.data(),
+                                  descent_.state_at({place, place + inputs.size() * panel}));
       if (target == block.data())
         descent_.apply(factors, {place, place + inputs.size() * panel}, target);
     }
@@ -137,7 +139,8 @@ class Learner {
 
   void learn_sparse(int member, Index rows, Step factors) {
     const Range panels = share({0, shard_.panels(0)}, team_.size(), member);
-    passes_.sparse_gradient(panels, rows, direct_ ? descent_.weights.data() : gradient_.data());
+    propagation_.sparse_gradient(panels, rows,
+                                 direct_ ? descent_.weights.data() : gradient_.data());
     if (at_once_ && !direct_)
       apply_stored(factors,
                    {shard_.place(0, panels.begin) / panel, shard_.place(0, panels.end) / panel});
@@ -162,7 +165,7 @@ class Learner {
   bool at_once_;  // The gradient of a chunk is that of the step,
   bool direct_;   // and is added straight to the weights, with the rate in the deltas.
   Team team_;
-  Passes<T> passes_;
+  Propagation<T> propagation_;
   Buffer<T> gradient_;
 };
 

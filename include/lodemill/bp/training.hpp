@@ -109,7 +109,7 @@ class BpTraining {
         report_.best_epoch = report_.epochs;
       if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
     } while (goes_on());
-    if (best) descent.restore(std::move(*best));
+    if (best) descent = std::move(*best);
     judge(learner.loss_of(training, 256), first_loss);
 
     return assemble(

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "lodemill/cluster/density.hpp"
-#include "lodemill/core/random.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/parallel/reductions.hpp"
-#include "lodemill/parallel/transfers.hpp"
+#include "lodemill/parallel/sample_rows.hpp"
 
 namespace lodemill::detail {
 
@@ -24,22 +23,11 @@ struct ColumnExtent {
   Bounds range = {};  ///< The least and the greatest value that is not far.
 };
 
-/// About `size` of all ranks' rows, one after another, chosen by their numbers alone. Collective.
-inline Parcels<double> sample_rows(const Communicator& ranks, const Features& x, Index first_row,
-                                   Index rows, Index size) {
-  std::vector<double> own;
-  for (Index row = 0; row < x.rows(); ++row) {
-    if (rows > size && Random{sampling_seed, first_row + row}.below(rows) >= size) continue;
-    for (Index column = 0; column < x.width(); ++column) own.push_back(x(row, column));
-  }
-  return all_gather(ranks, own);
-}
-
 /// The extent of each column. A value is far if it lies outside the middle nine tenths of the
 /// values by over twice their span. Collective.
 inline std::vector<ColumnExtent> column_extents(const Communicator& ranks, const Features& x,
                                                 Index first_row, Index rows) {
-  const auto sample = sample_rows(ranks, x, first_row, rows, 4096);
+  const auto sample = sample_rows(ranks, x, x.width(), first_row, rows, 4096);
   const Index size = std::ssize(sample.all()) / x.width();
   std::vector<ColumnExtent> extents(x.width());
   std::vector<double> lows(x.width(), HUGE_VAL);

@@ -99,9 +99,9 @@ class LeafSearch {
 
   /// The union of the lanes' bits, in the two halves of a word. It stays in registers.
   static std::uint64_t fold(const Words& words) {
-    using Pair = std::uint64_t __attribute__((vector_size(16)));
-    const auto pair = reinterpret_cast<Pair>(__builtin_shufflevector(words, words, 0, 1, 2, 3) |
-                                             __builtin_shufflevector(words, words, 4, 5, 6, 7));
+    using Halves = std::uint64_t __attribute__((vector_size(16)));
+    const auto pair = reinterpret_cast<Halves>(__builtin_shufflevector(words, words, 0, 1, 2, 3) |
+                                               __builtin_shufflevector(words, words, 4, 5, 6, 7));
     return pair[0] | pair[1];
   }
 

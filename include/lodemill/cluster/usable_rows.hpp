@@ -90,7 +90,7 @@ class UsableRows {
   }
 
   [[nodiscard]] std::vector<double> sample_means(const Communicator& ranks) const {
-    const auto sample = sample_rows(ranks, x, first_row, rows, 1 << 14);
+    const auto sample = sample_rows(ranks, x, x.width(), first_row, rows, 1 << 14);
     std::vector<double> sums(schema.width);
     std::vector<double> counts(schema.width);
     for (Index i = 0; i < std::ssize(sample.all()); ++i) {

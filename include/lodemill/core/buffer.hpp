@@ -53,6 +53,12 @@ using Buffer = std::vector<T, detail::BulkAllocator<T>>;
 
 namespace detail {
 
+/// Asks the caches for `count` values. Unless it is inlined, GCC drops a call that has no effect.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* values, std::ptrdiff_t count) {
+  for (std::ptrdiff_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(values + i);
+}
+
 /// Makes room for `size` elements in scratch space, whose content need not survive.
 template <class T>
 T* room_for(Buffer<T>& scratch, std::size_t size) {

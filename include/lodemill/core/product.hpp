@@ -2,51 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <span>
 
+#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
+#include "lodemill/core/simd.hpp"
 
 namespace lodemill::detail {
-
-#if defined(__AVX512F__)
-inline constexpr Index vector_bytes = 64;
-#elif defined(__AVX__)
-inline constexpr Index vector_bytes = 32;
-#else
-inline constexpr Index vector_bytes = 16;
-#endif
-
-/// The compiler's vector of the processor's width.
-template <class T>
-struct Simd {
-  using Vector [[gnu::vector_size(vector_bytes)]] = T;
-  static constexpr Index lanes = vector_bytes / sizeof(T);
-
-  [[gnu::always_inline]] static Vector load(const T* values) {
-    Vector vector;
-    std::memcpy(&vector, values, sizeof vector);
-    return vector;
-  }
-
-  [[gnu::always_inline]] static void store(T* values, Vector vector) {
-    std::memcpy(values, &vector, sizeof vector);
-  }
-
-  /// The sum of the lanes, by halves.
-  template <Index Bytes = vector_bytes>
-  [[gnu::always_inline]] static T sum(const auto& vector) {
-    if constexpr (Bytes == 2 * sizeof(T)) {
-      return vector[0] + vector[1];
-    } else {
-      using Half [[gnu::vector_size(Bytes / 2)]] = T;
-      Half low;
-      Half high;
-      std::memcpy(&low, &vector, sizeof low);
-      std::memcpy(&high, reinterpret_cast<const char*>(&vector) + sizeof low, sizeof high);
-      return sum<Bytes / 2>(low + high);
-    }
-  }
-};
 
 /// A matrix that is multiplied many times is kept in panels: strips of so many columns, one after
 /// another, each row by row. A general product would copy it into that form at every call, which at
@@ -93,6 +55,7 @@ template <Index Rows, class T>
     left[row] = add ? S::load(c[row]) : typename S::Vector{};
     right[row] = add ? S::load(c[row] + S::lanes) : typename S::Vector{};
   }
+#pragma GCC unroll 2
   for (Index k = 0; k < depth; ++k, a.data += a.column_step, b.data += b.stride) {
     const auto b_left = S::load(b.data);
     const auto b_right = S::load(b.data + S::lanes);
@@ -109,23 +72,46 @@ template <Index Rows, class T>
   }
 }
 
+/// The rows of a panel that stay in the first cache. Longer sums are best made in such pieces.
+inline constexpr Index panel_depth = 16384 / (2 * vector_bytes);
+
 /// Sets c to a b, or adds that, where a is `rows` x `depth`, and b and c are one panel wide. Each
-/// sum runs in the order of its terms.
+/// sum runs in the order of its terms. Meanwhile it fetches what the caller needs `next`.
 template <class T>
 [[gnu::noinline]] void multiply_panel(Index rows, Index depth, Factor<T> a, Strided<const T> b,
-                                      Strided<T> c, bool add) {
-  constexpr Index block = 16384 / (2 * vector_bytes);  // Rows of b that stay in the first cache.
-  for (Index first = 0; first == 0 || first < depth; first += block, add = true) {
-    const Index terms = std::min(block, depth - first);
-    const auto part = b.from(first, 0);
-    Index row = 0;
-    for (; row + tile_rows <= rows; row += tile_rows)
-      multiply_tile<tile_rows>(terms, a.from(row, first), part, c.from(row, 0), add);
-    for (; row + 4 <= rows; row += 4)
-      multiply_tile<4>(terms, a.from(row, first), part, c.from(row, 0), add);
-    for (; row + 2 <= rows; row += 2)
-      multiply_tile<2>(terms, a.from(row, first), part, c.from(row, 0), add);
-    if (row < rows) multiply_tile<1>(terms, a.from(row, first), part, c.from(row, 0), add);
+                                      Strided<T> c, bool add, std::span<const T> next = {}) {
+  const Index pace = ceil_div(std::ssize(next), std::max<Index>(1, rows / tile_rows));
+  Index row = 0;
+  // Two tiles of four keep the processor busier than one of six and one of two.
+  const Index whole = rows % tile_rows == 2 && rows > 2 ? rows - 8 : rows;
+  for (; row + tile_rows <= whole; row += tile_rows) {
+    const Index fetched = std::min(pace, std::ssize(next));
+    prefetch(next.data(), fetched);
+    next = next.subspan(fetched);
+    multiply_tile<tile_rows>(depth, a.from(row, 0), b, c.from(row, 0), add);
+  }
+  for (; row + 4 <= rows; row += 4) multiply_tile<4>(depth, a.from(row, 0), b, c.from(row, 0), add);
+  for (; row + 2 <= rows; row += 2) multiply_tile<2>(depth, a.from(row, 0), b, c.from(row, 0), add);
+  if (row < rows) multiply_tile<1>(depth, a.from(row, 0), b, c.from(row, 0), add);
+}
+
+/// Sets c to a b, where b is `count` whole panels of `depth` rows.
+template <class T>
+void multiply_panels(Index rows, Index depth, Factor<T> a, const T* b, Index count, Strided<T> c) {
+  constexpr Index width = panel_width<T>;
+  const Index piece = ceil_div(depth, ceil_div(depth, panel_depth));
+  const Index block = ceil_div(ceil_div(rows, ceil_div(rows + 1, 200)), tile_rows) * tile_rows;
+  for (Index row = 0; row < rows; row += block) {
+    for (Index first = 0; first < depth; first += piece) {
+      const Index terms = std::min(piece, depth - first);
+      for (Index number = 0; number < count; ++number) {
+        const T* const own = b + (number * depth + first) * width;
+        multiply_panel<T>(std::min(block, rows - row), terms, a.from(row, first), {own, width},
+                          c.from(row, number * width), first > 0,
+                          number + 1 < count ? std::span(own + depth * width, terms * width)
+                                             : std::span<const T>{});
+      }
+    }
   }
 }
 

@@ -77,6 +77,24 @@ class Values {
                    : static_cast<const double*>(data_.get())[i * stride_];
   }
 
+  /// Calls `visit(i, value)` for a range of the values.
+  template <class Visit>
+  void for_each(Range range, Visit visit) const {
+    const auto walk = [&, stride = stride_](const auto* data) {
+      for (Index i = range.begin; i < range.end; ++i) visit(i, double{data[i * stride]});
+    };
+    single_ ? walk(static_cast<const float*>(data_.get()))
+            : walk(static_cast<const double*>(data_.get()));
+  }
+
+  /// Asks the caches for a range of the values, if they lie side by side.
+  [[gnu::always_inline]] void prefetch(Range range) const {
+    const Index bytes = single_ ? 4 : 8;
+    if (stride_ == 1)
+      detail::prefetch(static_cast<const char*>(data_.get()) + range.begin * bytes,
+                       range.size() * bytes);
+  }
+
  private:
   std::shared_ptr<const void> data_;
   Index size_ = 0;
@@ -152,11 +170,13 @@ class Features {
       for (Index i = sparse_->starts[row]; i < sparse_->starts[row + 1]; ++i)
         visit(row, Index{sparse_->columns[i]}, sparse_->values[i]);
     }
-    constexpr Index block = 16;
+    constexpr Index block = 128;
     for (Index first = rows.begin; !sparse_ && first < rows.end; first += block) {
       for (Index column = 0; column < width_; ++column) {
-        for (Index row = first; row < std::min(first + block, rows.end); ++row)
-          visit(row, column, columns_[column][row]);
+        if (column + 1 < width_)
+          columns_[column + 1].prefetch({first, std::min(first + block, rows.end)});
+        columns_[column].for_each({first, std::min(first + block, rows.end)},
+                                  [&](Index row, double value) { visit(row, column, value); });
       }
     }
   }

@@ -48,8 +48,9 @@ class Scores {
       if (label == no_label) continue;
       auto [entry, added] = actual_places.try_emplace(label);
       if (added) entry->second = place_of(name_of(label, truth.schema.classes));
-      const Index predicted = model_.index(predictions[row]);
       ++classes_[entry->second].actual;
+      if (predictions[row] == no_label) continue;
+      const Index predicted = model_.index(predictions[row]);
       ++classes_[predicted].predicted;
       classes_[predicted].correct += Index{predicted == entry->second};
     }

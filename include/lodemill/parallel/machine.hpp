@@ -19,10 +19,10 @@ namespace lodemill {
 struct Machine {
   double flops = 70e9;  ///< Of one core, in a matrix product of floats.
   double memory_rate =
-      60e9;  ///< Bytes a second that one core reads and writes, from its outer caches.
-  double latency = 1.5e-6;  ///< Seconds, of one round of a small sum over ranks.
-  double bandwidth = 3e9;   ///< Bytes a second that a rank sends in a large one.
-  double memory = 4e9;      ///< Bytes for each rank.
+      60e9;               ///< Bytes a second that one core reads and writes, from its outer caches.
+  double latency = 3e-6;  ///< Seconds, of one round of a small sum over ranks.
+  double bandwidth = 3e9;  ///< Bytes a second that a rank sends in a large one.
+  double memory = 4e9;     ///< Bytes for each rank.
 
   /// A sum takes log2(ranks) rounds, and each rank sends all but its own share twice.
   [[nodiscard]] double all_reduce_seconds(double bytes, int ranks) const {
@@ -85,11 +85,19 @@ inline Machine measure_machine(const Context& context) {
                             for (float& value : values) value = value / 2 + product[0][0];
                           });
     if (ranks.size() > 1) {
-      machine.latency =
-          seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, std::span{values}.first(1)); }) /
-          std::ceil(std::log2(ranks.size()));
+      // Through a sum of a few kilobytes, as those of a mini-batch are: a single number takes a
+      // shortcut.
+      const auto some = std::span{values}.first(1024);
       machine.bandwidth = 2 * bytes * (ranks.size() - 1) / ranks.size() /
                           seconds_of(ranks, 2, [&] { all_reduce<Sum>(ranks, values); });
+      machine.latency = 0;
+      const double waiting =
+          seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, some); }) -
+          machine.all_reduce_seconds(static_cast<double>(some.size_bytes()), ranks.size());
+      machine.latency =
+          std::max(waiting,
+                   seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, some.first(1)); })) /
+          std::ceil(std::log2(ranks.size()));
     }
     const auto hosts = all_gather(ranks, std::array{context.host_leader()});
     const Index own = sysconf(_SC_PHYS_PAGES) /

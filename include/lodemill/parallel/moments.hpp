@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "lodemill/core/threads.hpp"
@@ -14,7 +15,9 @@ namespace lodemill::detail {
 
 /// Calls `visit(i, column, value)` for the stored values of row `rows[i]` of `x`. Rows must rise.
 template <class Visit>
-void for_each_value(const Features& x, std::span<const Index> rows, Visit visit) {
+[[gnu::flatten, gnu::always_inline]] inline void for_each_value(const Features& x,
+                                                                std::span<const Index> rows,
+                                                                Visit visit) {
   for (Index begin = 0, end = 1; begin < std::ssize(rows); begin = end++) {
     while (end < std::ssize(rows) && rows[end] == rows[end - 1] + 1) ++end;
     const Index shift = begin - rows[begin];
@@ -70,11 +73,19 @@ class Moments {
     parallel_for(threads, threads, [&](Index part, int /*thread*/) {
       const Range own = share({0, std::ssize(rows_)}, threads, part);
       Column* const columns = parts[part].data();
+      // The sums of one column stay in registers for as long as its values follow each other.
+      Column sums;
+      Index current = width;
       for_each_value(x_, rows_.subspan(own.begin, own.size()),
                      [&](Index /*i*/, Index column, double value) {
-                       if (column < width && !std::isnan(value))
-                         add(columns[column], column, value);
+                       if (column >= width || std::isnan(value)) return;
+                       if (column != current) {
+                         columns[std::exchange(current, column)] = sums;
+                         sums = columns[column];
+                       }
+                       add(sums, column, value);
                      });
+      columns[current] = sums;
     });
     std::vector<double> highs(2 * width, -HUGE_VAL);
     std::vector<double> sums(2 * width);

@@ -10,6 +10,7 @@
 #include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
@@ -59,6 +60,18 @@ template <template <class> class Operation, class T>
 [[nodiscard]] T all_reduce(const Communicator& ranks, T value) {
   all_reduce<Operation>(ranks, std::span{&value, 1});
   return value;
+}
+
+/// Replaces each pair of a `double` and an `int` by the least over the ranks, in the order of both.
+/// Collective.
+template <class Pair>
+  requires(sizeof(Pair) == sizeof(std::pair<double, int>) && std::is_standard_layout_v<Pair>)
+void all_reduce_least(const Communicator& ranks, std::span<Pair> pairs) {
+  if (ranks.size() == 1) return;
+  ranks.roll_call();
+  detail::in_messages(ranks, pairs, [&](Pair* data, int count) {
+    MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE_INT, MPI_MINLOC, ranks.mpi());
+  });
 }
 
 /// Whether `condition` holds on any rank. Collective.

@@ -74,6 +74,11 @@ class Trainer {
     return trained;
   }
 
+  /// `run` on rows in memory.
+  [[nodiscard]] auto run_on(const Context& context, Dataset data, const Observer& observer) const {
+    return method().run(context, std::move(data), observer);
+  }
+
   template <class Run>
   auto timed(const Context& context, Run run) const {
     return context.collectively([&] {
@@ -90,6 +95,28 @@ class Trainer {
   [[nodiscard]] const Method& method() const { return static_cast<const Method&>(*this); }
 
   Options options_;
+};
+
+/// The same, for a method that also trains on rows without labels.
+template <class Method, class Options>
+class UnlabelledTrainer : public Trainer<Method, Options> {
+  using Base = Trainer<Method, Options>;
+
+ public:
+  using Base::Base;
+  using Base::fit;
+  using Base::train;
+
+  template <std::convertible_to<Features> X>
+  [[nodiscard]] auto train(const Context& context, const X& x,
+                           const Observer& observer = {}) const {
+    return this->timed(context, [&] { return this->run_on(context, Dataset{x}, observer); });
+  }
+
+  template <std::convertible_to<Features> X>
+  [[nodiscard]] auto fit(const Context& context, const X& x, const Observer& observer = {}) const {
+    return train(context, x, observer).model;
+  }
 };
 
 }  // namespace lodemill::detail

@@ -16,9 +16,9 @@ namespace lodemill::detail {
 /// The forward and backward passes of a chunk of rows. Each thread of a team takes its own rows
 /// through all layers, so threads meet only where the model parts add up their sums.
 template <class T>
-class Passes {
+class Propagation {
  public:
-  Passes(const Shard<T>& shard, Output output, bool sparse, Index most_rows, Team& team)
+  Propagation(const Shard<T>& shard, Output output, bool sparse, Index most_rows, Team& team)
       : shard_{shard},
         output_{output},
         team_{team},
@@ -73,9 +73,10 @@ class Passes {
   [[nodiscard]] bool is_sparse(Index layer) const { return layer == 0 && !sparse_rows_.empty(); }
 
   /// Writes or adds the gradient of some `inputs` of one panel of a dense layer, over `rows`.
-  void dense_gradient(Index layer, Index number, Range inputs, Index rows, T* gradient, bool add) {
+  void dense_gradient(Index layer, Index number, Range inputs, Index rows, T* gradient, bool add,
+                      std::span<const T> next) {
     multiply_panel<T>(inputs.size(), rows, values_[layer].transposed(inputs.begin),
-                      deltas_[layer].from(0, number * panel), {gradient, panel}, add);
+                      deltas_[layer].from(0, number * panel), {gradient, panel}, add, next);
   }
 
   /// Adds the gradient of some panels of a sparse first layer to an array of the shard.
@@ -103,8 +104,10 @@ class Passes {
         __builtin_prefetch(sparse_rows_[i].data());
         __builtin_prefetch(&sparse_rows_[i].back());
       } else {
-        *std::ranges::copy(samples.dense_row(rows[i]), values_[0][i]).out =
-            static_cast<T>(shard_.has_biases(0));
+        const auto next = samples.dense_row(rows[std::min(i + 1, own.end - 1)]);
+        prefetch(next.data(), std::ssize(next));
+        const auto row = samples.dense_row(rows[i]);
+        *std::copy_n(row.data(), row.size(), values_[0][i]) = static_cast<T>(shard_.has_biases(0));
       }
       samples.write_targets(rows[i], deltas_.back()[i], output_.width);
     }
@@ -112,19 +115,15 @@ class Passes {
 
   void weigh(Index layer, Range own, const T* weights) {
     Sheet<T>& sums = values_[layer + 1];
-    const Index block =
-        is_sparse(layer) ? 1 : 11 * tile_rows;  // Their inputs stay in the second cache.
-    for (Index row = own.begin; row < own.end; row += block) {
-      for (Index number = 0; number < shard_.panels(layer); ++number) {
-        const T* const part = weights + shard_.place(layer, number);
-        if (is_sparse(layer)) {
-          multiply_sparse(sparse_rows_[row], part, sums[row] + number * panel);
-        } else {
-          multiply_panel<T>(std::min(block, own.end - row), shard_[layer].depth(),
-                            values_[layer].factor(row), {part, panel},
-                            sums.from(row, number * panel), false);
-        }
-      }
+    if (!is_sparse(layer)) {
+      return multiply_panels(own.size(), shard_[layer].depth(), values_[layer].factor(own.begin),
+                             weights + shard_.place(layer, 0), shard_.panels(layer),
+                             sums.from(own.begin, 0));
+    }
+    for (Index row = own.begin; row < own.end; ++row) {
+      for (Index number = 0; number < shard_.panels(0); ++number)
+        multiply_sparse(sparse_rows_[row], weights + shard_.place(0, number),
+                        sums[row] + number * panel);
     }
   }
 

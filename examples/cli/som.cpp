@@ -1,0 +1,212 @@
+#include <lodemill/plot/som.hpp>
+#include <lodemill/som.hpp>
+#include <memory>
+
+#include "commands.hpp"
+
+namespace cli {
+namespace {
+
+struct MapRequest {
+  lm::SomOptions options;
+  std::string codebook;
+};
+
+void describe(const lm::SomModel& model, Summary& summary) {
+  const lm::Lattice& lattice = model.lattice();
+  const std::string size = std::to_string(lattice.rows) + 'x' + std::to_string(lattice.columns);
+  const std::string grid = lattice.hexagonal() ? "hexagonal" : "rectangular";
+  const lm::Index idle = std::ranges::count(model.hits(), 0);
+  summary.json.update({{"map", size},
+                       {"grid", grid},
+                       {"toroidal", lattice.toroidal},
+                       {"units_without_hits", idle}});
+  summary.line("Map", size + ", " + grid + (lattice.toroidal ? ", toroidal, " : ", ") +
+                          count(idle, "unit") + " without hits");
+}
+
+void describe_errors(const std::string& prefix, double quantisation, double topographic,
+                     Summary& summary) {
+  summary.json.update(
+      {{prefix + "quantisation_error", quantisation}, {prefix + "topographic_error", topographic}});
+  summary.line(prefix.empty() ? "Error" : "Test error",
+               "quantisation " + roughly(quantisation) + ", topographic " + percent(topographic));
+}
+
+void describe(const lm::SomReport& report, Summary& summary) {
+  summary.json.update({{"shape", shape_name(report.shape)},
+                       {"epochs", report.epochs},
+                       {"radius", report.radius},
+                       {"final_radius", report.final_radius},
+                       {"losses", report.losses},
+                       {"own_units", report.own_units},
+                       {"unit_updates", report.unit_updates},
+                       {"epoch_seconds", report.epoch_seconds}});
+  if (report.ranks > 1) summary.line("Layout", shape_name(report.shape) + ", samples x units");
+  summary.line("Training", count(report.epochs, "epoch") + ", radius from " +
+                               roughly(report.radius) + " to " + roughly(report.final_radius));
+  describe_errors("", report.quantisation_error, report.topographic_error, summary);
+}
+
+void write_map(const lm::SomModel& model, const Job& job, const Settings& settings) {
+  job.write(settings.plot, [&] { return lm::plot(model); });
+  job.write(settings.map_files.planes, [&] { return lm::plot_planes(model); });
+  job.write(settings.map_files.som_pak, [&] { return lm::to_som_pak(model); });
+  job.write(settings.map_files.esom_file(".wts"), [&] { return lm::to_esom_weights(model); });
+  job.write(settings.map_files.esom_file(".umx"), [&] { return lm::to_esom_heights(model); });
+}
+
+/// Every rank reads all of it.
+lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path) {
+  return context.collectively([&] {
+    const lm::Dataset units =
+        lm::read(lm::Context{{.threads = 1}}, lm::File{path, {.labelled = false}});
+    lm::RowMatrix codebook{units.rows(), units.x.width()};
+    for (lm::Index i = 0; i < units.schema.width; ++i) {
+      if (units.schema.categorical(i)) throw lm::Error{path + ": a codebook has only numbers"};
+    }
+    units.x.for_each({0, units.rows()}, [&](lm::Index unit, lm::Index i, double value) {
+      codebook.row(unit)[i] = value;
+    });
+    return codebook;
+  });
+}
+
+/// A map predicts units. Its units' labels, if it has any, are what a file's labels are scored by.
+Predictor predictor_of(const lm::SomModel& model, const Settings& settings) {
+  Predictor predictor{model, settings};
+  predictor.names_classes = false;
+  if (!model.unit_labels().empty())
+    predictor.classes = [&model](const lm::Dataset& rows) { return model.classify(rows); };
+  return predictor;
+}
+
+void test(const lm::SomModel& model, Job& job, const Settings& settings) {
+  Predictor predictor = predictor_of(model, settings);
+  lm::MapTally tally{model.lattice()};
+  predictor.labels = [&](const lm::Dataset& rows) {
+    const auto matches = model.match(rows, job.context().threads());
+    tally.add(matches);
+    std::vector<lm::Label> units(matches.size());
+    std::ranges::transform(matches, units.begin(), &lm::Match::best);
+    return units;
+  };
+  job.test(predictor);
+  tally = lm::combine(job.context(), tally);
+  describe_errors("test_", tally.quantisation_error(), tally.topographic_error(), job.summary);
+}
+
+void train(const lm::Context& context, const Settings& settings, const MapRequest& request) {
+  lm::SomOptions options = request.options;
+  options.shape = settings.shape;
+  options.seed = settings.seed;
+  check(options);
+  const MapFiles& files = settings.map_files;
+  Job job{context,
+          settings,
+          {settings.data, settings.test, request.codebook},
+          {settings.model, settings.output, settings.plot, files.planes, files.som_pak,
+           files.esom_file(".wts"), files.esom_file(".umx"), files.esom_file(".bm")}};
+  if (!request.codebook.empty()) options.codebook = read_codebook(context, request.codebook);
+  const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
+    return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
+      return lm::SelfOrganizingMap<lm::LoaderPolicy<Loader>, lm::ParallelPolicy<Layout>>{options}
+          .train(context, lm::File{settings.data, settings.reading}, job.progress());
+    });
+  });
+  const auto& model = trained.model;
+  job.write(settings.model, [&] { return lm::to_text(model); });
+  write_map(model, job, settings);
+  if (!files.esom.empty()) {
+    const auto units =
+        context.collectively([&] { return lm::gather(context.ranks(), trained.report.units); });
+    job.write(files.esom_file(".bm"), [&] { return lm::to_esom_matches(model, units.all()); });
+  }
+
+  job.add(trained.report, model.schema());
+  describe(model, job.summary);
+  describe(trained.report, job.summary);
+  settings.test.empty() ? job.write_numbers(settings.output, trained.report.units)
+                        : test(model, job, settings);
+  job.finish(std::cout);
+}
+
+void with_map(const lm::ModelFile& file, const Settings& settings,
+              const std::function<void(const Predictor&)>& use) {
+  const auto model = file.get<lm::SomModel>();
+  use(predictor_of(model, settings));
+}
+
+void show_map(const lm::ModelFile& file, Job& job, const Settings& settings,
+              const Showing& /*showing*/) {
+  const auto model = file.get<lm::SomModel>();
+  write_map(model, job, settings);
+  job.summary.add(model.schema());
+  describe(model, job.summary);
+}
+
+void add_map(CLI::App& app, MapRequest& request) {
+  lm::SomOptions& options = request.options;
+  const auto set_map = [&options](const std::string& text) {
+    const auto [rows, columns] = to_pair<lm::Index>("--map", text);
+    options.map = {rows, columns};
+  };
+  for (CLI::Option* option :
+       {app.add_option_function<std::string>(
+               "--map", set_map, "Rows and columns; by default about 5 sqrt(rows) units")
+            ->type_name("RxC"),
+        add_choice(
+            app, "--grid", options.grid,
+            {{"rectangular", lm::MapGrid::rectangular}, {"hexagonal", lm::MapGrid::hexagonal}},
+            "By default rectangular"),
+        app.add_flag("--toroidal", options.toroidal, "Join opposite edges"),
+        add_choice(
+            app, "--neighbourhood", options.neighbourhood,
+            {{"gaussian", lm::Neighbourhood::gaussian}, {"bubble", lm::Neighbourhood::bubble}},
+            "By default gaussian"),
+        add_choice(app, "--mode", options.mode,
+                   {{"batch", lm::SomMode::batch}, {"online", lm::SomMode::online}},
+                   "By default batch"),
+        add_number(app, "--epochs", options.epochs, "By default 20, or online 100 steps a unit"),
+        add_number(app, "--radius", options.radius,
+                   "At the start; by default a quarter of the longer side"),
+        add_number(app, "--final-radius", options.final_radius,
+                   "By default 0.5; both are doubled for a bubble"),
+        add_number(app, "--rate", options.rate, "Of online training, at the start"),
+        add_number(app, "--final-rate", options.final_rate, "And at the end"),
+        add_choice(app, "--cooling", options.cooling,
+                   {{"exponential", lm::Cooling::exponential}, {"linear", lm::Cooling::linear}},
+                   "How radius and rate fall; by default exponential"),
+        add_choice(app, "--start", options.start,
+                   {{"components", lm::SomStart::components}, {"samples", lm::SomStart::samples}},
+                   "By default the principal components"),
+        add_path(app, "--codebook", request.codebook,
+                 "Start from this CSV file, with a row for each unit")
+            ->needs("--map")
+            ->excludes("--start"),
+        app.add_flag("--standardize", options.standardize,
+                     "Measure distances in each column's own deviation")}) {
+    option->group("Map");
+  }
+}
+
+}  // namespace
+
+const ModelKind som_kind{lm::SomModel::kind, with_map, show_map};
+
+Command som_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("som", "Train a self-organising map");
+  const auto request = std::make_shared<MapRequest>();
+  add_training_options(app, settings);
+  add_map_files(app, settings);
+  add_layout_options(app, settings);
+  add_choice(app, "--assignment", request->options.assignment,
+             {{"block", lm::Assignment::block}, {"skewed", lm::Assignment::skewed}},
+             "How the ranks divide the units; by default skewed")
+      ->group("Running");
+  add_map(app, *request);
+  return {&app,
+          [&settings, request](const lm::Context& context) { train(context, settings, *request); }};
+}
+
+}  // namespace cli

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "lodemill/parallel/agreement.hpp"
+#include "lodemill/parallel/unify.hpp"
+#include "lodemill/policy/parallel.hpp"
+#include "lodemill/som/batch.hpp"
+#include "lodemill/som/combine.hpp"
+#include "lodemill/som/model.hpp"
+#include "lodemill/som/online.hpp"
+#include "lodemill/som/regimen.hpp"
+#include "lodemill/som/start.hpp"
+
+namespace lodemill::detail {
+
+/// One collective run of a self-organising map.
+class SomTraining {
+ public:
+  SomTraining(const Context& context, const SomOptions& options, ChooseShape choose_shape,
+              Dataset data, const Observer& observer)
+      : context_{context},
+        options_{options},
+        observer_{observer},
+        data_{unify(context.ranks(), std::move(data))},
+        rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
+        regimen_{options, rows_},
+        grid_{context.ranks(), plan(choose_shape)} {
+    static_cast<Report&>(report_) = {
+        .rows = rows_, .ranks = context.size(), .threads = context.threads()};
+    report_.shape = grid_.shape();
+    report_.radius = regimen_.radius;
+    report_.final_radius = regimen_.final_radius;
+    check_columns();
+  }
+
+  Trained<SomModel, SomReport> run() && {
+    const MapColumns columns{context_, data_, options_.standardize};
+    if (auto warning = columns.scale_warning(data_.schema);
+        !warning.empty() && !options_.standardize)
+      report_.warnings.push_back(std::move(warning));
+    auto units = organise(columns);
+    SomModel model =
+        annotate(SomModel{{data_.schema, regimen_.lattice, options_.neighbourhood, columns.scales,
+                           std::move(units), std::vector<Index>(regimen_.lattice.units())}});
+    return {std::move(model), std::move(report_)};
+  }
+
+ private:
+  [[nodiscard]] Shape plan(ChooseShape choose_shape) const {
+    const bool online = options_.mode == SomMode::online;
+    const Shape shape = choose_shape(context_.size(), options_.shape, [&](Shape other) {
+      return online ? other.data : map_cost(regimen_.lattice, rows_, data_.schema.width, other);
+    });
+    if (online && shape.data > 1) {
+      fail(
+          "online training needs each row's update before the next row, so the rows cannot be "
+          "divided ",
+          shape.data, " ways; use the node `parallel` policy, or the batch `mode`");
+    }
+    return shape;
+  }
+
+  void check_columns() {
+    Schema& schema = data_.schema;
+    schema.missing.reset();
+    schema.targets.clear();
+    if (schema.width == 0) fail("the rows have no features");
+    for (Index column = 0; column < std::ssize(schema.columns); ++column) {
+      if (schema.categorical(column))
+        fail("column ", quote(schema.name(column)),
+             " holds categories, but a map needs numbers; name it in the `label` or the `ignore` "
+             "option");
+    }
+    regimen_.lattice.check(schema.width);
+  }
+
+  /// Returns the vectors of all units.
+  std::vector<double> organise(const MapColumns& columns) {
+    MapState map{grid_,   regimen_.lattice, options_.assignment,
+                 data_.x, columns.scales,   context_.threads()};
+    if (options_.codebook.rows() > 0) {
+      start_from_codebook(map, columns, options_.codebook);
+    } else if (options_.start == SomStart::samples) {
+      start_from_samples(map, columns, options_.seed);
+    } else {
+      start_from_components(map, columns);
+    }
+    options_.mode == SomMode::batch ? run_batch(map, columns) : run_online(map);
+    report_.own_units = map.share.size();
+    report_.unit_updates = map.updates;
+    map.rows = Buffer<double>{};
+    return map.gather();
+  }
+
+  void run_batch(MapState& map, const MapColumns& columns) {
+    BatchEpochs epochs{map, columns, options_.neighbourhood};
+    run_epochs([&](Index epoch) {
+      return epochs.run(
+          regimen_.cooled(regimen_.radius, regimen_.final_radius, epoch, regimen_.epochs));
+    });
+  }
+
+  void run_online(MapState& map) {
+    OnlineEpochs epochs{map, options_.neighbourhood};
+    run_epochs([&](Index epoch) {
+      return epochs.run(OnlineEpochs::order(rows_, options_.seed, epoch), [&](Index step) {
+        const auto cooled = [&](double first, double last) {
+          return regimen_.cooled(first, last, epoch * rows_ + step, regimen_.epochs * rows_);
+        };
+        return OnlineEpochs::Step{cooled(regimen_.radius, regimen_.final_radius),
+                                  cooled(options_.rate, options_.final_rate)};
+      });
+    });
+  }
+
+  void run_epochs(const std::function<double(Index)>& run_epoch) {
+    while (report_.epochs < regimen_.epochs && !report_.stopped) {
+      Stopwatch watch;
+      const double loss = all_reduce<Sum>(grid_.across_data(), run_epoch(report_.epochs)) /
+                          static_cast<double>(rows_);
+      report_.epoch_seconds += watch.lap();
+      report_.losses.push_back(loss);
+      const double fraction =
+          static_cast<double>(++report_.epochs) / static_cast<double>(regimen_.epochs);
+      report_.stopped =
+          should_stop(context_.ranks(), observer_, {"epoch", report_.epochs, fraction, loss}) &&
+          fraction < 1;
+    }
+  }
+
+  /// Finds where the rows fall on the finished map.
+  SomModel annotate(SomModel model) {
+    const auto matches = model.match(data_.x, context_.threads());
+    for (const Match& match : matches) report_.units.push_back(match.best);
+    MapTally own{regimen_.lattice};
+    own.add(matches, data_.y);
+    MapTally all = combine(context_, std::move(own));
+    report_.quantisation_error = all.quantisation_error();
+    report_.topographic_error = all.topographic_error();
+    if (all.rows < rows_)
+      report_.notes.push_back(concat(rows_ - all.rows, " row(s) have no value, and so no unit"));
+    SomParts parts = std::move(model).take();
+    if (!all.votes.empty()) parts.labels = all.unit_labels();
+    parts.hits = std::move(all.hits);
+    return SomModel{std::move(parts)};
+  }
+
+  const Context& context_;
+  const SomOptions& options_;
+  const Observer& observer_;
+  Dataset data_;
+  Index rows_;
+  MapRegimen regimen_;
+  Grid grid_;
+  SomReport report_;
+};
+
+}  // namespace lodemill::detail
