@@ -4,6 +4,7 @@ project(lodemill VERSION 0.1.0 LANGUAGES CXX
 
 option(LODEMILL_MPI "Provide lodemill::lodemill; without MPI there is only lodemill::models" ON)
 option(LODEMILL_OPENMP "Use threads, if the compiler has OpenMP" ON)
+option(LODEMILL_OPENCL "Provide lodemill::opencl, if OpenCL is found" ON)
 option(LODEMILL_PROGRAMS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LODEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LODEMILL_NATIVE "Build the project's own programs for this processor" ON)

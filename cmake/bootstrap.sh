@@ -4,6 +4,7 @@
 build_packages=(
   g++ cmake ninja-build ccache openmpi-bin libboost-mpi-dev libboost-serialization-dev
   libboost-iostreams-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
+  opencl-clhpp-headers ocl-icd-opencl-dev
 )
 
 # Lets mpirun work in a container, where the user is root.

@@ -22,6 +22,10 @@ function(test_unit name)
 endfunction()
 test_unit(first core data parallel policy tree som)
 test_unit(second linear cluster bp)
+if(TARGET lodemill-opencl)
+  test_unit(second opencl)
+  target_link_libraries(lodemill-tests PRIVATE lodemill::opencl)
+endif()
 
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
@@ -42,6 +46,12 @@ foreach(ranks IN ITEMS 2 3 4 7)
 endforeach()
 ranks_test(6 [grids] --abort)
 
+# Packets must not depend on shared memory.
+add_test(NAME packets-over-tcp COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
+  $<TARGET_FILE:lodemill-tests> [packets],[devices] --abort)
+set_tests_properties(packets-over-tcp PROPERTIES TIMEOUT 240 ENVIRONMENT
+  "${environment};OMPI_MCA_pml=ob1;OMPI_MCA_btl=tcp,self;OMPI_MCA_btl_tcp_if_include=lo")
+
 function(example_test name expected)
   add_test(NAME example-${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
     $<TARGET_FILE:example-${name}> ${ARGN})
@@ -59,7 +69,11 @@ example_test(sgd "stale: accuracy 0.98")
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
   PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-foreach(subject IN ITEMS program tree linear cluster bp som real_data)
+set(subjects program tree linear cluster bp som real_data)
+if(TARGET lodemill-opencl)
+  list(APPEND subjects devices)
+endif()
+foreach(subject IN LISTS subjects)
   add_test(NAME cli-${subject} COMMAND Python3::Interpreter -B -m unittest -v test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli-${subject} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment};${program}")

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "devices.hpp"
 #include "known_classes.hpp"
 
 namespace cli {
@@ -53,6 +54,11 @@ void describe(const lm::ClusterReport& report, const lm::ClusterOptions& options
                        {"min_size", report.min_size},
                        {"noise_rows", report.noise_rows},
                        {"density_seconds", report.density_seconds},
+                       {"hat_seconds", report.hat_seconds},
+                       {"solve_seconds", report.solve_seconds},
+                       {"search_seconds", report.search_seconds},
+                       {"evaluate_seconds", report.evaluate_seconds},
+                       {"searched_points", report.searched_points},
                        {"graph_seconds", report.graph_seconds},
                        {"label_seconds", report.label_seconds}});
   summary.line("Noise", count(report.noise_rows, "row"));
@@ -63,12 +69,14 @@ void describe(const lm::ClusterReport& report, const lm::ClusterOptions& options
                              (options.threshold ? ", one threshold" : ", parted by valleys"));
 }
 
-void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options) {
+void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options,
+           const DeviceChoice& device) {
   check(options);
   Job job{context,
           settings,
           {settings.data, settings.test},
           {settings.model, settings.output, settings.plot}};
+  options.device = open_device(device, job);
   lm::File file{settings.data, settings.reading};
   file.options.labelled = file.options.label.given();
   file.options.missing = file.options.missing.value_or(lm::Missing::error);
@@ -143,6 +151,11 @@ Command cluster_command(CLI::App& program, Settings& settings) {
   add_plot_columns(app, settings);
   add_missing_option(app, settings);
   add_table_option(app, settings);
+  const auto device = std::make_shared<DeviceChoice>();
+  add_device_option(app, *device);
+  add_number(app, "--packet-size", options->packet_size,
+             "Points that a rank takes over from a slower one at a time; 0 for none")
+      ->group("Running");
   add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the points")
       ->group("Running");
   const auto number = [&](const std::string& name, auto& target, const std::string& help) {
@@ -160,8 +173,20 @@ Command cluster_command(CLI::App& program, Settings& settings) {
   app.add_flag("--standardize", options->standardize,
                "Measure distances in each column's own spread")
       ->group("Clustering");
-  return {&app,
-          [&settings, options](const lm::Context& context) { train(context, settings, *options); }};
+  return {&app, [&settings, options, device](const lm::Context& context) {
+            train(context, settings, *options, *device);
+          }};
+}
+
+Command devices_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("devices", "List this host's OpenCL devices");
+  app.add_flag("--json", settings.json, "Print one JSON object in place of the list");
+  return {&app, [&settings](const lm::Context& context) {
+            Job job{context, settings, {}, {}};
+            job.summary.line("cpu", count(context.threads(), "thread"));
+            list_devices(job.summary);
+            job.finish(std::cout);
+          }};
 }
 
 }  // namespace cli

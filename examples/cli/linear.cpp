@@ -55,6 +55,7 @@ void describe(const lm::SvmReport& report, Summary& summary) {
                        {"refined", report.refined},
                        {"refine_reason", report.refine_reason},
                        {"passes", report.passes},
+                       {"own_subsamples", report.own_subsamples},
                        {"average_seconds", report.average_seconds},
                        {"refine_seconds", report.refine_seconds}});
   summary.line(
@@ -196,6 +197,9 @@ Command svm_command(CLI::App& program, Settings& settings) {
   add_number(app, "--subsample-size", options.subsample_size, "Rows in a subsample")->group("SVM");
   add_number(app, "--subsamples", options.subsamples, "By default 20, and more until they settle")
       ->group("SVM");
+  add_number(app, "--packet-size", options.packet_size,
+             "Subsamples that a rank takes over from a slower one at a time; 0 for none")
+      ->group("Running");
   add_choice(app, "--refine", options.refine,
              {{"auto", lm::Refine::automatic}, {"on", lm::Refine::on}, {"off", lm::Refine::off}},
              "Go on to the exact solution; by default where needed")

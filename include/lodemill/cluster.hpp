@@ -47,7 +47,9 @@ class SparseGridClustering
   template <std::convertible_to<Features> X>
   [[nodiscard]] auto estimate_density(const Context& context, const X& x) const {
     return this->timed(context, [&] {
-      return detail::ClusterTraining{context, this->options(), Dataset{x}}.estimate_density();
+      return detail::ClusterTraining{context, this->options(), detail::PointTable::of<Table>(),
+                                     Dataset{x}}
+          .estimate_density();
     });
   }
 
@@ -55,8 +57,9 @@ class SparseGridClustering
   friend detail::Trainer<SparseGridClustering, ClusterOptions>;
 
   [[nodiscard]] auto run(const Context& context, Dataset data, const Observer& observer) const {
-    return detail::ClusterTraining{context, this->options(), std::move(data)}.cluster(
-        detail::PointTable::of<Table>(), observer);
+    return detail::ClusterTraining{context, this->options(), detail::PointTable::of<Table>(),
+                                   std::move(data)}
+        .cluster(observer);
   }
 
   [[nodiscard]] auto run(const Context& context, File file, const Observer& observer) const {

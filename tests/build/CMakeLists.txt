@@ -30,6 +30,9 @@ must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 # precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
+if(NOT TARGET lodemill-opencl)
+  list(FILTER headers EXCLUDE REGEX /opencl/)
+endif()
 add_library(lodemill-headers OBJECT EXCLUDE_FROM_ALL)
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT headers/${header}.cpp CONTENT "#include <${header}>\n")

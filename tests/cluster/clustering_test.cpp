@@ -7,42 +7,13 @@
 #include <lodemill/plot/cluster.hpp>
 #include <vector>
 
-#include "support/support.hpp"
+#include "support/points.hpp"
 
 namespace {
-
-using Coordinate = std::function<double(Index row, Index column)>;
-
-lm::Features rows_from(lm::Range rows, Index width, const Coordinate& coordinate) {
-  std::vector<lm::Values> columns;
-  for (Index column = 0; column < width; ++column) {
-    std::vector<double> values;
-    for (Index row = rows.begin; row < rows.end; ++row) values.push_back(coordinate(row, column));
-    columns.emplace_back(std::move(values));
-  }
-  return lm::Features{std::move(columns)};
-}
 
 /// Three round clusters, taking turns, 10 deviations apart in each column.
 double three_blobs(Index row, Index column) {
   return 10 * static_cast<double>(row % 3) + lm::Random{5, 100 * row + column}.normal();
-}
-
-std::vector<std::vector<Index>> brute_force_neighbours(const lm::Features& x, Index count) {
-  const auto points = lm::detail::Metric{std::vector<double>(x.width(), 1)}.points(x, 0);
-  std::vector<std::vector<Index>> all(x.rows());
-  for (Index row = 0; row < x.rows(); ++row) {
-    std::vector<std::pair<double, Index>> others;
-    for (Index other = 0; other < x.rows(); ++other) {
-      if (other != row)
-        others.emplace_back(lm::detail::squared_distance(points[row], points[other], x.width()),
-                            other);
-    }
-    std::ranges::sort(others);
-    for (Index i = 0; i < std::min(count, std::ssize(others)); ++i)
-      all[row].push_back(others[i].second);
-  }
-  return all;
 }
 
 /// The thesis' method, as it reads.
@@ -86,36 +57,7 @@ std::vector<lm::Label> part_of(const std::vector<lm::Label>& labels, lm::Range r
 }  // namespace
 
 TEST_CASE("the neighbours equal brute force, with ties by row", "[mpi]") {
-  const auto context = world(2);
-  const auto draw = [](Index row, Index column) { return lm::Random{1, 100 * row + column}; };
-  const std::vector<std::pair<Index, Coordinate>> cases = {
-      {7, [&](Index r, Index c) { return draw(r, c).uniform(); }},
-      {3, [&](Index r, Index c) { return draw(r, c).below(9); }},
-      {1, [&](Index r, Index c) { return 1e9 * static_cast<double>(r % 2) + draw(r, c).normal(); }},
-      {2, [&](Index r, Index c) {
-         return r % 100 == 0 ? 1e40 * draw(r, c).normal() : 1e-20 * draw(r, c).normal();
-       }}};
-  for (const auto& [width, coordinate] : cases) {
-    for (const Index rows : {3, 700}) {
-      const auto expected = brute_force_neighbours(rows_from({0, rows}, width, coordinate), 6);
-      const auto own = lm::share({0, rows}, context.size(), context.rank());
-      const lm::detail::Metric metric{std::vector<double>(width, 1)};
-      const lm::detail::Cloud cloud{context, rows_from(own, width, coordinate), own.begin, metric,
-                                    rows};
-      for (const auto table : {lm::detail::PointTable::of<lm::Replicated>(),
-                               lm::detail::PointTable::of<lm::Distributed>()}) {
-        const lm::detail::Graph graph{context, cloud, 6, table};
-        const auto row_of = graph.field(1, [&](Index point) { return cloud.points().rows[point]; });
-        Index right = 0;
-        for (Index point = 0; point < graph.size(); ++point) {
-          right += Index{
-              std::ranges::equal(graph.neighbours(point), expected[cloud.points().rows[point]], {},
-                                 [&](Index other) { return static_cast<Index>(row_of[other]); })};
-        }
-        CHECK(lm::all_reduce<lm::Sum>(context.ranks(), right) == rows);
-      }
-    }
-  }
+  check_neighbours({.packet_size = 64});
 }
 
 TEST_CASE("with a threshold, the labels are those of the plain method", "[mpi]") {

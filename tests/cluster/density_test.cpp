@@ -108,7 +108,8 @@ TEST_CASE("five points give the reference density", "[mpi]") {
   const auto x = lm::columns(std::span{xs}.subspan(own.begin, own.size()),
                              std::span{ys}.subspan(own.begin, own.size()));
   const std::vector<lm::Bounds> cube(2);
-  CHECK(lm::detail::hat_means(context, {2, 3}, cube, x)[0] == Approx(0.278).epsilon(1e-12));
+  CHECK(lm::detail::hat_means({context, {2, 3}, {}, true}, {2, 3}, cube, x)[0] ==
+        Approx(0.278).epsilon(1e-12));
   const lm::SparseGridClustering<> trainer{
       {.level = 3, .lambda = 0.001, .tolerance = 1e-14, .bounds = cube}};
   const auto values = trainer.estimate_density(context, x)

@@ -95,6 +95,7 @@ class Cloud {
     for (auto& point : point_of_arrival_) ++copies_[point = place_of[point]];
 
     const auto sizes = all_gather(ranks_, std::array{size()});
+    sizes_.assign(sizes.all().begin(), sizes.all().end());
     starts_.resize(ranks_.size() + 1);
     std::partial_sum(sizes.all().begin(), sizes.all().end(), starts_.begin() + 1);
   }
@@ -106,6 +107,29 @@ class Cloud {
   /// The numbers of a rank's points, and how many all have.
   [[nodiscard]] Range numbers(int rank) const { return {starts_[rank], starts_[rank + 1]}; }
   [[nodiscard]] Index total() const { return starts_.back(); }
+
+  [[nodiscard]] std::span<const Index> sizes() const { return sizes_; }
+
+  /// Gives every rank a copy of every other's tree. Collective.
+  void replicate(int threads) {
+    if (ranks_.size() == 1) return;
+    const auto values = all_gather(ranks_, points().values);
+    const auto rows = all_gather(ranks_, points().rows);
+    others_.resize(ranks_.size());
+    parallel_for(threads, ranks_.size(), [&](Index i, int /*thread*/) {
+      const auto rank = static_cast<int>(i);
+      if (rank == ranks_.rank()) return;
+      others_[rank] = {{tree_.dimensions(),
+                        {values[rank].begin(), values[rank].end()},
+                        {rows[rank].begin(), rows[rank].end()}},
+                       tree_.unit()};
+    });
+  }
+
+  /// Another rank's tree is there only after `replicate`.
+  [[nodiscard]] const KdTree& tree_of(int rank) const {
+    return rank == ranks_.rank() ? tree_ : others_.at(rank);
+  }
 
   /// How many rows each of this rank's points stands for.
   [[nodiscard]] std::span<const std::uint32_t> copies() const { return copies_; }
@@ -180,6 +204,8 @@ class Cloud {
   Communicator ranks_;
   KdTree tree_;
   std::vector<std::uint32_t> copies_;
+  std::vector<KdTree> others_;
+  std::vector<Index> sizes_;
   std::vector<Index> starts_;
   std::vector<std::uint32_t> sent_order_;        // This rank's rows, as they were sent.
   std::vector<Index> arrivals_;                  // How many rows came from each rank,

@@ -136,6 +136,7 @@ class Density {
 
   [[nodiscard]] int level() const { return grid_.level(); }
   [[nodiscard]] Index grid_points() const { return grid_.size(); }
+  [[nodiscard]] std::span<const double> coefficients() const { return coefficients_; }
   [[nodiscard]] std::span<const Bounds> bounds() const { return bounds_; }
 
   [[nodiscard]] double volume() const {

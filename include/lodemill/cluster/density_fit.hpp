@@ -1,25 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "lodemill/cluster/density.hpp"
-#include "lodemill/cluster/mass_matrix.hpp"
-#include "lodemill/parallel/context.hpp"
+#include "lodemill/cluster/crew.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
 
 /// The mean of each hat over all ranks' rows. Each value is rounded to a whole number of small
 /// units before it is added, so the sums are the same in any order. Collective.
-inline std::vector<double> hat_means(const Context& context, const SparseGrid& grid,
+inline std::vector<double> hat_means(const Crew& crew, const SparseGrid& grid,
                                      std::span<const Bounds> bounds, const Features& x) {
+  const Context& context = crew.context;
   const Index rows = all_reduce<Sum>(context.ranks(), x.rows());
   const auto columns = varying(bounds);
   const auto unit = [&](Index row, Index dimension) {
@@ -40,17 +39,23 @@ inline std::vector<double> hat_means(const Context& context, const SparseGrid& g
       std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(rows))));
   const double units = std::ldexp(1.0, bits - std::min(0, std::ilogb(highest) + grid.level()));
 
-  std::vector<PerThread<HatWalk>> walks(context.threads(), {HatWalk{grid}});
-  std::vector<std::vector<Index>> sums(context.threads(), std::vector<Index>(grid.size() + 16));
-  parallel_for(context.threads(), ceil_div(x.rows(), HatWalk::block), [&](Index block, int thread) {
-    const Index first = block * HatWalk::block;
-    walks[thread].load(std::min(HatWalk::block, x.rows() - first),
-                       [&](Index i, Index dimension) { return unit(first + i, dimension); });
-    walks[thread].accumulate(units, sums[thread].data());
+  Buffer<double> own(crew.shares_work ? x.rows() * x.width() : 0);
+  if (crew.shares_work)
+    x.for_each({0, x.rows()}, [&](Index row, Index column, double value) {
+      own[row * x.width() + column] = value;
+    });
+  const auto all = all_gather(context.ranks(), std::exchange(own, {}));
+  const auto sizes = all_gather(context.ranks(), std::array{x.rows()});
+  crew.for_points<char>(sizes.all(), 0, [&](int home, Range some, std::span<char> /*results*/) {
+    crew.steps->add_hats(unit_points(some.size(), bounds,
+                                     [&](Index i, Index column) {
+                                       return crew.shares_work
+                                                  ? all[home][(some.begin + i) * x.width() + column]
+                                                  : x(some.begin + i, column);
+                                     }),
+                         units);
   });
-  auto& total = sums.front();
-  for (const auto& own : std::span{sums}.subspan(1))
-    std::ranges::transform(total, own, total.begin(), std::plus{});
+  auto total = crew.steps->take_hat_sums();
   all_reduce<Sum>(context.ranks(), total);
   std::vector<double> means(grid.size());
   for (Index i = 0; i < grid.size(); ++i)
@@ -65,36 +70,24 @@ struct Solution {
 };
 
 /// Solves (A + lambda I) coefficients = `means` by conjugate gradients, which beat the usual
-/// preconditioners here. A product is so cheap that every rank makes it, and nothing is sent.
-inline Solution solve_density(const SparseGrid& grid, std::vector<double> means, double lambda,
-                              double tolerance, Index max_iterations, int threads) {
-  const auto dot = [](const auto& a, const auto& b) {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-  };
+/// preconditioners here. A product is so cheap that every rank makes it. Unlike devices may round
+/// differently, so all take the first rank's result. Collective.
+inline Solution solve_density(const Crew& crew, const SparseGrid& grid, std::vector<double> means,
+                              double lambda, double tolerance, Index max_iterations) {
   const double scale = std::pow(3.0, static_cast<double>(grid.dimensions()));
-  MassMatrix matrix{grid, threads};
-  Solution solution{std::vector<double>(means.size())};
-  auto residual = std::move(means);
-  for (double& value : residual) value *= scale;
-  auto search = residual;
-  std::vector<double> image;
-  const double first_norm = dot(residual, residual);
+  for (double& value : means) value *= scale;
+  const double first_norm = std::inner_product(means.begin(), means.end(), means.begin(), 0.0);
+  const auto space = crew.steps->gradient_space(std::move(means), lambda * scale);
+  Solution solution;
   for (double norm = first_norm;
        solution.residual > tolerance && solution.iterations < max_iterations;
        ++solution.iterations) {
-    image = search;
-    matrix.multiply(image);
-    for (std::size_t i = 0; i < image.size(); ++i) image[i] += lambda * scale * search[i];
-    const double length = norm / dot(search, image);
-    for (std::size_t i = 0; i < image.size(); ++i) {
-      solution.coefficients[i] += length * search[i];
-      residual[i] -= length * image[i];
-    }
-    const double last_norm = std::exchange(norm, dot(residual, residual));
-    for (std::size_t i = 0; i < image.size(); ++i)
-      search[i] = residual[i] + norm / last_norm * search[i];
+    const double last_norm = std::exchange(norm, space->advance(norm / space->multiply()));
+    space->turn(norm / last_norm);
     solution.residual = std::sqrt(norm / first_norm);
   }
+  solution.coefficients = space->solution();
+  broadcast(crew.context.ranks(), solution.coefficients);
   if (!std::isfinite(solution.residual))
     fail("the density cannot be solved with a `lambda` of ", lambda);
   return solution;

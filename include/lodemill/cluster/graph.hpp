@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "lodemill/cluster/cloud.hpp"
-#include "lodemill/cluster/nearest.hpp"
+#include "lodemill/cluster/crew.hpp"
 #include "lodemill/policy/table.hpp"
 
 namespace lodemill::detail {
@@ -43,17 +43,15 @@ struct PointTable {
 /// A neighbour is one of the rank's own points, or a ghost: another rank's, numbered after them.
 class Graph {
  public:
-  /// Collective.
-  Graph(const Context& context, const Cloud& cloud, Index neighbours, PointTable table)
-      : ranks_{context.ranks()},
-        own_{cloud.numbers(context.rank())},
+  /// The cloud must be replicated unless the table is divided. Collective.
+  Graph(const Crew& crew, const Cloud& cloud, Index neighbours, PointTable table)
+      : ranks_{crew.context.ranks()},
+        own_{cloud.numbers(ranks_.rank())},
         degree_{std::min(neighbours, cloud.total() - 1)} {
-    Buffer<Neighbour> found(cloud.size() * degree_);
-    find_nearest(cloud.tree(), cloud.tree(), own_.begin, found, context.threads());
-    visit_others(cloud, table.divided ? 1 : ranks_.size() - 1, [&](const KdTree& tree, int rank) {
-      find_nearest(cloud.tree(), tree, cloud.numbers(rank).begin, found, context.threads());
-    });
-    adopt(found, cloud.tree().unit(), context.threads());
+    Stopwatch watch;
+    const auto found = table.divided ? search_in_turn(crew, cloud) : search_all(crew, cloud);
+    search_seconds_ = watch.lap();
+    adopt(found, cloud.tree().unit(), crew.context.threads());
     if (ranks_.size() > 1) exchange_ = table.make(ranks_, cloud.total());
   }
 
@@ -62,6 +60,10 @@ class Graph {
   [[nodiscard]] Index size() const { return own_.size(); }
   [[nodiscard]] Index size_with_ghosts() const { return size() + std::ssize(ghosts_); }
   [[nodiscard]] Index degree() const { return degree_; }
+
+  /// The time of the search, and the points of any rank that this one searched for.
+  [[nodiscard]] double search_seconds() const { return search_seconds_; }
+  [[nodiscard]] Index searched() const { return searched_; }
 
   /// Nearest first.
   [[nodiscard]] std::span<const std::uint32_t> neighbours(Index point) const {
@@ -96,31 +98,42 @@ class Graph {
   }
 
  private:
-  /// Shows each other rank's points, with those of `at_once` ranks in memory at a time.
-  template <class Visit>
-  void visit_others(const Cloud& cloud, int at_once, Visit visit) const {
-    const Points& own = cloud.points();
-    const int size = ranks_.size();
-    for (int first = 1; first < size; first += at_once) {
-      std::vector<std::span<const double>> values(size);
-      std::vector<std::span<const std::uint32_t>> rows(size);
-      for (int step = first; step < first + at_once; ++step) {
-        values[(ranks_.rank() + step) % size] = own.values;
-        rows[(ranks_.rank() + step) % size] = own.rows;
-      }
-      Parcels<double> their_values;
-      Parcels<std::uint32_t> their_rows;
-      all_to_all(ranks_, values, their_values);
-      all_to_all(ranks_, rows, their_rows);
-      for (int step = first; step < first + at_once; ++step) {
-        const int rank = (ranks_.rank() + size - step) % size;
-        Points theirs{own.dimensions, {}, {their_rows[rank].begin(), their_rows[rank].end()}};
-        theirs.values = at_once == 1
-                            ? std::exchange(their_values, {}).take()
-                            : Buffer<double>(their_values[rank].begin(), their_values[rank].end());
-        visit(KdTree{std::move(theirs), cloud.tree().unit()}, rank);
-      }
+  /// A point's own tree comes first, since that rules out most of the others.
+  Buffer<Neighbour> search_all(const Crew& crew, const Cloud& cloud) {
+    std::vector<TreeSearch> searches(ranks_.size());
+    for (int rank = 0; rank < ranks_.size(); ++rank)
+      searches[rank] = crew.steps->search(cloud.tree_of(rank), cloud.numbers(rank).begin);
+    return crew.for_points<Neighbour>(
+        cloud.sizes(), degree_, [&](int home, Range points, std::span<Neighbour> found) {
+          const Range leaves{points.begin / KdTree::leaf, ceil_div(points.end, KdTree::leaf)};
+          for (int step = 0; step < ranks_.size(); ++step)
+            searches[(home + step) % ranks_.size()](cloud.tree_of(home), leaves, found);
+          searched_ += points.size();
+        });
+  }
+
+  /// With one other rank's points in memory at a time.
+  Buffer<Neighbour> search_in_turn(const Crew& crew, const Cloud& cloud) {
+    Buffer<Neighbour> found(cloud.size() * degree_);
+    const auto search = [&](const KdTree& tree, int rank) {
+      crew.steps->search(tree, cloud.numbers(rank).begin)(cloud.tree(), {0, cloud.tree().leaves()},
+                                                          found);
+    };
+    search(cloud.tree(), ranks_.rank());
+    for (int step = 1; step < ranks_.size(); ++step) {
+      const auto pass_on = [&]<class T>(const Buffer<T>& own) {
+        std::vector<std::span<const T>> outgoing(ranks_.size());
+        outgoing[(ranks_.rank() + step) % ranks_.size()] = own;
+        Parcels<T> incoming;
+        all_to_all(ranks_, outgoing, incoming);
+        return std::move(incoming).take();
+      };
+      const Points& own = cloud.points();
+      search({{own.dimensions, pass_on(own.values), pass_on(own.rows)}, cloud.tree().unit()},
+             (ranks_.rank() + ranks_.size() - step) % ranks_.size());
     }
+    searched_ = cloud.size();
+    return found;
   }
 
   void adopt(std::span<const Neighbour> found, double unit, int threads) {
@@ -147,6 +160,8 @@ class Graph {
   Communicator ranks_;
   Range own_;
   Index degree_;
+  Index searched_ = 0;
+  double search_seconds_ = 0;
   Buffer<std::uint32_t> neighbours_;
   Buffer<float> lengths_;
   std::vector<Record> ghosts_;

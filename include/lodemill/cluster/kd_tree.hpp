@@ -151,6 +151,9 @@ class KdTree {
   [[nodiscard]] const Points& points() const { return points_; }
   [[nodiscard]] Index dimensions() const { return points_.dimensions; }
   [[nodiscard]] Index leaves() const { return ceil_div(points_.size(), leaf); }
+  [[nodiscard]] Range points_in(Range some) const {
+    return {some.begin * leaf, std::min(points_.size(), some.end * leaf)};
+  }
   [[nodiscard]] double unit() const { return unit_; }
 
   /// The offset of `point` from `origin`, in units. Clamping keeps squares finite, and lengthens no

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "lodemill/cluster/sparse_grid.hpp"
+#include "lodemill/cluster/bundles.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill::detail {
@@ -23,11 +22,10 @@ class MassMatrix {
  public:
   MassMatrix(const SparseGrid& grid, int threads)
       : threads_{threads},
-        bundles_(grid.dimensions()),
+        bundles_{bundles_of(grid)},
         scratch_(threads),
         pivots_(Index{1} << (grid.level() - 1)) {
     for (std::size_t i = 1; i < pivots_.size(); ++i) pivots_[i] = 1 / (4 - pivots_[i - 1]);
-    find_bundles(grid);
   }
 
   void multiply(std::span<double> vector) {
@@ -45,42 +43,10 @@ class MassMatrix {
   }
 
  private:
-  /// All lines through the subspaces that differ only in one dimension's level. In a subspace, a
-  /// point's place is (outer place * points along the line + place on it) * `inner` + inner place.
-  struct Bundle {
-    Index outer = 1;
-    Index inner = 1;
-    std::vector<Index> starts;  // Of the subspace of each level.
-  };
-
   /// Arrays with a row for each point or node of a line, and a column for each line of a bundle.
   struct Scratch {
     std::vector<double> surplus, projection, fine, coarse;
   };
-
-  void find_bundles(const SparseGrid& grid) {
-    using Levels = std::vector<std::pair<int, int>>;
-    std::map<Levels, Index> starts;
-    std::map<std::pair<int, Levels>, Bundle> bundles;
-    grid.for_each_subspace([&](const auto& subspace, auto raised) {
-      Levels levels;
-      for (const auto& each : raised) levels.emplace_back(each.dimension, each.level);
-      starts[levels] = subspace.start;
-      for (std::size_t i = 0; i < raised.size(); ++i) {
-        Levels others = levels;
-        others.erase(others.begin() + static_cast<Index>(i));
-        Bundle& bundle = bundles[{raised[i].dimension, others}];
-        bundle.outer = Index{1} << (raised[i].bits - (raised[i].level - 1));
-        bundle.inner = Index{1} << (subspace.bits - raised[i].bits);
-        bundle.starts.resize(std::max<std::size_t>(bundle.starts.size(), raised[i].level));
-        bundle.starts[raised[i].level - 1] = subspace.start;
-      }
-    });
-    for (auto& [key, bundle] : bundles) {
-      bundle.starts.front() = starts.at(key.second);
-      bundles_[key.first].push_back(std::move(bundle));
-    }
-  }
 
   /// Calls `pair(value in the vector, value in the rows)` for each point of one level.
   template <class Pair>

@@ -81,7 +81,7 @@ class ClusterModel {
       }
       const auto queries = detail::numbered_tree(metric_, values);
       std::vector<detail::Neighbour> nearest(queries.points().size());
-      detail::find_nearest(queries, tree_, 0, nearest, 1);
+      detail::find_nearest(queries, {0, queries.leaves()}, tree_, 0, nearest, 1);
       for (std::size_t i = 0; i < nearest.size(); ++i)
         labels[first + queries.points().rows[i]] = label_of(nearest[i]);
     }

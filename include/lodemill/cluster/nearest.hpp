@@ -6,29 +6,13 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <functional>
-#include <limits>
 #include <span>
 #include <vector>
 
 #include "lodemill/cluster/kd_tree.hpp"
+#include "lodemill/cluster/neighbour.hpp"
 
 namespace lodemill::detail {
-
-/// One of the nearest points to another. Of two at one distance, the lower row is the nearer.
-struct Neighbour {
-  static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
-
-  double squared_distance = std::numeric_limits<double>::infinity();
-  std::uint32_t row = none;
-  std::uint32_t place = none;  ///< In its tree, plus the search's offset.
-
-  friend bool operator<(const Neighbour& a, const Neighbour& b) {
-    // The bits of numbers that are not negative have their order. This form needs no branch.
-    return std::bit_cast<Index>(a.squared_distance) <
-           std::bit_cast<Index>(b.squared_distance) + Index{a.row < b.row};
-  }
-};
 
 /// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
 ///
@@ -63,14 +47,17 @@ class LeafSearch {
   }
 
   /// A point is not its own neighbour, if the queries are the tree's points.
-  void run() {
-    if (tree_.leaves() == 0) return;
-    if (&queries_ == &tree_) {
+  void run() { run(0, {0, tree_.leaves()}); }
+
+  /// The same, in one subtree.
+  void run(Index node, Range leaves) {
+    if (leaves.empty()) return;
+    if (&queries_ == &tree_ && leaves.contains(first_ / KdTree::leaf)) {
       own_leaf_ = first_ / KdTree::leaf;
       scan(own_leaf_, points_of(tree_, own_leaf_));
     }
     Gaps gaps;
-    descend(0, {0, tree_.leaves()}, gaps, measure(0, (1U << groups) - 1, gaps).groups);
+    descend(node, leaves, gaps, measure(node, (1U << groups) - 1, gaps).groups);
     for (Index query = 0; query < size_; ++query) settle(query);
   }
 
@@ -282,31 +269,13 @@ class LeafSearch {
       list[left] = list[i];
       left += list[i].floor <= reach_[query] ? 1 : 0;
     }
-    if (left > 0) offer(query, {list, list + left});
+    const std::span nearest(found_ + query * count_, count_);
+    pool_.start(nearest);
+    for (Index i = 0; i < left; ++i)
+      pool_.offer(queries_.points()[first_ + query], tree_.points(), list[i].place, offset_);
+    if (left > 0) pool_.finish(nearest);
     listed_[query] = 0;
     tighten(query, ceiling_of(query, count_ - 1));
-  }
-
-  void offer(Index query, std::span<const Candidate> candidates) {
-    const Points& points = tree_.points();
-    Neighbour* const nearest = found_ + query * count_;
-    pool_.assign(nearest,
-                 std::ranges::find(nearest, nearest + count_, Neighbour::none, &Neighbour::row));
-    for (const auto [floor, place] : candidates) {
-      pool_.push_back(
-          {squared_distance(queries_.points()[first_ + query], points[place], dimensions_),
-           points.rows[place], static_cast<std::uint32_t>(offset_ + place)});
-    }
-    if (pool_.size() > 32) {
-      std::ranges::partial_sort_copy(pool_, std::span(nearest, count_), std::less{});
-      return;
-    }
-    // Counting the nearer ones costs less than the branches of a sort.
-    for (const Neighbour& one : pool_) {
-      Index nearer = 0;
-      for (const Neighbour& other : pool_) nearer += other < one ? 1 : 0;
-      if (nearer < count_) nearest[nearer] = one;
-    }
   }
 
   const KdTree& queries_;
@@ -325,7 +294,7 @@ class LeafSearch {
   Index capacity_ = 4 * count_ + 2 * KdTree::leaf;
   std::vector<float> ceilings_;  // Each query's least upper bounds, rising.
   Buffer<Candidate> candidates_;
-  std::vector<Neighbour> pool_;
+  NeighbourPool pool_;
   std::array<Index, KdTree::leaf> listed_{};
   float slack_ = 0;
   alignas(64) std::array<Gaps, KdTree::leaf> distances_;  // From each query to the scanned leaf.
@@ -334,16 +303,16 @@ class LeafSearch {
   Gaps reach_{};  // No nearer point is farther than this, as floats measure it, squared.
 };
 
-/// Improves `found`, the nearest so far of each query, by the points of `tree`.
-inline void find_nearest(const KdTree& queries, const KdTree& tree, Index offset,
+/// Improves `found`, the nearest so far of each point in some leaves of `queries`, by those of
+/// `tree`.
+inline void find_nearest(const KdTree& queries, Range leaves, const KdTree& tree, Index offset,
                          std::span<Neighbour> found, int threads) {
   if (found.empty()) return;
-  const Index count = std::ssize(found) / queries.points().size();
-  parallel_ranges(threads, queries.leaves(), 4, [&](Range leaves) {
-    for (Index leaf = leaves.begin; leaf < leaves.end; ++leaf) {
-      LeafSearch{queries, leaf, tree, offset, count, found.data() + leaf * KdTree::leaf * count}
-          .run();
-    }
+  const Index count = std::ssize(found) / queries.points_in(leaves).size();
+  parallel_for(threads, leaves.size(), [&](Index i, int /*thread*/) {
+    LeafSearch{
+        queries, leaves.begin + i, tree, offset, count, found.data() + i * KdTree::leaf * count}
+        .run();
   });
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lodemill/cluster/density.hpp"
+#include "lodemill/cluster/steps.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"
 
@@ -29,6 +30,10 @@ struct ClusterOptions {
       {};                    ///< What maps to the unit cube: one for all columns, or one each.
   bool standardize = false;  ///< Measure distances in each column's own spread.
   std::optional<std::array<Index, 2>> sketch = {};  ///< Two features in which to sketch the graph.
+  /// The points that a rank takes over from another at a time, or 0 for none. Not under
+  /// `Distributed`.
+  std::optional<Index> packet_size = {};
+  ClusterDevice device = {};  ///< Ranks may have different ones.
 
   void check() const {
     if (!std::isfinite(threshold.value_or(0))) detail::fail("`threshold` must be finite");
@@ -42,6 +47,8 @@ struct ClusterOptions {
     if (min_size.value_or(1) < 1) detail::fail("`min_size` must be at least 1");
     if (!(tolerance > 0 && tolerance < 1)) detail::fail("`tolerance` must be between 0 and 1");
     if (max_iterations < 1) detail::fail("`max_iterations` must be at least 1");
+    if (!Range{0, Index{1} << 40}.contains(packet_size.value_or(0)))
+      detail::fail("`packet_size` must be from 0 to 1e12");
     if (!std::ranges::all_of(bounds, &Bounds::sound))
       detail::fail("each of the `bounds` must rise, and be finite");
   }
@@ -50,11 +57,12 @@ struct ClusterOptions {
     using detail::or_null;
     Json box = Json::array();
     for (const auto [low, high] : bounds) box.push_back({low, high});
-    return {{"threshold", or_null(threshold)},  {"level", or_null(level)},
-            {"lambda", or_null(lambda)},        {"neighbours", or_null(neighbours)},
-            {"min_size", or_null(min_size)},    {"tolerance", tolerance},
-            {"max_iterations", max_iterations}, {"bounds", box},
-            {"standardize", standardize},       {"sketch", or_null(sketch)}};
+    return {{"threshold", or_null(threshold)},    {"level", or_null(level)},
+            {"lambda", or_null(lambda)},          {"neighbours", or_null(neighbours)},
+            {"min_size", or_null(min_size)},      {"tolerance", tolerance},
+            {"max_iterations", max_iterations},   {"bounds", box},
+            {"standardize", standardize},         {"sketch", or_null(sketch)},
+            {"packet_size", or_null(packet_size)}};
   }
 };
 
@@ -78,6 +86,8 @@ struct DensityReport : Report {
   double residual = 0;
   bool converged = false;
   double density_seconds = 0;
+  double hat_seconds = 0;    ///< Of that, the right-hand side,
+  double solve_seconds = 0;  ///< and the products with the matrix.
 };
 
 struct ClusterReport : DensityReport {
@@ -87,9 +97,12 @@ struct ClusterReport : DensityReport {
   Index noise_rows = 0;
   Index neighbours = 0;
   Index min_size = 0;
-  Sketch sketch = {};  ///< If the options ask for one.
+  Sketch sketch = {};         ///< If the options ask for one.
+  Index searched_points = 0;  ///< Those of any rank whose neighbours this one found.
   double graph_seconds = 0;
+  double search_seconds = 0;  ///< Of that.
   double label_seconds = 0;
+  double evaluate_seconds = 0;  ///< Of that, the density at points and midpoints.
 };
 
 }  // namespace lodemill

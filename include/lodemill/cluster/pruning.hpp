@@ -17,12 +17,13 @@ using Edge = std::pair<std::uint32_t, std::uint32_t>;
 class DensityProbe {
  public:
   /// Collective.
-  DensityProbe(const Cloud& cloud, const Graph& graph, const Metric& metric, const Density& density,
-               int threads)
-      : points_{cloud.points()},
+  DensityProbe(const Crew& crew, const Cloud& cloud, const Graph& graph, const Metric& metric,
+               const Density& density)
+      : crew_{crew},
+        cloud_{cloud},
+        points_{cloud.points()},
         metric_{metric},
         density_{density},
-        threads_{threads},
         ghosts_(metric.dimensions()) {
     for (Index i = 0; i < metric.dimensions() && graph.ranks().size() > 1; ++i) {
       const auto all = graph.field(1, [&](Index point) { return points_[point][i]; });
@@ -37,22 +38,46 @@ class DensityProbe {
            metric_.scales[column];
   }
 
+  /// At this rank's own. Collective.
   [[nodiscard]] std::vector<double> at_points() const {
-    return density_.at(points_.size(), threads_,
-                       [&](Index point, Index column) { return coordinate(point, column); });
+    Stopwatch watch;
+    const auto densities = crew_.for_points<double>(
+        cloud_.sizes(), 1, [&](int home, Range some, std::span<double> results) {
+          const Points& points = cloud_.tree_of(home).points();
+          evaluate(results, [&](Index i, Index column) {
+            return points[some.begin + i][column] / metric_.scales[column];
+          });
+        });
+    seconds_ += watch.lap();
+    return {densities.begin(), densities.end()};
   }
 
   [[nodiscard]] std::vector<double> at_midpoints(std::span<const Edge> edges) const {
-    return density_.at(std::ssize(edges), threads_, [&](Index i, Index column) {
+    Stopwatch watch;
+    std::vector<double> densities(edges.size());
+    evaluate(densities, [&](Index i, Index column) {
       return (coordinate(edges[i].first, column) + coordinate(edges[i].second, column)) / 2;
     });
+    seconds_ += watch.lap();
+    return densities;
   }
 
+  /// The time that both have taken.
+  [[nodiscard]] double seconds() const { return seconds_; }
+
  private:
+  template <class Value>
+  void evaluate(std::span<double> densities, Value value) const {
+    crew_.steps->evaluate(density_.coefficients(),
+                          unit_points(std::ssize(densities), density_.bounds(), value), densities);
+  }
+
+  const Crew& crew_;
+  const Cloud& cloud_;
   const Points& points_;
   const Metric& metric_;
   const Density& density_;
-  int threads_;
+  mutable double seconds_ = 0;
   std::vector<std::vector<double>> ghosts_;  // By column.
 };
 

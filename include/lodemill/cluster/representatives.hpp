@@ -75,7 +75,7 @@ inline Representatives choose_representatives(const Cloud& cloud, const Graph& g
 
   const auto tree = numbered_tree(metric, chosen.values);
   std::vector<Neighbour> nearest(chosen.labels.size());
-  find_nearest(tree, tree, 0, nearest, threads);
+  find_nearest(tree, {0, tree.leaves()}, tree, 0, nearest, threads);
   for (std::size_t i = 0; i < nearest.size(); ++i) {
     const Label label = chosen.labels[tree.points().rows[i]];
     if (label == noise || nearest[i].row == Neighbour::none ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -18,8 +19,10 @@ namespace lodemill::detail {
 /// One collective run of the clustering, or of its density estimate alone.
 class ClusterTraining {
  public:
-  ClusterTraining(const Context& context, const ClusterOptions& options, Dataset data)
+  ClusterTraining(const Context& context, const ClusterOptions& options, PointTable table,
+                  Dataset data)
       : context_{context},
+        table_{table},
         options_{options},
         rows_{context.ranks(), std::move(data)},
         width_{rows_.schema.width},
@@ -42,25 +45,28 @@ class ClusterTraining {
     return {std::move(density), std::move(static_cast<DensityReport&>(report_))};
   }
 
-  Trained<ClusterModel, ClusterReport> cluster(PointTable table, const Observer& observer) && {
+  Trained<ClusterModel, ClusterReport> cluster(const Observer& observer) && {
     Stopwatch watch;
     const Metric metric = choose_metric();
     const Index most_copies =
         options_.threshold ? options_.neighbours.value_or(usual_neighbours) + 1 : 1;
-    const Cloud cloud{context_, rows_.x, rows_.first_row, metric, most_copies};
+    Cloud cloud{context_, rows_.x, rows_.first_row, metric, most_copies};
     report_.graph_seconds = watch.lap();
 
     Density density = fit_density(cloud.total());
     report_.stopped = should_stop(context_.ranks(), observer, {"density", report_.iterations, 0.2});
     watch.lap();
 
-    const Graph graph = build_graph(cloud, table);
+    if (!table_.divided) cloud.replicate(context_.threads());
+    const Graph graph = build_graph(cloud);
+    report_.search_seconds = graph.search_seconds();
+    report_.searched_points = graph.searched();
     report_.neighbours = graph.degree();
     report_.graph_seconds += watch.lap();
     report_.stopped =
         report_.stopped || should_stop(context_.ranks(), observer, {"neighbours", 1, 0.85});
 
-    const DensityProbe probe{cloud, graph, metric, density, context_.threads()};
+    const DensityProbe probe{*crew_, cloud, graph, metric, density};
     const Groups clusters = find_clusters(cloud, graph, probe);
     report_.labels = rows_.with_dropped(cloud.labels_of_rows(clusters.of_point));
     report_.sizes = clusters.sizes;
@@ -71,6 +77,8 @@ class ClusterTraining {
     auto representatives =
         choose_representatives(cloud, graph, metric, clusters, context_.threads());
     report_.label_seconds = watch.lap();
+    report_.evaluate_seconds = probe.seconds();
+    for (auto& note : crew_->steps->notes()) report_.notes.push_back(std::move(note));
     if (!report_.stopped) observer({"labels", 1, 1});
     return {{rows_.schema, std::move(density), metric, std::move(representatives), clusters.sizes,
              rows_.means},
@@ -101,17 +109,17 @@ class ClusterTraining {
 
   /// A line breaks wherever one gap is wide, so data along lines needs more neighbours than a
   /// plane.
-  [[nodiscard]] Graph build_graph(const Cloud& cloud, PointTable table) const {
-    if (report_.stopped) return {context_, cloud, 0, table};
+  [[nodiscard]] Graph build_graph(const Cloud& cloud) const {
+    if (report_.stopped) return {*crew_, cloud, 0, table_};
     if (options_.neighbours || options_.threshold)
-      return {context_, cloud, options_.neighbours.value_or(usual_neighbours), table};
+      return {*crew_, cloud, options_.neighbours.value_or(usual_neighbours), table_};
     const Index root = std::llround(std::sqrt(static_cast<double>(cloud.total())));
-    Graph graph{context_, cloud, std::clamp<Index>(root, 4, usual_neighbours), table};
+    Graph graph{*crew_, cloud, std::clamp<Index>(root, 4, usual_neighbours), table_};
     const bool is_line = varying(bounds_around(extents_)).size() == 1;
     if (cloud.total() < (is_line ? 100 : 1000) ||
         local_dimension(cloud, graph) > (is_line ? 2 : 1.25))
       return graph;
-    return {context_, cloud, std::min<Index>(root * 3 / 2, 80), table};
+    return {*crew_, cloud, std::min<Index>(root * 3 / 2, 80), table_};
   }
 
   /// Up to half as many grid points as there are values, since more would fit the noise, and at
@@ -144,8 +152,13 @@ class ClusterTraining {
     report_.lambda = options_.lambda.value_or(2 / d * std::pow(2.0 / 3, d) *
                                               std::pow(2.0, 1 - d - report_.level));
     const SparseGrid grid{dimensions, report_.level};
-    auto solution = solve_density(grid, hat_means(context_, grid, bounds, rows_.x), report_.lambda,
-                                  options_.tolerance, options_.max_iterations, context_.threads());
+    crew_ = std::make_unique<Crew>(context_, grid, options_, !table_.divided);
+    Stopwatch step;
+    auto means = hat_means(*crew_, grid, bounds, rows_.x);
+    report_.hat_seconds = step.lap();
+    auto solution = solve_density(*crew_, grid, std::move(means), report_.lambda,
+                                  options_.tolerance, options_.max_iterations);
+    report_.solve_seconds = step.lap();
     report_.grid_points = grid.size();
     report_.iterations = solution.iterations;
     report_.residual = solution.residual;
@@ -216,11 +229,13 @@ class ClusterTraining {
   }
 
   const Context& context_;
+  PointTable table_;
   const ClusterOptions& options_;
   UsableRows rows_;
   Index width_;
   std::vector<ColumnExtent> extents_;
   ClusterReport report_;
+  std::unique_ptr<const Crew> crew_;  // Once the grid is known.
 };
 
 }  // namespace lodemill::detail

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,7 +15,7 @@
 #include "lodemill/linear/problem.hpp"
 #include "lodemill/linear/subsample.hpp"
 #include "lodemill/linear/svm_options.hpp"
-#include "lodemill/parallel/transfers.hpp"
+#include "lodemill/parallel/packets.hpp"
 
 namespace lodemill::detail {
 
@@ -45,27 +46,21 @@ class SubsampleAverage {
 
   [[nodiscard]] const Draws& draws() const { return draws_; }
   [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index solved_here() const { return solved_; }
   [[nodiscard]] bool converged() const { return converged_; }
   [[nodiscard]] const std::vector<LinearModel>& history() const { return history_; }
 
   /// Solves the next `more` subsamples, each on one thread of one rank. Collective.
   void extend(Index more) {
     const auto& ranks = context_.ranks();
-    const Range own = share({count_, count_ + more}, ranks.size(), ranks.rank());
-    std::vector<std::vector<Index>> samples(own.size());
-    parallel_for(context_.threads(), own.size(),
-                 [&](Index i, int /*thread*/) { samples[i] = draws_(own.begin + i); });
-    prepare(samples);
-    std::vector<std::vector<double>> solutions(own.size());
-    parallel_for(context_.threads(), own.size(), [&](Index i, int thread) {
-      solutions[i] = solve_all_planes(samples[i], batches_[thread]);
-    });
-
-    std::vector<double> message;
-    for (const auto& solution : solutions)
-      message.insert(message.end(), solution.begin(), solution.end());
-    const auto all = all_gather(ranks, message);
-    for (auto rest = all.all(); !rest.empty();) rest = add(rest);
+    const auto all = all_gather(ranks, solve_some({count_, count_ + more}));
+    std::vector<std::span<const double>> in_order(more);
+    for (auto rest = all.all(); !rest.empty();) {
+      const auto size = 3 + static_cast<Index>(rest[2]) * (1 + problem_.planes);
+      in_order[static_cast<Index>(rest[0]) - count_] = rest.subspan(1, size - 1);
+      rest = rest.subspan(size);
+    }
+    for (const auto solution : in_order) add(solution);
     if (start_.empty()) start_ = mean();
   }
 
@@ -129,28 +124,62 @@ class SubsampleAverage {
     for (const Index row : rows) read_[row / 32] |= 1U << (row % 32);
   }
 
-  void prepare(const std::vector<std::vector<Index>>& samples) {
+  /// Rows in memory must first come to the rank that will need them. Collective.
+  void prepare(Range own) {
     std::vector<Index> wanted;
-    for (const auto& sample : samples) {
-      note_read(sample);
-      if (context_.size() > 1) wanted.insert(wanted.end(), sample.begin(), sample.end());
+    for (Index number = own.begin; number < own.end && context_.size() > 1; ++number) {
+      const auto sample = draws_(number);
+      wanted.insert(wanted.end(), sample.begin(), sample.end());
     }
     std::ranges::sort(wanted);
     wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
     problem_.source.prepare(wanted);
   }
 
+  /// This rank's share of some subsamples, and from a file what it can take over from slower ranks.
+  /// Returns the number and the solution of each. Collective.
+  std::vector<double> solve_some(Range numbers) {
+    const auto share_of = [&](int rank) { return share(numbers, context_.size(), rank); };
+    const Index own = share_of(context_.rank()).size();
+    if (!problem_.source.shared()) prepare(share_of(context_.rank()));
+    const Index packet = problem_.source.shared() && context_.size() > 1
+                             ? options_.packet_size.value_or(context_.threads())
+                             : 0;
+    std::vector<double> message;
+    std::mutex lock;
+    Packets packets{context_.ranks(), own, packet};
+    while (const auto some = packets.next(packet > 0 ? context_.threads() : own)) {
+      parallel_for(context_.threads(), some->items.size(), [&](Index i, int thread) {
+        const Index number = share_of(some->home).begin + some->items.begin + i;
+        const auto rows = draws_(number);
+        const auto solution = solve_all_planes(rows, batches_[thread], packets);
+        const std::scoped_lock guard{lock};
+        note_read(rows);
+        ++solved_;
+        message.push_back(static_cast<double>(number));
+        message.insert(message.end(), solution.begin(), solution.end());
+      });
+    }
+    return message;
+  }
+
   /// Returns the solution as it travels: whether it converged, how many columns it has, which they
   /// are, and their weights on each plane.
-  std::vector<double> solve_all_planes(std::span<const Index> rows, Batch& batch) const {
+  std::vector<double> solve_all_planes(std::span<const Index> rows, Batch& batch,
+                                       Packets& packets) const {
     batch.clear();
-    problem_.source.rows_at(rows, problem_.appender(batch));
+    for (std::size_t first = 0; first < rows.size(); first += 1024) {
+      problem_.source.rows_at(rows.subspan(first, std::min<std::size_t>(1024, rows.size() - first)),
+                              problem_.appender(batch));
+      packets.poll();
+    }
     ColumnMap map;
     for (Term& term : batch.terms) term.column = map(term.column);
     const Index width = std::ssize(map.columns());
     std::vector<double> solution = {1, static_cast<double>(width)};
     solution.insert(solution.end(), map.columns().begin(), map.columns().end());
     for (Index plane = 0; plane < problem_.planes; ++plane) {
+      packets.poll();
       const Subsample subsample{batch, width, costs_, plane, problem_.planes};
       auto weights = options_.solver ? options_.solver(subsample) : start(plane, map.columns());
       // A subsample is a rough guess at best, so it is not worth solving to the last digit.
@@ -176,8 +205,7 @@ class SubsampleAverage {
     return weights;
   }
 
-  /// Adds the solution that `message` starts with, and returns the rest.
-  std::span<const double> add(std::span<const double> message) {
+  void add(std::span<const double> message) {
     converged_ = converged_ && message[0] != 0;
     const auto columns = message.subspan(2, static_cast<Index>(message[1]));
     message = message.subspan(2 + columns.size());
@@ -193,7 +221,6 @@ class SubsampleAverage {
     if (std::has_single_bit(static_cast<std::uint64_t>(++count_)) && width <= 4) {
       history_.push_back(problem_.model(options_.loss, mean()));
     }
-    return message;
   }
 
   const Context& context_;
@@ -207,6 +234,7 @@ class SubsampleAverage {
   std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.
   PlaneWeights start_;
   Index count_ = 0;
+  Index solved_ = 0;
   bool converged_ = true;
   std::vector<LinearModel> history_;
 };

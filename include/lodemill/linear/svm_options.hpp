@@ -45,10 +45,14 @@ struct SvmOptions {
   std::filesystem::path index = {};   ///< Where to keep a file's index for the next run.
   Index cache_mb = 256;               ///< Parsed rows that a rank keeps between passes.
   std::uint64_t seed = default_seed;
+  /// The subsamples of a file that a rank takes over from another at a time, or 0 for none. By
+  /// default one a thread.
+  std::optional<Index> packet_size = {};
 
   void check() const {
     detail::check_linear_options(c, cache_mb);
     if (loss == Loss::logistic) detail::fail("the SVM's `loss` is the squared hinge or the hinge");
+    if (packet_size.value_or(0) < 0) detail::fail("`packet_size` must be at least 0");
     if (subsample_size < 2) detail::fail("`subsample_size` must be at least 2");
     if (subsamples.value_or(1) < 1) detail::fail("`subsamples` must be at least 1");
   }
@@ -70,6 +74,7 @@ struct SvmOptions {
 
 struct SvmReport : Report {
   Index subsamples = 0;
+  Index own_subsamples = 0;  ///< Those that this rank solved.
   Index subsample_size = 0;
   /// How far the average has yet to settle: the share of its loss that is due to the luck of the
   /// draws. Not known of one subsample.

@@ -82,6 +82,7 @@ class SvmTraining {
           {"subsamples", average_.count(), done / 2, average_.loss_of(average_.mean())});
     }
     report_.subsamples = average_.count();
+    report_.own_subsamples = average_.solved_here();
     report_.subsample_size = size;
     report_.history = average_.history();
   }

@@ -48,6 +48,10 @@ class Context {
   /// The lowest rank on this rank's host.
   [[nodiscard]] int host_leader() const { return host_leader_; }
 
+  /// This rank's place among those of its host, and how many they are.
+  [[nodiscard]] int host_rank() const { return host_rank_; }
+  [[nodiscard]] int host_size() const { return host_size_; }
+
   /// Runs `body` on every rank. If it throws on one, all throw the same `Error`. Collective.
   template <class Body>
   decltype(auto) collectively(Body&& body) const {
@@ -72,6 +76,8 @@ class Context {
     if (size() > 1) {
       MPI_Comm host = MPI_COMM_NULL;
       MPI_Comm_split_type(ranks_.mpi(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+      MPI_Comm_rank(host, &host_rank_);
+      MPI_Comm_size(host, &host_size_);
       host_leader_ =
           boost::mpi::all_reduce({host, boost::mpi::comm_take_ownership}, rank(), Minimum<int>{});
     }
@@ -111,6 +117,8 @@ class Context {
 
   Communicator ranks_;
   int host_leader_ = 0;
+  int host_rank_ = 0;
+  int host_size_ = 1;
   int threads_ = 1;
 };
 

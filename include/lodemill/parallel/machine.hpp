@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
@@ -99,10 +98,7 @@ inline Machine measure_machine(const Context& context) {
                    seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, some.first(1)); })) /
           std::ceil(std::log2(ranks.size()));
     }
-    const auto hosts = all_gather(ranks, std::array{context.host_leader()});
-    const Index own = sysconf(_SC_PHYS_PAGES) /
-                      std::ranges::count(hosts.all(), context.host_leader()) *
-                      sysconf(_SC_PAGESIZE);
+    const Index own = sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE);
     machine.memory = static_cast<double>(all_reduce<Minimum>(ranks, own));
     return machine;
   });

@@ -36,6 +36,7 @@ class FileRows final : public RowSource {
 
   [[nodiscard]] const Catalog& catalog() const override { return catalog_; }
   [[nodiscard]] bool checked() const override { return plan_.has_value(); }
+  [[nodiscard]] bool shared() const override { return true; }
   void prepare(std::span<const Index> /*numbers*/) override {}
 
   void rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {

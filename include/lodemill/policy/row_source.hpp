@@ -49,6 +49,9 @@ class RowSource {
   /// Whether every row is known to be sound, though it may never be drawn.
   [[nodiscard]] virtual bool checked() const = 0;
 
+  /// Whether this rank can show any row without `prepare`.
+  [[nodiscard]] virtual bool shared() const = 0;
+
   /// Says which rows this rank will ask for until the next call: rising, none twice. Collective.
   virtual void prepare(std::span<const Index> numbers) = 0;
 

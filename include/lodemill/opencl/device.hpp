@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lodemill/cluster/steps.hpp"
+#include "lodemill/opencl/gradient_space.hpp"
+#include "lodemill/opencl/hats.hpp"
+#include "lodemill/opencl/search.hpp"
+#include "lodemill/parallel/context.hpp"
+
+namespace lodemill::opencl {
+namespace detail {
+
+/// The clustering's steps on a device.
+class DeviceSteps final : public lodemill::detail::ClusterSteps {
+ public:
+  using UnitPoints = lodemill::detail::UnitPoints;
+
+  DeviceSteps(std::shared_ptr<Queue> queue, lodemill::detail::SparseGrid grid, int threads)
+      : queue_{std::move(queue)},
+        grid_{std::move(grid)},
+        threads_{threads},
+        hats_{*queue_, grid_, threads} {
+    // Four vectors, and the scratch space of the sweeps.
+    if (const Index needed = 12 * grid_.size() * queue_->real_bytes(); needed > queue_->memory()) {
+      fail("a grid of ", grid_.size(), " points needs ", needed >> 20,
+           " MiB on the device, where this rank has ", queue_->memory() >> 20,
+           "; lower the `level`");
+    }
+  }
+
+  [[nodiscard]] Index batch() const override { return 1024 * queue_->info().compute_units; }
+  void add_hats(const UnitPoints& points, double units) override { hats_.add(points, units); }
+  std::vector<Index> take_hat_sums() override { return hats_.take_sums(); }
+
+  std::unique_ptr<lodemill::detail::GradientSpace> gradient_space(std::vector<double> right_side,
+                                                                  double shift) override {
+    return std::make_unique<DeviceGradientSpace>(*queue_, grid_, std::move(right_side), shift);
+  }
+
+  void evaluate(std::span<const double> coefficients, const UnitPoints& points,
+                std::span<double> densities) override {
+    hats_.evaluate(coefficients, points, densities);
+  }
+
+  lodemill::detail::TreeSearch search(const KdTree& tree, Index offset) override {
+    return [search = std::make_shared<DeviceSearch>(*queue_, tree, offset, threads_, ledger_)](
+               const KdTree& queries, Range leaves, std::span<Neighbour> found) {
+      (*search)(queries, leaves, found);
+    };
+  }
+
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    if (ledger_.undecided == 0) return {};
+    return {concat("the device's floats could not pick the neighbours of up to ", ledger_.undecided,
+                   " points, so the processor did")};
+  }
+
+ private:
+  std::shared_ptr<Queue> queue_;
+  lodemill::detail::SparseGrid grid_;
+  int threads_;
+  DeviceHats hats_;
+  SearchLedger ledger_;
+};
+
+}  // namespace detail
+
+struct DeviceOptions {
+  /// A place in each host's `devices()`. By default a host's ranks take its GPUs in turn, or its
+  /// other devices if it has none.
+  std::optional<int> number = {};
+  std::optional<Index> memory =
+      {};  ///< The bytes to use. By default the ranks share three quarters of the device's.
+  bool doubles = true;  ///< For the density, if the device has them.
+};
+
+/// An OpenCL device for each rank, to put in `ClusterOptions::device`. Keep it between runs, since
+/// it holds the compiled kernels. Copies share one queue, so use them from one thread at a time.
+class Device {
+ public:
+  /// Throws on all ranks if any lacks its device. Collective.
+  explicit Device(const Context& context, DeviceOptions options = {})
+      : queue_{context.collectively([&] { return open(context, options); })} {}
+
+  /// This rank's.
+  [[nodiscard]] const DeviceInfo& info() const { return queue_->info(); }
+
+  std::unique_ptr<lodemill::detail::ClusterSteps> operator()(
+      const lodemill::detail::SparseGrid& grid, int threads) const {
+    return std::make_unique<detail::DeviceSteps>(queue_, grid, threads);
+  }
+
+ private:
+  static std::shared_ptr<detail::Queue> open(const Context& context, const DeviceOptions& options) {
+    using detail::fail;
+    auto all = devices();
+    const std::string where =
+        context.size() > 1 ? detail::concat(" on the host of rank ", context.rank()) : "";
+    if (all.empty()) fail("there is no OpenCL device", where, "; is a driver installed?");
+    if (options.memory.value_or(1) < 1) fail("the `memory` of a device must be at least 1 byte");
+    if (options.number) {
+      if (!Range{0, std::ssize(all)}.contains(*options.number))
+        fail("there is no OpenCL device ", *options.number, where, "; they are numbered from 0 to ",
+             all.size() - 1);
+      all = {all[*options.number]};
+    } else if (std::ranges::any_of(all, &DeviceInfo::gpu)) {
+      std::erase_if(all, [](const DeviceInfo& device) { return !device.gpu; });
+    }
+    const DeviceInfo& own = all[context.host_rank() % all.size()];
+    const Index sharers = ceil_div(context.host_size(), std::ssize(all));
+    return std::make_shared<detail::Queue>(
+        own, options.memory.value_or(own.memory / 4 * 3 / sharers), options.doubles && own.doubles);
+  }
+
+  std::shared_ptr<detail::Queue> queue_;
+};
+
+}  // namespace lodemill::opencl

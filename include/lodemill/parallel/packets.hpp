@@ -1,0 +1,185 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+
+#include <optional>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/transfers.hpp"
+
+namespace lodemill {
+
+/// Some items of one rank, which numbers its own from 0.
+struct Packet {
+  int home = 0;
+  Range items = {};
+};
+
+/// Deals out work that any rank can do, so that a fast rank does more of it.
+///
+///     Packets packets{ranks, own_items, 1000};
+///     while (const auto some = packets.next(100)) work_on(some->home, some->items);
+///
+/// Each rank starts on its own items, from the front. Before it runs out it asks another for a
+/// packet from the back of that one's. So there is no master, and little moves between equal ranks.
+/// A rank answers in `next`, which it should call every few milliseconds. Messages are two-sided,
+/// since a one-sided counter waits for its target over TCP.
+///
+/// The destructor answers on until all ranks have finished, so one that throws leaves nobody
+/// waiting. Call no collective while a `Packets` lives.
+class Packets {
+ public:
+  /// This rank asks for `packet_size` items at a time, or with 0 for none. Collective.
+  Packets(const Communicator& ranks, Index own_items, Index packet_size)
+      : ranks_{ranks},
+        own_{0, own_items},
+        packet_size_{packet_size},
+        asked_{packet_size > 0 ? 1 : ranks.size()} {
+    ranks.roll_call();
+  }
+
+  Packets(const Packets&) = delete;
+  Packets& operator=(const Packets&) = delete;
+
+  ~Packets() {
+    if (ranks_.size() == 1) return;
+    own_ = {};
+    packet_size_ = 0;
+    while (answer_ != MPI_REQUEST_NULL) wait_a_little();
+    MPI_Request all_done = MPI_REQUEST_NULL;
+    MPI_Ibarrier(ranks_.mpi(), &all_done);
+    while (!is_complete(all_done)) wait_a_little();
+  }
+
+  /// Up to `most` items to do now, or nothing when no rank has any left to give.
+  std::optional<Packet> next(Index most) {
+    for (poll(); own_.empty() && held_ == 0; wait_a_little()) {
+      if (answer_ == MPI_REQUEST_NULL && asked_ == ranks_.size()) return {};
+    }
+    const bool own = !own_.empty();
+    Range& items = own ? own_ : taken_[0].items;
+    const Packet packet{own ? ranks_.rank() : taken_[0].home,
+                        {items.begin, items.begin + std::min(most, items.size())}};
+    items.begin = packet.items.end;
+    if (!own) held_ -= packet.items.size();
+    if (!own && items.empty()) taken_[0] = std::exchange(taken_[1], {});
+    poll();
+    return packet;
+  }
+
+  /// Answers and asks. Long work may call it from any thread, and only the one that made the object
+  /// acts.
+  void poll() {
+    if (ranks_.size() == 1 || std::this_thread::get_id() != thread_) return;
+    answer_questions();
+    if (answer_ != MPI_REQUEST_NULL && is_complete(answer_)) {
+      MPI_Wait(&question_, MPI_STATUS_IGNORE);
+      taken_[held_ > 0 ? 1 : 0] = {asked_rank(), received_};
+      held_ += received_.size();
+      if (received_.empty()) ++asked_;
+    }
+    const bool runs_low = 2 * (own_.size() + held_) <= packet_size_ && taken_[1].items.empty();
+    if (runs_low && packet_size_ > 0 && answer_ == MPI_REQUEST_NULL && asked_ < ranks_.size()) {
+      wanted_ = packet_size_;
+      MPI_Irecv(&received_, sizeof received_, MPI_BYTE, asked_rank(), answer_tag, ranks_.mpi(),
+                &answer_);
+      MPI_Isend(&wanted_, 1, MPI_INT64_T, asked_rank(), question_tag, ranks_.mpi(), &question_);
+    }
+  }
+
+ private:
+  static constexpr int question_tag = 2;
+  static constexpr int answer_tag = 3;
+
+  static bool is_complete(MPI_Request& request) {
+    int complete = 0;
+    MPI_Test(&request, &complete, MPI_STATUS_IGNORE);
+    return complete != 0;
+  }
+
+  [[nodiscard]] int asked_rank() const { return (ranks_.rank() + asked_) % ranks_.size(); }
+
+  void wait_a_little() {
+    std::this_thread::yield();
+    poll();
+  }
+
+  /// A rank gives no more than half of what it has left, so packets shrink towards the end. The
+  /// asker has posted its receive, so the send returns at once.
+  void answer_questions() {
+    // A probe may only take note of a message that has come, and show it the next time.
+    for (int misses = 0; misses < 2;) {
+      int waiting = 0;
+      MPI_Status status;
+      MPI_Iprobe(MPI_ANY_SOURCE, question_tag, ranks_.mpi(), &waiting, &status);
+      misses += 1 - waiting;
+      if (waiting == 0) continue;
+      Index wanted = 0;
+      MPI_Recv(&wanted, 1, MPI_INT64_T, status.MPI_SOURCE, question_tag, ranks_.mpi(),
+               MPI_STATUS_IGNORE);
+      const Range given{own_.end - std::min(wanted, ceil_div(own_.size(), 2)), own_.end};
+      own_.end = given.begin;
+      MPI_Send(&given, sizeof given, MPI_BYTE, status.MPI_SOURCE, answer_tag, ranks_.mpi());
+    }
+  }
+
+  const Communicator& ranks_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  Range own_;
+  Index packet_size_;
+  int asked_;  // The ranks up to so many places after this one have nothing left.
+  std::array<Packet, 2> taken_{};  // The packet in hand, and the next,
+  Index held_ = 0;                 // and their items.
+  Index wanted_ = 0;
+  Range received_;
+  MPI_Request question_ = MPI_REQUEST_NULL;
+  MPI_Request answer_ = MPI_REQUEST_NULL;
+};
+
+/// How finely `in_packets` deals, in items.
+struct Pace {
+  Index packet = 0;  ///< What a rank asks for. With 0, each does its own.
+  Index block = 0;   ///< What it does between two polls.
+};
+
+/// The results of this rank's items, `each` values for one, whoever has computed them.
+/// `work(packet, results)` fills in those of a packet. Collective.
+template <class T, class Work>
+Buffer<T> in_packets(const Communicator& ranks, Index own_items, Index each, Pace pace, Work work) {
+  Buffer<T> own(own_items * each);
+  std::vector<std::vector<Range>> places(ranks.size());
+  std::vector<Buffer<T>> foreign(ranks.size());
+  {
+    Packets packets{ranks, own_items, pace.packet};
+    while (const auto some =
+               packets.next(ranks.size() > 1 && pace.packet > 0 ? pace.block : own_items)) {
+      const auto [home, items] = *some;
+      if (home != ranks.rank()) {
+        places[home].push_back(items);
+        foreign[home].resize(foreign[home].size() + items.size() * each);
+      }
+      work(*some, home == ranks.rank()
+                      ? std::span{own}.subspan(items.begin * each, items.size() * each)
+                      : std::span{foreign[home]}.last(items.size() * each));
+    }
+  }
+  Parcels<Range> done;
+  Parcels<T> results;
+  all_to_all(ranks, places, done);
+  all_to_all(ranks, foreign, results);
+  auto next = results.all().begin();
+  for (const Range items : done.all())
+    next = std::ranges::copy_n(next, items.size() * each, own.begin() + items.begin * each).in;
+  return own;
+}
+
+}  // namespace lodemill
