@@ -24,15 +24,17 @@ class Result:
     megabytes: float = 0
 
 
+PROGRAM = str(BUILD / "bin" / "lodemill")
+OVER_TCP = "--mca pml ob1 --mca btl tcp,self --mca osc ^sm --mca btl_tcp_if_include lo".split()
+
+
 def command(*arguments: object, ranks: int = 1, link: str = "") -> list[str]:
     """`link` is the name of a `capped_link`, for the ranks to talk over."""
     launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe"]
     if link:
-        over_tcp = "--mca pml ob1 --mca btl tcp,self --mca osc ^sm"
-        on_loopback = "--mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
-        launcher = ["ip", "netns", "exec", link, *launcher, *over_tcp.split(), *on_loopback.split()]
-    program = [str(BUILD / "bin" / "lodemill"), *map(str, arguments)]
-    return launcher + program if ranks > 1 else program
+        launcher = ["ip", "netns", "exec", link, *launcher, *OVER_TCP]
+        launcher += ["--mca", "oob_tcp_if_include", "lo"]
+    return [*(launcher if ranks > 1 else []), PROGRAM, *map(str, arguments)]
 
 
 def lodemill(*arguments: object, ranks: int = 1, link: str = "") -> Any:

@@ -7,6 +7,7 @@
 
 #include "faces.hpp"
 
+#include <cstdlib>
 #include <iostream>
 
 namespace lm = lodemill;
@@ -61,7 +62,7 @@ static void measure(const faces::Album& album) {
 int main(int count, char** arguments) try {
   if (count != 2 && count != 4) throw lm::Error{"Usage: example-faces FILE [PERSON ROW]"};
   const faces::Album album{arguments[1]};
-  count == 2 ? measure(album) : verify(album, std::stol(arguments[2]), std::stol(arguments[3]));
+  count == 2 ? measure(album) : verify(album, std::atol(arguments[2]), std::atol(arguments[3]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

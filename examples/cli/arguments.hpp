@@ -172,6 +172,8 @@ inline void add_plot_columns(CLI::App& app, Settings& settings) {
 
 inline void add_map_files(CLI::App& app, Settings& settings) {
   add_path(app, "--plot-planes", settings.map_files.planes, "Draw a map's component planes as SVG");
+  add_path(app, "--csv", settings.map_files.csv,
+           "Write a map's codebook as CSV, as --codebook reads it");
   add_path(app, "--som-pak", settings.map_files.som_pak, "Write a map as SOM_PAK's .cod file");
   add_path(app, "--esom", settings.map_files.esom,
            "Write a map as NAME.wts and NAME.umx, and after training NAME.bm")

@@ -60,6 +60,10 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   options.shape = settings.shape;
   options.seed = settings.seed;
   check(options);
+  const auto output = options.output_activation.value_or(lm::Activation::softmax);
+  if (settings.probabilities && output != lm::Activation::softmax &&
+      output != lm::Activation::sigmoid)
+    throw WrongCall{"--probabilities needs a softmax or sigmoids as the --output-activation"};
   Job job{context,
           settings,
           {settings.data, settings.test, request.start},
@@ -147,7 +151,8 @@ void add_regimen(CLI::App& app, lm::BpOptions& options) {
         add_number(app, "--weight-decay", options.weight_decay,
                    "A step shrinks the weights by this times the rate"),
         add_number(app, "--validation", options.validation,
-                   "The share of rows to hold out, to pick the best epoch"),
+                   "The share of rows to hold out, to pick the best epoch; without --epochs, 0.1 "
+                   "of 1,000 or more"),
         add_number(app, "--patience", options.patience,
                    "Stop after so many epochs with no better validation loss")
             ->needs("--validation"),

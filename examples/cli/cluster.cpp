@@ -77,22 +77,14 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
           {settings.data, settings.test},
           {settings.model, settings.output, settings.plot}};
   options.device = open_device(device, job);
-  lm::File file{settings.data, settings.reading};
-  file.options.labelled = file.options.label.given();
-  file.options.missing = file.options.missing.value_or(lm::Missing::error);
-  lm::Stopwatch watch;
-  const auto data = with_policy<Loaders>(
-      settings.loader, [&]<class Loader>() { return lm::read<Loader>(context, file); });
-  const double read_seconds = watch.lap();
+  const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   if (!settings.plot.empty()) options.sketch = features_to_draw(settings, data.schema);
-  auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
+  const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
     return lm::SparseGridClustering<lm::TablePolicy<Table>>{options}.train(context, data,
                                                                            job.progress());
   });
   const auto& model = trained.model;
-  auto& report = trained.report;
-  report.read_seconds = read_seconds;
-  report.notes.insert(report.notes.begin(), data.notes.begin(), data.notes.end());
+  const auto& report = trained.report;
   job.write(settings.model, [&] { return lm::to_text(model); });
   job.write(settings.plot, [&] { return lm::plot(model, report.sketch); });
 

@@ -106,6 +106,18 @@ const lm::File& Job::training_file(bool rereads) {
   return training_file_;
 }
 
+lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
+  lm::File file = training_file_;
+  file.options.labelled = file.options.label.given();
+  file.options.missing = missing;
+  lm::Stopwatch watch;
+  auto data = with_policy<Loaders>(
+      settings_.loader, [&]<class Loader>() { return lm::read<Loader>(context_, file); });
+  spool_seconds_ += watch.lap();
+  reading_notes_ = data.notes;
+  return data;
+}
+
 lm::Observer Job::progress() const {
   if (context_.rank() != 0) return {};
   return [bar = std::make_shared<ProgressBar>()](const lm::Progress& progress) {
@@ -122,6 +134,7 @@ void Job::add(const lm::Report& report, const lm::Schema& schema) {
                        {"notes", lm::Json::array()},
                        {"warnings", lm::Json::array()}});
   summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
+  for (const auto& note : reading_notes_) summary.note(note);
   for (const auto& note : report.notes) summary.note(note);
   summary.add(schema);
   summary.line("Time", fixed(seconds[0], 2) + " s to read and " + fixed(seconds[1], 2) +
@@ -186,7 +199,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
           scores.add(labels, batch);
         } else if (predictor.classes) {
           if (!batch.y.empty()) scores.add(predictor.classes(batch), batch);
-        } else {
+        } else if (predictor.clusters) {
           known.add(batch, labels);
         }
         if (lines) lines->write(prediction_lines(predictor, labels, numbers));

@@ -47,6 +47,8 @@ struct Predictor {
   /// Otherwise its labels are plain numbers, such as those of clusters.
   bool names_classes = schema.classes.size() > 0;
 
+  bool clusters = !names_classes;  ///< Those are compared with a file's labels.
+
   /// Where they are, what may still be scored against a file's labels.
   std::function<std::vector<lm::Label>(const lm::Dataset&)> classes;
 
@@ -87,6 +89,10 @@ class Job {
   /// pipe is first copied. Collective.
   const lm::File& training_file(bool rereads = false);
 
+  /// This rank's rows of the training file, for a method that has a label only if one is named.
+  /// Collective.
+  lm::Dataset read_features(std::optional<lm::Missing> missing);
+
   /// Shows progress on standard error.
   [[nodiscard]] lm::Observer progress() const;
 
@@ -115,7 +121,8 @@ class Job {
   const lm::Context& context_;
   const Settings& settings_;
   lm::File training_file_;
-  double spool_seconds_ = 0;
+  double spool_seconds_ = 0;  // And of reading, where the trainer did not.
+  std::vector<std::string> reading_notes_;
 };
 
 }  // namespace cli

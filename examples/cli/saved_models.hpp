@@ -57,17 +57,15 @@ inline Command show_command(CLI::App& program, Settings& settings) {
       &app, [&settings, showing](const lm::Context& context) {
         if (showing->depth.value_or(0) < 0) throw WrongCall{"--depth must be at least 0"};
         const MapFiles& files = settings.map_files;
-        Job job{context,
-                settings,
-                {settings.model},
-                {settings.plot, showing->graphviz, files.planes, files.som_pak,
-                 files.esom_file(".wts"), files.esom_file(".umx")}};
+        Job job{
+            context, settings, {settings.model}, files.after({settings.plot, showing->graphviz})};
         context.collectively([&] {
           const lm::ModelFile file{settings.model};
           if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
             throw lm::Error{"only a tree can be written with --graphviz"};
-          if (!(files.planes + files.som_pak + files.esom).empty() && file.kind() != som_kind.name)
-            throw lm::Error{"only a map has --plot-planes, --som-pak and --esom"};
+          if (!(files.planes + files.csv + files.som_pak + files.esom).empty() &&
+              file.kind() != som_kind.name)
+            throw lm::Error{"only a map has --plot-planes, --csv, --som-pak and --esom"};
           job.summary.json["kind"] = file.kind();
           kind_of(file, settings.model).show(file, job, settings, *showing);
         });

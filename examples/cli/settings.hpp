@@ -13,11 +13,18 @@ namespace lm = lodemill;
 /// Where to write a map, beyond its model file and its plot.
 struct MapFiles {
   std::string planes;
+  std::string csv;
   std::string som_pak;
   std::string esom;  ///< Without an ending.
 
   [[nodiscard]] std::string esom_file(const char* ending) const {
     return esom.empty() ? "" : esom + ending;
+  }
+
+  /// Those that a saved map can give, after `others`.
+  [[nodiscard]] std::vector<std::string> after(std::vector<std::string> others) const {
+    others.insert(others.end(), {planes, csv, som_pak, esom_file(".wts"), esom_file(".umx")});
+    return others;
   }
 };
 

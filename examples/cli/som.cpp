@@ -51,20 +51,19 @@ void describe(const lm::SomReport& report, Summary& summary) {
 void write_map(const lm::SomModel& model, const Job& job, const Settings& settings) {
   job.write(settings.plot, [&] { return lm::plot(model); });
   job.write(settings.map_files.planes, [&] { return lm::plot_planes(model); });
+  job.write(settings.map_files.csv, [&] { return lm::to_csv(model); });
   job.write(settings.map_files.som_pak, [&] { return lm::to_som_pak(model); });
   job.write(settings.map_files.esom_file(".wts"), [&] { return lm::to_esom_weights(model); });
   job.write(settings.map_files.esom_file(".umx"), [&] { return lm::to_esom_heights(model); });
 }
 
-/// Every rank reads all of it.
-lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path) {
+/// Every rank reads all of it. Its columns are matched to the data's by name, if both have names.
+lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path,
+                            const lm::Schema& schema) {
   return context.collectively([&] {
     const lm::Dataset units =
-        lm::read(lm::Context{{.threads = 1}}, lm::File{path, {.labelled = false}});
+        lm::read(lm::Context{{.threads = 1}}, lm::File{path, {.labelled = false}}, schema);
     lm::RowMatrix codebook{units.rows(), units.x.width()};
-    for (lm::Index i = 0; i < units.schema.width; ++i) {
-      if (units.schema.categorical(i)) throw lm::Error{path + ": a codebook has only numbers"};
-    }
     units.x.for_each({0, units.rows()}, [&](lm::Index unit, lm::Index i, double value) {
       codebook.row(unit)[i] = value;
     });
@@ -75,7 +74,7 @@ lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path)
 /// A map predicts units. Its units' labels, if it has any, are what a file's labels are scored by.
 Predictor predictor_of(const lm::SomModel& model, const Settings& settings) {
   Predictor predictor{model, settings};
-  predictor.names_classes = false;
+  predictor.names_classes = predictor.clusters = false;
   if (!model.unit_labels().empty())
     predictor.classes = [&model](const lm::Dataset& rows) { return model.classify(rows); };
   return predictor;
@@ -105,14 +104,13 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
   Job job{context,
           settings,
           {settings.data, settings.test, request.codebook},
-          {settings.model, settings.output, settings.plot, files.planes, files.som_pak,
-           files.esom_file(".wts"), files.esom_file(".umx"), files.esom_file(".bm")}};
-  if (!request.codebook.empty()) options.codebook = read_codebook(context, request.codebook);
-  const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
-    return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
-      return lm::SelfOrganizingMap<lm::LoaderPolicy<Loader>, lm::ParallelPolicy<Layout>>{options}
-          .train(context, lm::File{settings.data, settings.reading}, job.progress());
-    });
+          files.after({settings.model, settings.output, settings.plot, files.esom_file(".bm")})};
+  const lm::Dataset data = job.read_features({});
+  if (!request.codebook.empty())
+    options.codebook = read_codebook(context, request.codebook, data.schema);
+  const auto trained = with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
+    return lm::SelfOrganizingMap<lm::ParallelPolicy<Layout>>{options}.train(context, data,
+                                                                            job.progress());
   });
   const auto& model = trained.model;
   job.write(settings.model, [&] { return lm::to_text(model); });
@@ -161,7 +159,7 @@ void add_map(CLI::App& app, MapRequest& request) {
             "By default rectangular"),
         app.add_flag("--toroidal", options.toroidal, "Join opposite edges"),
         add_choice(
-            app, "--neighbourhood", options.neighbourhood,
+            app, "--neighbourhood,--neighborhood", options.neighbourhood,
             {{"gaussian", lm::Neighbourhood::gaussian}, {"bubble", lm::Neighbourhood::bubble}},
             "By default gaussian"),
         add_choice(app, "--mode", options.mode,

@@ -68,13 +68,18 @@ class BackPropagation : public detail::Trainer<BackPropagation<Policies...>, BpO
 
   [[nodiscard]] auto run(const Context& context, File file, const Observer& observer) const {
     const auto& start = this->options().start;
-    if (!start) file.options.missing = file.options.missing.value_or(Missing::error);
+    if (start) detail::require_same_columns(file.options, start->schema());
+    const Missing usual = start ? start->schema().missing.value_or(Missing::error) : Missing::error;
+    file.options.missing = file.options.missing.value_or(usual);
     return this->read_and_run(
         [&] {
           return start ? read<Loading>(context, file, start->schema())
                        : read<Loading>(context, file);
         },
-        [&](Dataset data) { return run(context, std::move(data), observer); });
+        [&](Dataset data) {
+          data.schema.missing = file.options.missing;
+          return run(context, std::move(data), observer);
+        });
   }
 };
 

@@ -3,7 +3,7 @@
 #include "support/network_data.hpp"
 
 TEST_CASE("With no options, a network learns classes, and targets of any size") {
-  const Examples seen{{0, 1500}};
+  const Examples seen{{0, 3000}};
   const Examples unseen{{5000, 5500}};
   const auto classifier = lm::BackPropagation<>{}.fit(alone(), 1e4 * seen.x.array() + 1e9, seen.y);
   CHECK(lm::score(classifier, lm::Dataset{1e4 * unseen.x.array() + 1e9, unseen.y}).accuracy() >
@@ -100,4 +100,40 @@ TEST_CASE("A network's file holds all of it, and damage is refused") {
   CHECK_ERROR("cannot reach",
               lm::BackPropagation<>{{.output_activation = lm::Activation::sigmoid}}.fit(
                   alone(), rows.x, rows.targets));
+}
+
+TEST_CASE("The default rate of SGD copes with skewed and correlated features") {
+  const Examples rows{{0, 900}, 40};
+  const Eigen::MatrixXd x = (rows.x.colwise() + 2 * rows.x.col(0)).array().exp();
+  for (const Index batch : {Index{1}, Index{128}, lm::full_batch}) {
+    const auto report = lm::BackPropagation<>{{.hidden = {32},
+                                               .optimizer = lm::Optimizer::sgd,
+                                               .epochs = 8,
+                                               .batch = batch,
+                                               .momentum = 0}}
+                            .train(alone(), x, x.col(1))
+                            .report;
+    CHECK(report.losses.back() < report.losses.front());
+  }
+}
+
+TEST_CASE("A ruined or useless network is never returned in silence") {
+  Examples rows{{0, 300}};
+  const auto start = lm::BackPropagation<>{{.epochs = 3}}.fit(alone(), rows.x, rows.targets);
+  CHECK_ERROR("diverged", lm::BackPropagation<>{{.epochs = 1, .rate = 30, .start = start}}.fit(
+                              alone(), rows.x, rows.targets));
+  CHECK_ERROR("GB on each rank", lm::detail::require_memory(alone(), 1e18, "it"));
+  const auto warnings = [&](const auto& x) {
+    return lm::Json(lm::BackPropagation<>{{.epochs = 5}}.train(alone(), x, rows.y).report.warnings)
+        .dump();
+  };
+  CHECK(warnings(rows.x) == "[]");
+  CHECK(contains(warnings(0 * rows.x), "no better than a constant"));
+  rows.x(4, 1) = 1e6;
+  CHECK(contains(warnings(rows.x), "one far value"));
+  rows.targets.col(1).fill(1e-9);
+  CHECK(std::abs(lm::BackPropagation<>{{.epochs = 2}}
+                     .fit(alone(), rows.x, rows.targets)
+                     .outputs(rows.x)(0, 1) -
+                 1e-9) < 1e-15);
 }

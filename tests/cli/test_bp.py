@@ -51,6 +51,14 @@ class NetworkTest(ProgramTest):
         )
         self.assertLess(second["losses"][0], first["losses"][0] / 2)
         self.assertEqual(second["test_accuracy"], 1)
+        self.write("gaps.csv", self.read("train.csv") + "0.5,,1,low\n")
+        self.assertIn("gaps.csv:602", self.error("bp", "gaps.csv", "--start", "m.json"))
+        self.assertEqual(
+            self.summary("bp", "gaps.csv", "--start", "m.json", "--missing", "drop")["rows"], 600
+        )
+        self.assertIn(
+            "its own columns", self.error("bp", "train.csv", "--start", "m.json", "--ignore", "a")
+        )
 
     def test_wrong_calls_and_data_are_named(self):
         self.write_waves("train.csv", ["a", "b", "sum", "kind"])

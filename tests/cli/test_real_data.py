@@ -133,9 +133,12 @@ class RealDataTest(ProgramTest):
         self.assertAlmostEqual(mean_index(with_outliers), plain, delta=0.03)
         self.assertAlmostEqual(mean_index(lambda rows, width: rows * 20), plain, delta=0.03)
 
-    def test_the_default_network_reads_letters(self):
+    def test_the_default_network_reads_letters_and_does_not_overfit(self):
         summary = self.summary("bp", DATA / "letter_train.csv", "--test", DATA / "letter_test.csv")
         self.assertGreaterEqual(summary["test_accuracy"], 0.94)
+        self.assertGreaterEqual(
+            self.summary("bp", DATA / "a9a", "--test", DATA / "a9a.t")["test_accuracy"], 0.845
+        )
 
     def test_a_network_knows_clothes_after_ten_epochs(self):
         train, test = (fashion.write_csv(part, self.folder) for part in ("train", "t10k"))

@@ -53,6 +53,25 @@ class MapTest(ProgramTest):
             texts = xml.dom.minidom.parseString(self.read(name)).getElementsByTagName("text")
             self.assertIn(word, [text.firstChild.data for text in texts])
 
+    def test_a_codebook_is_read_back_by_its_names(self):
+        call = "som data.csv --label kind --map 3x3".split()
+        self.run_program(*call, "--csv", "units.csv")
+        lines = [line.split(",") for line in self.read("units.csv").splitlines()]
+        self.write("turned.csv", "".join(f"{y},{x}\n" for x, y in lines))
+        losses = [
+            self.summary(*call, "--codebook", name)["losses"]
+            for name in ("units.csv", "turned.csv")
+        ]
+        self.assertEqual(losses[0], losses[1])
+
+    def test_a_libsvm_file_is_scored_only_if_its_labels_are_asked_for(self):
+        self.write(
+            "data.svm", "".join(f"{i % 3} 1:{x} 2:{y}\n" for i, (x, y, _) in enumerate(self.rows))
+        )
+        call = ["som", "data.svm", "--test", "data.svm"]
+        self.assertNotIn("test_accuracy", self.summary(*call))
+        self.assertGreater(self.summary(*call, "--label", 1)["test_accuracy"], 0.99)
+
     def test_a_map_of_a_million_units_trains_in_200_megabytes(self):
         self.run_program(
             "generate", "blobs", "--rows", 10_000, "--dimensions", 3, "--output", "b.csv"

@@ -28,10 +28,12 @@ TEST_CASE("The others take over the items of a rank that is stuck on its first",
   if (context.size() == 1) return;
   // The first rank only answers, until the second says that it has found no more work.
   Index done = 0;
+  Index kept = 0;
   {
     lm::Packets packets{context.ranks(), 100, 8};
     while (const auto some = packets.next(1)) {
       ++done;
+      kept += some->home == context.rank() ? 1 : 0;
       for (int finished = context.rank() == 0 && done == 1 ? 0 : 1; finished == 0;
            std::this_thread::yield()) {
         packets.poll();
@@ -41,7 +43,7 @@ TEST_CASE("The others take over the items of a rank that is stuck on its first",
     }
     if (context.rank() == 1) MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   }
-  if (context.rank() == 0) CHECK(done <= 1);
+  if (context.rank() == 0) CHECK(kept <= 1);
   CHECK(lm::all_reduce<lm::Sum>(context.ranks(), done) == Index{100} * context.size());
 }
 

@@ -29,5 +29,5 @@ TEST_CASE("a bad libsvm row is an error with its line and cause", "[mpi]") {
   CHECK_HAS("data:4: the row has no label", read(start + "1:2 3:1\n"));
   CHECK_HAS("data:4: \"3\" is not of the form", read(start + "1 3\n"));
   CHECK_HAS("data:4: \"99999999999:1\": an index is", read(start + "1 99999999999:1\n"));
-  CHECK_HAS("has no columns to name", read(start, {.label = 1}));
+  CHECK_HAS("has no columns to name", read(start, {.label = 2}));
 }

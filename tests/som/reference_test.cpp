@@ -181,3 +181,17 @@ TEST_CASE("The U-matrix, the hits and the errors are those of their definitions"
     }
   }
 }
+
+TEST_CASE("The default map suits long data, many units and far values") {
+  Eigen::MatrixXd x = map_rows({0, 1000}, 2);
+  const auto error = [&](const lm::SomOptions& options, const auto& rows) {
+    return lm::SelfOrganizingMap<>{options}.train(alone(), rows).report.topographic_error;
+  };
+  CHECK(error({}, x * Eigen::Vector2d{10, 1}.asDiagonal()) < 0.08);
+  CHECK(error({.map = lm::MapSize{50, 50}}, x.topRows(40)) < 0.15);
+  x(7, 0) = 1000;
+  const auto scales = lm::SelfOrganizingMap<>{{.standardize = true}}.fit(alone(), x).parts().scales;
+  CHECK(std::abs(scales[0] - 1) < 0.1);
+  x(7, 0) = -1e20;
+  CHECK_ERROR("the value -1e+20", lm::SelfOrganizingMap<>{}.fit(alone(), x));
+}

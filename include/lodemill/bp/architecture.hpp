@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lodemill/bp/options.hpp"
+#include "lodemill/data/read_options.hpp"
 
 namespace lodemill::detail {
 
@@ -42,6 +43,18 @@ inline NetworkParts design_network(const Schema& schema, const BpOptions& option
   return parts;
 }
 
+/// Throws if reading options choose other columns than those of a network to train on from.
+inline void require_same_columns(const ReadOptions& options, const Schema& schema) {
+  if (!options.columns.empty() || !options.ignore.empty() || !options.categorical.empty() ||
+      (options.label.given() && !schema.targets.empty()) ||
+      !(options.target.empty() ||
+        std::ranges::equal(options.target, schema.targets, {}, &ColumnName::name))) {
+    fail(
+        "the network to `start` from names its own columns; leave out the `columns`, `ignore`, "
+        "`categorical`, `label` and `target` options");
+  }
+}
+
 /// Throws unless the last layer can give the real targets of `rows`.
 inline void check_targets(const NetworkParts& parts, const Features& targets,
                           std::span<const Index> rows, int rank) {
@@ -72,7 +85,7 @@ struct Regimen {
   /// Small sets get smaller batches and more epochs, so that they too get some thousand steps, and
   /// huge ones get fewer. A step moves a neuron's sum in proportion to its inputs, so the rate
   /// falls with their number; and with the batch, whose noise it must average.
-  Regimen(const BpOptions& options, Index rows, double widest_input)
+  Regimen(const BpOptions& options, const NetworkParts& network, Index rows, double widest_input)
       : batch{options.batch == full_batch
                   ? rows
                   : std::min(rows, options.batch.value_or(std::clamp<Index>(rows / 16, 8, 128)))} {
@@ -85,7 +98,13 @@ struct Regimen {
                              ? std::clamp(1.25 / widest_input, 0.0005, 0.01) * std::sqrt(fullness)
                              : (1 - options.momentum) * std::min(1.0, 128 / widest_input) *
                                    std::min(0.3, 0.7 * fullness);
-    rate = options.rate.value_or(usual);
+    // A squared error of outputs without a bound curves far more sharply than the other losses.
+    const Activation output = network.layers.back().activation;
+    const bool sharp = options.optimizer == Optimizer::sgd &&
+                       (output == Activation::linear || output == Activation::relu);
+    const double gentle = std::min(usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
+    const double digits = std::pow(10, 1 - std::floor(std::log10(gentle)));
+    rate = options.rate.value_or(std::round(gentle * digits) / digits);
   }
 };
 

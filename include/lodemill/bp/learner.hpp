@@ -57,7 +57,7 @@ class Learner {
   }
 
   /// The mean loss of up to `most` of each data part's rows. Collective.
-  double loss_of(const Samples<T>& samples, Index most = Index{1} << 62) {
+  double loss_of(const Samples<T>& samples, Index most) {
     std::vector<Index> rows(std::min(most, samples.held().size()));
     std::iota(rows.begin(), rows.end(), 0);
     const Index chunks = ceil_div(all_reduce<Maximum>(grid_.all(), std::ssize(rows)), pass_rows());

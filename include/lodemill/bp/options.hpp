@@ -41,8 +41,10 @@ struct BpOptions {
   double momentum = 0.9;    ///< Of SGD, or Adam's first decay rate.
   double weight_decay = 0;  ///< Each step shrinks the weights and biases by this times the rate.
   bool standardize = true;
-  double validation = 0;  ///< The share of rows that are held out, to pick the best epoch.
-  Index patience = 10;    ///< Stop when so many epochs in a row bring no better validation loss.
+  /// The share of rows that are held out, to pick the best epoch. If neither it nor `epochs` nor
+  /// `start` is set, it is a tenth of 1,000 rows or more, and all epochs run.
+  std::optional<double> validation = {};
+  Index patience = 10;  ///< Stop when so many epochs in a row bring no better validation loss.
   Precision precision = Precision::float32;
   std::uint64_t seed = default_seed;
   Shape shape = {};
@@ -70,9 +72,9 @@ struct BpOptions {
     if (!(rate.value_or(1) > 0 && rate.value_or(1) < 1e30))
       fail("`rate` must be above 0, and finite");
     if (!(momentum >= 0 && momentum < 1)) fail("`momentum` must be at least 0, and below 1");
-    if (!(weight_decay >= 0 && weight_decay * rate.value_or(0.01) < 1))
+    if (!(weight_decay >= 0 && weight_decay * rate.value_or(1e-9) < 1))
       fail("`weight_decay` must be at least 0, and below 1 / `rate`");
-    if (!(validation >= 0 && validation < 1))
+    if (!(validation.value_or(0) >= 0 && validation.value_or(0) < 1))
       fail("`validation` must be a share of the rows: at least 0, and below 1");
     if (patience < 1) fail("`patience` must be at least 1");
     if (start && start->layers().empty()) fail("the network to `start` from has not been trained");
@@ -93,7 +95,7 @@ struct BpOptions {
             {"momentum", momentum},
             {"weight_decay", weight_decay},
             {"standardize", standardize},
-            {"validation", validation},
+            {"validation", or_null(validation)},
             {"patience", patience},
             {"precision", precision},
             {"seed", seed},

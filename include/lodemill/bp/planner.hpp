@@ -17,11 +17,13 @@ namespace lodemill {
 struct NetworkWork {
   std::vector<Index> widths = {};  ///< The inputs, and the outputs of each layer.
   Index rows = 0;
-  Index batch = 128;
+  Index batch = 128;                    ///< Or 0 for all rows.
   std::optional<double> nonzeros = {};  ///< Of a row, if the inputs are sparse.
   Index value_bytes = 4;
   Index arrays = 3;  ///< With a value for each weight: 1, and what the optimiser keeps.
   int threads = 1;   ///< Of a rank.
+
+  [[nodiscard]] Index step_rows() const { return batch > 0 ? std::min(batch, rows) : rows; }
 };
 
 /// What one shape of the grid would cost.
@@ -45,7 +47,7 @@ struct StepWork {
   std::vector<double> exchanges = {};  ///< The values of each sum over the model parts.
 
   StepWork(const NetworkWork& work, Shape shape)
-      : rows{static_cast<double>(ceil_div(std::min(work.batch, work.rows), shape.data))} {
+      : rows{static_cast<double>(ceil_div(work.step_rows(), shape.data))} {
     bool first = true;
     for (const LayerShare& layer : divide_layers(work.widths, shape.model, 0)) {
       const auto outputs = static_cast<double>(ceil_div(layer.outputs.size(), 16) * 16);
@@ -79,7 +81,7 @@ struct StepWork {
 /// parts.
 inline ShapePlan plan_shape(const NetworkWork& work, const Machine& machine, Shape shape) {
   if (work.widths.size() < 2 || std::ranges::min(work.widths) < 1 || work.rows < 1 ||
-      work.batch < 1 || work.threads < 1 || shape.data < 1 || shape.model < 1)
+      work.batch < 0 || work.threads < 1 || shape.data < 1 || shape.model < 1)
     detail::fail("a plan needs two or more widths, and at least one row, rank and thread");
   const detail::StepWork step{work, shape};
   const auto bytes = static_cast<double>(work.value_bytes);
@@ -98,11 +100,12 @@ inline ShapePlan plan_shape(const NetworkWork& work, const Machine& machine, Sha
   const double row_bytes = (work.nonzeros ? 2 * *work.nonzeros : inputs) * bytes /
                                (work.widths.size() % 2 == 0 ? shape.model : 1) +
                            bytes * static_cast<double>(work.widths.back()) + 16;
-  const bool possible = work.batch > 1 || shape.data == 1;
-  return {shape,
-          possible ? seconds * static_cast<double>(ceil_div(work.rows, work.batch)) : HUGE_VAL,
-          row_bytes * static_cast<double>(ceil_div(work.rows, shape.data)) +
-              bytes * ((arrays + 1) * step.weights + 2 * step.neurons * step.rows / chunks)};
+  const bool possible = work.batch != 1 || shape.data == 1;
+  return {
+      shape,
+      possible ? seconds * static_cast<double>(ceil_div(work.rows, work.step_rows())) : HUGE_VAL,
+      row_bytes * static_cast<double>(ceil_div(work.rows, shape.data)) +
+          bytes * ((arrays + 1) * step.weights + 2 * step.neurons * step.rows / chunks)};
 }
 
 /// The plan of every shape of any number of ranks, the best first: the fastest that fits the
@@ -110,6 +113,7 @@ inline ShapePlan plan_shape(const NetworkWork& work, const Machine& machine, Sha
 inline std::vector<ShapePlan> plan_network(const NetworkWork& work, const Machine& machine,
                                            int ranks) {
   machine.check();
+  if (ranks < 1) detail::fail("a plan needs at least one rank");
   std::vector<ShapePlan> plans;
   for (int model = 1; model <= ranks; ++model) {
     if (ranks % model == 0) plans.push_back(plan_shape(work, machine, {ranks / model, model}));

@@ -21,13 +21,12 @@ class BpTraining {
         options_{options},
         observer_{observer},
         data_{context, options, std::move(data), report_},
-        regimen_{options, data_.training_rows, widest_input()},
+        regimen_{options, data_.parts(), data_.training_rows, widest_input()},
         grid_{context.ranks(), plan(choose_shape)} {
     report_.ranks = context.size();
     report_.threads = context.threads();
     report_.shape = grid_.shape();
     report_.batch = regimen_.batch;
-    report_.rate = regimen_.rate;
     report_.sparse = data_.sparse();
   }
 
@@ -70,51 +69,88 @@ class BpTraining {
           "divided ",
           shape.data, " ways; use the node `parallel` policy, or a larger `batch`");
     }
+    if (const auto own = std::ranges::find(plans, shape, &ShapePlan::shape); own != plans.end()) {
+      double weights = 0;
+      for (const Layer& layer : layers()) weights += static_cast<double>(layer.connections());
+      require_memory(context_, own->bytes + 16 * weights, "the network with its rows");
+    }
     return shape;
   }
 
+  /// A rate that the user left open is lowered until the run does not diverge.
   template <class T>
   Network train() {
     const Shard<T> shard{layers(), grid_.across_model()};
     const Samples<T> training{grid_, data_, data_.training, context_.threads()};
     const Samples<T> validation{grid_, data_, data_.validation, context_.threads()};
-    const OptimizerState none;
-    const OptimizerState& state = options_.start ? options_.start->parts().state : none;
-    Descent<T> descent{shard, options_,
-                       options_.start ? shard.scatter(weights_of(*options_.start))
-                                      : shard.first_weights(options_.seed),
-                       state};
-    Learner<T> learner{grid_,
-                       shard,
-                       descent,
-                       training,
-                       {layers().back().activation, data_.parts().loss, layers().back().outputs},
-                       data_.sparse(),
-                       regimen_.batch,
-                       StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
-    report_.busy_threads = learner.threads();
     report_.own_weights = shard.own_weights();
+    for (int attempt = 1;; ++attempt, regimen_.rate /= 4) {
+      report_.rate = regimen_.rate;
+      const auto& start = options_.start;
+      Descent<T> descent{
+          shard, options_,
+          start ? shard.scatter(weights_of(*start)) : shard.first_weights(options_.seed),
+          first_state()};
+      if (descend(shard, descent, training, validation)) {
+        warn_of_a_poor_fit();
+        return assemble(shard.gather(descent.weights),
+                        options_.keep_state
+                            ? descent.state(shard, first_state().epochs + report_.best_epoch)
+                            : OptimizerState{});
+      }
+      if (options_.rate || attempt == 5) {
+        fail("training diverged in epoch ", report_.epochs, "; lower the `rate` from ",
+             regimen_.rate, options_.standardize ? "" : ", or `standardize` the data");
+      }
+      report_.notes.push_back(
+          concat("a rate of ", regimen_.rate, " diverged, so training began again"));
+      report_.losses.clear();
+      report_.validation_losses.clear();
+      report_.epoch_seconds = 0;
+      report_.epochs = 0;
+    }
+  }
 
-    const double first_loss = learner.loss_of(training, 256);
+  /// Runs the epochs, and leaves the best in `descent`. Returns false if they diverge.
+  template <class T>
+  bool descend(const Shard<T>& shard, Descent<T>& descent, const Samples<T>& training,
+               const Samples<T>& validation) {
+    const Output output{layers().back().activation, data_.parts().loss, layers().back().outputs};
+    Learner<T> learner{
+        grid_,          shard,
+        descent,        training,
+        output,         data_.sparse(),
+        regimen_.batch, StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
+    report_.busy_threads = learner.threads();
+    // New rows may be far from those that a network to start from was scaled for.
+    const double bound =
+        1e4 * (learner.loss_of(training, options_.start ? training.total() : 256) + baseline_ + 1);
+    const auto sound = [&](double loss) {
+      return !any_of(context_.ranks(),
+                     !(loss < bound) || !std::ranges::all_of(descent.weights, [](T weight) {
+                       return std::isfinite(weight);
+                     }));
+    };
     std::optional<Descent<T>> best;
     do {
       Stopwatch watch;
-      const double loss =
-          learner.run_epoch(options_.seed, state.epochs + report_.epochs,
-                            [&](Index step) { return rate_at(step, learner.steps()); });
+      report_.losses.push_back(
+          learner.run_epoch(options_.seed, first_state().epochs + report_.epochs,
+                            [&](Index step) { return rate_at(step, learner.steps()); }));
       report_.epoch_seconds += watch.lap();
-      record(loss, first_loss,
-             std::ranges::all_of(descent.weights, [](T weight) { return std::isfinite(weight); }));
-      if (validation.total() == 0 || is_best(learner.loss_of(validation)))
+      ++report_.epochs;
+      if (!sound(report_.losses.back())) return false;
+      if (validation.total() == 0 || is_best(learner.loss_of(validation, validation.total())))
         report_.best_epoch = report_.epochs;
       if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
     } while (goes_on());
     if (best) descent = std::move(*best);
-    judge(learner.loss_of(training, 256), first_loss);
+    // The last step has no later loss to show what it did.
+    return sound(learner.loss_of(training, 256));
+  }
 
-    return assemble(
-        shard.gather(descent.weights),
-        options_.keep_state ? descent.state(shard, state.epochs + report_.best_epoch) : none);
+  [[nodiscard]] const OptimizerState& first_state() const {
+    return options_.start ? options_.start->parts().state : data_.parts().state;
   }
 
   static std::vector<double> weights_of(const Network& network) {
@@ -131,22 +167,6 @@ class BpTraining {
     return regimen_.rate * (1 - done / static_cast<double>(regimen_.epochs));
   }
 
-  void require_bounded(double loss, double first_loss, bool finite_weights) const {
-    if (finite_weights && loss < 1e4 * (first_loss + static_cast<double>(layers().back().outputs)))
-      return;
-    fail("training diverged in epoch ", report_.epochs, "; lower the `rate` from ", regimen_.rate,
-         options_.standardize ? "" : ", or `standardize` the data");
-  }
-
-  void record(double loss, double first_loss, bool finite_weights) {
-    ++report_.epochs;
-    report_.losses.push_back(loss);
-    // The first loss is that of a few rows, which may be far below the others'.
-    require_bounded(loss,
-                    report_.epochs == 1 && options_.start ? std::max(loss, first_loss) : first_loss,
-                    finite_weights);
-  }
-
   bool is_best(double loss) {
     auto& losses = report_.validation_losses;
     losses.push_back(loss);
@@ -157,19 +177,21 @@ class BpTraining {
     const double fraction =
         static_cast<double>(report_.epochs) / static_cast<double>(regimen_.epochs);
     const bool more =
-        report_.epochs < regimen_.epochs && report_.epochs - report_.best_epoch < options_.patience;
+        report_.epochs < regimen_.epochs &&
+        (!options_.validation || report_.epochs - report_.best_epoch < options_.patience);
     report_.stopped = should_stop(context_.ranks(), observer_,
                                   {"epoch", report_.epochs, fraction, report_.losses.back()}) &&
                       more;
     return more && !report_.stopped;
   }
 
-  /// The last step has no later loss to show what it did.
-  void judge(double last_loss, double first_loss) {
-    require_bounded(last_loss, std::max(first_loss, report_.losses.front()), true);
-    if (report_.epochs > 1 && report_.losses.back() > 1.1 * report_.losses.front())
+  void warn_of_a_poor_fit() {
+    if (report_.epochs > 2 && baseline_ > 1e-9 && report_.losses.back() > 0.98 * baseline_) {
       report_.warnings.push_back(
-          concat("the loss rose during training; lower the `rate` from ", regimen_.rate));
+          concat("the network is no better than a constant; if the features say anything, try more "
+                 "`epochs`, another `rate` than ",
+                 regimen_.rate, ", or another `output_activation`"));
+    }
   }
 
   Network assemble(std::span<const double> weights, OptimizerState state) {
@@ -190,6 +212,7 @@ class BpTraining {
   const Observer& observer_;
   BpReport report_;
   TrainingData data_;
+  double baseline_ = data_.baseline_loss();
   Regimen regimen_;
   Grid grid_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -29,10 +30,15 @@ class TrainingData {
     }
     one_hot_ = OneHot{parts_.schema};
     if (classifies() ? std::ssize(data_.y) != data_.rows() : data_.targets.rows() != data_.rows())
-      fail("the rows have no ", classifies() ? "labels" : "targets", " to train on");
+      fail("the rows lack ", classifies()
+                                 ? "labels"
+                                 : concat("a target; each needs all ", parts_.schema.targets.size(),
+                                          ", from ", quote(parts_.schema.targets[0]), " on"));
     choose_rows(options, report);
     if (!options.start && classifies()) check_classes(report);
-    if (!options.start) standardize(options);
+    if (!options.start) standardize(options, report);
+    if (parts_.schema.missing != Missing::error && parts_.means.empty())
+      parts_.means = Moments{context, data_.x, parts_.schema.width, training}.means;
     if (!classifies()) check_targets(parts_, data_.targets, training, context.rank());
     count_nonzeros();
   }
@@ -50,6 +56,31 @@ class TrainingData {
   [[nodiscard]] double target(Index row, Index output) const {
     return classifies() ? static_cast<double>(parts_.schema.classes.index(data_.y[row]))
                         : parts_.targets(output, data_.targets(row, output));
+  }
+
+  /// The mean loss of a network that ignores its inputs, at best. Collective.
+  [[nodiscard]] double baseline_loss() const {
+    const Index outputs = parts_.layers.back().outputs;
+    std::vector<double> sums(outputs + 1);  // Of each output's targets, and of all their squares.
+    for (const Index row : training) {
+      for (Index i = 0; i < (classifies() ? 1 : outputs); ++i) {
+        const double value = classifies() ? 1 : target(row, i);
+        sums[classifies() ? static_cast<Index>(target(row, 0)) : i] += value;
+        sums.back() += value * value;
+      }
+    }
+    all_reduce<Sum>(context_.ranks(), sums);
+    const auto entropy = [](double share) { return share > 0 ? -share * std::log(share) : 0; };
+    const bool squared = parts_.loss == NetworkLoss::squared_error;
+    double loss = squared ? sums.back() / static_cast<double>(2 * training_rows) : 0;
+    for (const double sum : std::span{sums}.first(outputs)) {
+      const double mean = sum / static_cast<double>(training_rows);
+      loss += squared ? -mean * mean / 2
+                      : entropy(mean) + (parts_.layers.back().activation == Activation::sigmoid
+                                             ? entropy(1 - mean)
+                                             : 0);
+    }
+    return loss;
   }
 
   /// Calls `visit(i, input, value)` for the inputs that row `rows[i]` sets.
@@ -75,6 +106,8 @@ class TrainingData {
     parts_ = start.parts();
     parts_.state = {};
     for (Layer& layer : parts_.layers) layer.weights = std::vector<double>{};
+    if (data_.schema.missing) parts_.schema.missing = data_.schema.missing;
+    if (parts_.schema.missing == Missing::error) parts_.means.clear();
     const Schema& schema = parts_.schema;
     if (data_.schema.targets.size() != schema.targets.size())
       fail("the network to `start` from has ", schema.targets.size(),
@@ -91,6 +124,10 @@ class TrainingData {
     data_.x = x;
     data_.y = std::move(labels.y);
     report.warnings = data_.warnings;
+    if (const Index width = all_reduce<Maximum>(context_.ranks(), x.width()); width > schema.width)
+      report.warnings.push_back(concat("the network takes ", schema.width,
+                                       " features, so the rows' other ", width - schema.width,
+                                       " are left out"));
   }
 
   /// Returns which rows have a missing value that `missing` drops, and throws on those that it
@@ -131,13 +168,16 @@ class TrainingData {
 
   void choose_rows(const BpOptions& options, BpReport& report) {
     const auto gaps = find_gaps();
+    const bool by_default = !options.epochs && !options.start &&
+                            all_reduce<Sum>(context_.ranks(), data_.rows()) >= 1000;
+    const double held_share = options.validation.value_or(by_default ? 0.1 : 0);
     std::array first{data_.rows()};
     exclusive_scan<Sum>(context_.ranks(), first);
     for (Index row = 0; row < data_.rows(); ++row) {
       if (classifies() && data_.y[row] == no_label)
         fail("row ", row, " of rank ", context_.rank(), " has no label");
       const bool held_out =
-          Random{options.seed ^ sampling_seed, first[0] + row}.uniform() < options.validation;
+          Random{options.seed ^ sampling_seed, first[0] + row}.uniform() < held_share;
       if (gaps[row] == 0) (held_out ? validation : training).push_back(row);
     }
     std::array counts{data_.rows(), std::ssize(training), std::ssize(validation)};
@@ -149,39 +189,52 @@ class TrainingData {
       report.notes.push_back(
           concat(counts[0] - report.rows, " row(s) with missing values were left out"));
     if (training_rows == 0) fail("no rows are left to train on");
-    if (options.validation > 0 && report.validation_rows == 0)
-      fail("a `validation` share of ", options.validation, " holds out none of the ", report.rows,
-           " rows");
+    if (options.validation.value_or(0) > 0 && report.validation_rows == 0)
+      fail("a `validation` share of ", held_share, " holds out none of the ", report.rows, " rows");
   }
 
   void check_classes(BpReport& report) const {
     std::vector<Index> counts(parts_.schema.classes.size());
     for (const Index row : training) ++counts[parts_.schema.classes.index(data_.y[row])];
     all_reduce<Sum>(context_.ranks(), counts);
+    if (looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
+      fail(
+          "nearly every row has a label of its own; to predict real numbers, name their CSV "
+          "columns in the `target` option");
     require_learnable(parts_.schema, counts);
     report.warnings = class_warnings(parts_.schema, counts);
   }
 
-  void standardize(const BpOptions& options) {
+  void standardize(const BpOptions& options, BpReport& report) {
+    if (!options.standardize) return;
     const Schema& schema = parts_.schema;
     const auto reciprocal = [](double spread) { return spread > 1e-200 ? 1 / spread : 1; };
-    if (options.standardize || schema.missing != Missing::error) {
-      const Moments moments{context_, data_.x, schema.width, training};
-      if (schema.missing != Missing::error) parts_.means = moments.means;
-      for (Index i = 0; options.standardize && i < schema.width; ++i) {
-        if (schema.categorical(i)) continue;
-        // Centring would make sparse rows dense.
-        parts_.features.offsets[i] = schema.sparse ? 0 : moments.means[i];
-        parts_.features.scales[i] =
-            reciprocal(schema.sparse ? moments.largest[i] : moments.deviations[i]);
-      }
+    const Moments moments{context_, data_.x, schema.width, training};
+    if (schema.missing != Missing::error) parts_.means = moments.means;
+    for (Index i = 0; i < schema.width; ++i) {
+      if (schema.categorical(i)) continue;
+      // Centring would make sparse rows dense.
+      parts_.features.offsets[i] = schema.sparse ? 0 : moments.means[i];
+      parts_.features.scales[i] =
+          reciprocal(schema.sparse ? moments.largest[i] : moments.deviations[i]);
     }
-    if (options.standardize && !classifies() &&
-        parts_.layers.back().activation == Activation::linear) {
-      const Moments moments{context_, data_.targets, std::ssize(schema.targets), training};
-      parts_.targets.offsets = moments.means;
-      std::ranges::transform(moments.deviations, parts_.targets.scales.begin(), reciprocal);
+    const auto warn = [&](const std::string& name) {
+      report.warnings.push_back(
+          concat("one far value dwarfs the rest of column ", quote(name),
+                 ", which the network will hardly see; mend it, or mark it as missing"));
+    };
+    if (!moments.dominated.empty() && !schema.categorical(moments.dominated[0]))
+      warn(schema.name(moments.dominated[0]));
+    if (classifies() || parts_.layers.back().activation != Activation::linear) return;
+    const Moments targets{context_, data_.targets, std::ssize(schema.targets), training};
+    parts_.targets.offsets = targets.means;
+    for (std::size_t i = 0; i < schema.targets.size(); ++i) {
+      // A constant target gets a tiny unit, so that the network's noise does not show in it.
+      parts_.targets.scales[i] =
+          reciprocal(targets.deviations[i] > 0 ? targets.deviations[i]
+                                               : 1e-9 * (std::abs(targets.means[i]) + 1e-9));
     }
+    if (!targets.dominated.empty()) warn(schema.targets[targets.dominated[0]]);
   }
 
   void count_nonzeros() {

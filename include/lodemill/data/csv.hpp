@@ -104,7 +104,8 @@ class CsvParser {
            "write numbers without thousands separators");
     }
     if (cell == plan_.names[field]) fail("the header is repeated here");
-    if (looks_numeric(cell)) fail(column(field), quote(cell), " is not a plain, finite number");
+    if (looks_numeric(cell) || std::ranges::count(plan_.targets, field) > 0)
+      fail(column(field), quote(cell), " is not a plain, finite number");
     fail(column(field), quote(cell), " is not a number; name the column in the `categorical` ",
          "option if it holds categories");
   }

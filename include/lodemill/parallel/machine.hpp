@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 #include <vector>
 
 #include "lodemill/core/json.hpp"
@@ -44,6 +45,18 @@ struct Machine {
 };
 
 namespace detail {
+
+/// This rank's share of its host's memory, in bytes.
+inline Index memory_share(const Context& context) {
+  return sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE);
+}
+
+/// Throws if `what` cannot fit. The system would grant the memory, and kill the job later.
+inline void require_memory(const Context& context, double bytes, std::string_view what) {
+  if (const Index share = memory_share(context); bytes > static_cast<double>(share))
+    fail(what, " needs ", std::ceil(bytes / 1e9), " GB on each rank, where the host has ",
+         share / 1'000'000'000, " for each");
+}
 
 /// The seconds of `work()` on the slowest rank: the best of three means over `calls`. Collective.
 template <class Work>
@@ -98,8 +111,7 @@ inline Machine measure_machine(const Context& context) {
                    seconds_of(ranks, 100, [&] { all_reduce<Sum>(ranks, some.first(1)); })) /
           std::ceil(std::log2(ranks.size()));
     }
-    const Index own = sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE);
-    machine.memory = static_cast<double>(all_reduce<Minimum>(ranks, own));
+    machine.memory = static_cast<double>(all_reduce<Minimum>(ranks, detail::memory_share(context)));
     return machine;
   });
 }

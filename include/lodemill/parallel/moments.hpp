@@ -49,13 +49,20 @@ class Moments {
     survey([&](Column& own, Index column, double value) {
       own.sum += (value - means[column]) * (value - means[column]);
     });
-    for (Index column = 0; column < width; ++column)
-      deviations.push_back(std::sqrt(columns_[column].sum / std::max(1.0, ranges[column].stored)));
+    for (Index column = 0; column < width; ++column) {
+      const auto [low, high, sum, count] = ranges[column];
+      deviations.push_back(std::sqrt(columns_[column].sum / std::max(1.0, count)));
+      const double farthest = std::max(high - means[column], means[column] - low);
+      const double rest = 1 - farthest * farthest * count / (count - 1) / columns_[column].sum;
+      if (count >= 100 && rest > 1e-12 && rest < 0.01) dominated.push_back(column);
+    }
   }
 
   std::vector<double> means;
   std::vector<double> largest;     ///< In size.
   std::vector<double> deviations;  ///< Only of dense rows. Exactly 0 for a constant column.
+  std::vector<Index>
+      dominated;  ///< The columns in which one value makes nearly all of that, but not all.
 
  private:
   struct Column {

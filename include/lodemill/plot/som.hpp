@@ -38,15 +38,18 @@ class MapCells {
         corner.y + size_ * (static_cast<double>(row) * std::sqrt(cells_.squared_pitch()) + 0.6)};
   }
 
-  /// Shades each cell by the mean `value_of(unit)`, from light to dark. Returns the least and the
-  /// greatest.
+  /// Shades each cell by the mean `value_of(unit)`, from light to dark. Returns the range of the
+  /// shades, which leaves out the farthest 2% at either end.
   template <class ValueOf>
   std::array<double, 2> shade(Svg& svg, Point corner, ValueOf value_of) const {
     std::vector<double> means(count());
     std::vector<double> units(count());
     for (Index unit = 0; unit < lattice_.units(); ++unit)
       means[cell_of(unit)] += (value_of(unit) - means[cell_of(unit)]) / ++units[cell_of(unit)];
-    const auto [low, high] = std::ranges::minmax(means);
+    auto sorted = means;
+    std::ranges::sort(sorted);
+    const double low = sorted[sorted.size() / 50];
+    const double high = sorted[sorted.size() - 1 - sorted.size() / 50];
     for (Index cell = 0; cell < count(); ++cell) {
       const Point middle = centre(corner, cell);
       const int corners = cells_.hexagonal() ? 6 : 4;
@@ -57,7 +60,8 @@ class MapCells {
         outline.push_back(
             {middle.x + radius * std::cos(angle), middle.y + radius * std::sin(angle)});
       }
-      svg.line(outline, colour(high > low ? (means[cell] - low) / (high - low) : 0));
+      svg.line(outline,
+               colour(high > low ? std::clamp((means[cell] - low) / (high - low), 0.0, 1.0) : 0));
     }
     return {low, high};
   }
@@ -104,6 +108,13 @@ inline std::string plot(const SomModel& model) {
                cells.size() * std::max(0.12, 0.42 * std::sqrt(hits[cell] / most)),
                concat("stroke:white;stroke-width:.5;fill:",
                       label == no_label ? "#d55e00" : detail::class_colour(classes.index(label))));
+    // Colours repeat among many classes.
+    if (label == no_label || classes.size() <= 12 || cells.size() < 14) continue;
+    const std::string name =
+        shorten(classes.name(label), static_cast<std::size_t>(cells.size() / 7));
+    const auto [x, y] = cells.centre(corner, cell);
+    svg.text({x, y + 4}, name,
+             "text-anchor:middle;font-size:10px;stroke:white;stroke-width:2;paint-order:stroke");
   }
   auto entry = [&, line = Index{0}](const std::string& style, const std::string& words) mutable {
     const auto [left, base] = Frame::legend(line++);

@@ -18,10 +18,12 @@ namespace lodemill::detail {
 /// Throws if the options or the model speak of columns by name, which a libsvm file lacks.
 inline void require_libsvm_fits(const File& file, const Schema* schema) {
   const auto& options = file.options;
-  if (options.label.given() || !options.columns.empty() || !options.ignore.empty() ||
+  const bool other_label =
+      options.label.given() && options.label.name != "1" && options.label.number != 1;
+  if (other_label || !options.columns.empty() || !options.ignore.empty() ||
       !options.categorical.empty() || !options.target.empty()) {
     fail(file.path.string(), ": a libsvm file has no columns to name in the `label`, `columns`, ",
-         "`ignore`, `categorical` or `target` option");
+         "`ignore`, `categorical` or `target` option; its label is number 1");
   }
   if (schema != nullptr && !schema->columns.empty()) {
     fail(file.path.string(), ": the model needs named columns, but this is a libsvm file");

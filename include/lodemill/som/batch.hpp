@@ -20,7 +20,8 @@ namespace lodemill::detail {
 /// bits.
 class BatchEpochs {
  public:
-  BatchEpochs(MapState& map, const MapColumns& columns, Neighbourhood neighbourhood)
+  BatchEpochs(MapState& map, const MapColumns& columns, Neighbourhood neighbourhood,
+              const Schema& schema)
       : map_{map},
         columns_{columns},
         width_{map.width},
@@ -29,6 +30,7 @@ class BatchEpochs {
         winners_(map.held.size()) {
     const int bits = std::min(
         51, 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(map.total_rows))));
+    columns.require_resolved(bits, schema);
     for (Index i = 0; i < width_; ++i)
       steps_.push_back(std::ldexp(
           1.0, bits - 1 - std::ilogb(std::max(columns.highs[i] - columns.lows[i], 1e-200))));

@@ -25,7 +25,10 @@ class MapColumns {
     sample = sample_rows(context.ranks(), data.x, width_, first[0], rows,
                          std::clamp<Index>((1 << 20) / width_, 32, 4096))
                  .take();
-    find_moments();
+    means.resize(width_);
+    deviations_.resize(width_);
+    parallel_for(context.threads(), width_,
+                 [&](Index column, int /*thread*/) { find_moments(column); });
     scales.assign(width_, 1);
     for (Index i = 0; i < width_; ++i) {
       if (standardize && deviations_[i] > 0) scales[i] = 1 / std::max(deviations_[i], 1e-39);
@@ -47,6 +50,17 @@ class MapColumns {
                   quote(schema.name(std::ranges::max_element(deviations_) - deviations_.begin())),
                   " spreads over 30 times as widely as most, so distances hardly see those; set "
                   "`standardize` to even them");
+  }
+
+  /// Throws if sums in so many bits of a column's range could not tell its usual values apart.
+  void require_resolved(int bits, const Schema& schema) const {
+    for (Index i = 0; i < width_; ++i) {
+      if (std::ldexp(highs[i] - lows[i], 10 - bits) <= deviations_[i] * scales[i]) continue;
+      fail("column ", quote(schema.name(i)), " has the value ",
+           (highs[i] - means[i] > means[i] - lows[i] ? highs[i] : lows[i]) / scales[i],
+           ", which is too far from the others to be averaged with them; if it marks a missing "
+           "value, leave it empty or make it NaN");
+    }
   }
 
   bool gaps = false;  ///< Whether any value is missing.
@@ -96,32 +110,33 @@ class MapColumns {
     }
   }
 
-  /// A column that is constant in the sample has its range for a deviation.
-  void find_moments() {
-    std::vector<double> counts(width_);
-    std::vector<double> sums(width_);
-    const auto add = [&](auto term) {
-      for (Index first = 0; first < std::ssize(sample); first += width_) {
-        for (Index i = 0; i < width_; ++i) {
-          if (!std::isnan(sample[first + i])) term(i, sample[first + i]);
-        }
-      }
-    };
-    add([&](Index i, double value) {
-      sums[i] += value - lows[i];
-      ++counts[i];
-    });
-    for (Index i = 0; i < width_; ++i)
-      means.push_back(lows[i] + sums[i] / std::max(1.0, counts[i]));
-    deviations_.assign(width_, 0);
-    add([&](Index i, double value) {
-      deviations_[i] += (value - means[i]) * (value - means[i]) / counts[i];
-    });
-    for (Index i = 0; i < width_; ++i) {
-      const double range = highs[i] - lows[i];
-      deviations_[i] =
-          std::sqrt(deviations_[i]) > 1e-12 * range ? std::sqrt(deviations_[i]) : range;
+  /// Far values leave the sample: those outside its middle nine tenths by over twice their span. A
+  /// column that is constant in it has its range for a deviation.
+  void find_moments(Index column) {
+    std::vector<double> values;
+    for (Index i = column; i < std::ssize(sample); i += width_) {
+      if (!std::isnan(sample[i])) values.push_back(sample[i]);
     }
+    if (values.empty()) values.push_back(lows[column]);
+    const auto quantile = [&](std::size_t place) {
+      std::ranges::nth_element(values, values.begin() + static_cast<Index>(place));
+      return values[place];
+    };
+    const double low = quantile(values.size() / 20);
+    const double high = quantile(values.size() - 1 - values.size() / 20);
+    const auto is_far = [&](double value) {
+      return low < high && std::max(low - value, value - high) > 2 * (high - low);
+    };
+    for (Index i = column; i < std::ssize(sample); i += width_)
+      sample[i] = is_far(sample[i]) ? missing_value : sample[i];
+    std::erase_if(values, is_far);
+    const auto count = static_cast<double>(values.size());
+    double sum = 0;
+    double squares = 0;
+    for (const double value : values) sum += value - low;
+    means[column] = low + sum / count;
+    for (const double value : values) squares += (value - means[column]) * (value - means[column]);
+    deviations_[column] = squares > 0 ? std::sqrt(squares / count) : highs[column] - lows[column];
   }
 
   Index width_;

@@ -5,6 +5,9 @@
 #include <string>
 #include <utility>
 
+#include <vector>
+
+#include "lodemill/data/write.hpp"
 #include "lodemill/som/model.hpp"
 
 namespace lodemill {
@@ -56,6 +59,16 @@ inline std::string to_esom_matches(const SomModel& model, std::span<const Label>
       text += detail::concat(row, ' ', units[row] / columns, ' ', units[row] % columns, '\n');
   }
   return text;
+}
+
+/// The codebook as CSV, with the features' names.
+inline std::string to_csv(const SomModel& model) {
+  const RowMatrix codebook = model.codebook();
+  std::vector<Values> columns;
+  for (Index i = 0; i < model.width(); ++i)
+    columns.emplace_back(codebook.data() + i, codebook.rows(), codebook.cols());
+  const Dataset units{Features{std::move(columns)}, Schema{.columns = model.schema().columns}};
+  return csv_header(units) + csv_rows(units);
 }
 
 /// The codebook, as a `.cod` file of SOM_PAK. A unit's label follows its values, with `_` for

@@ -64,6 +64,7 @@ struct SomOptions {
       if (!(value >= 1e-3 && value <= 1e6))
         fail("`radius` and `final_radius` must be from 0.001 to 1e6");
     }
+    if (radius && final_radius > radius) fail("`final_radius` must not be above `radius`");
     for (const double value : {rate, final_rate}) {
       if (!(value > 0 && value <= 1))
         fail("`rate` and `final_rate` must be above 0, and at most 1");

@@ -15,12 +15,16 @@ struct MapRegimen {
   double final_radius;
   Cooling cooling;
 
-  /// A map has about 5 sqrt(rows) units, after Vesanto, and online training 100 steps for each.
-  MapRegimen(const SomOptions& options, Index rows) : cooling{options.cooling} {
-    const Index side = std::clamp<Index>(
-        std::llround(std::sqrt(5 * std::sqrt(static_cast<double>(rows)))), 2, 100);
+  /// A map has about 5 sqrt(rows) units, after Vesanto, and online training 100 steps for each. Its
+  /// sides are as the deviations along the principal axes, whose ratio is `elongation`.
+  MapRegimen(const SomOptions& options, Index rows, double elongation) : cooling{options.cooling} {
+    const double units = std::min(5 * std::sqrt(static_cast<double>(rows)), 1e4);
+    const Index side = std::max<Index>(
+        2, std::llround(std::sqrt(units / (elongation < 16 ? std::max(elongation, 1.0) : 16))));
     const bool even = options.toroidal && options.grid == MapGrid::hexagonal;
-    const MapSize size = options.map.value_or(MapSize{side + (even ? side % 2 : 0), side});
+    const MapSize size = options.map.value_or(
+        MapSize{side + (even ? side % 2 : 0),
+                std::max<Index>(side, std::llround(units / static_cast<double>(side)))});
     lattice = {size.rows, size.columns, options.grid, options.toroidal};
     epochs = options.epochs.value_or(
         options.mode == SomMode::batch
@@ -31,7 +35,11 @@ struct MapRegimen {
     const double usual =
         scale * std::max(1.0, static_cast<double>(std::max(size.rows, size.columns)) / 4);
     radius = options.radius.value_or(std::max(usual, options.final_radius.value_or(0)));
-    final_radius = options.final_radius.value_or(std::min(radius, scale / 2));
+    // With more units than rows, a smaller radius would leave patches of equal units.
+    const double spacing =
+        std::sqrt(std::max(1.0, static_cast<double>(lattice.units()) / static_cast<double>(rows)));
+    final_radius = options.final_radius.value_or(std::min(radius, scale * spacing / 2));
+    if (options.mode == SomMode::batch && epochs == 1) final_radius = radius;
   }
 
   /// A value at one of so many steps, which goes from `first` at the first to `last` at the last.

@@ -12,9 +12,11 @@
 
 namespace lodemill::detail {
 
+using PrincipalAxes = std::array<Eigen::VectorXd, 2>;
+
 /// The two main axes of the sample, each as long as the deviation along it, by power iteration.
 /// Products of a matrix and a vector run on the calling thread, so all ranks get the same bits.
-inline std::array<Eigen::VectorXd, 2> principal_axes(const MapColumns& columns) {
+inline PrincipalAxes principal_axes(const MapColumns& columns) {
   const Index width = std::ssize(columns.means);
   const Index rows = std::ssize(columns.sample) / width;
   Eigen::MatrixXd sample = Eigen::Map<const Eigen::MatrixXd>{columns.sample.data(), width, rows};
@@ -39,8 +41,7 @@ inline std::array<Eigen::VectorXd, 2> principal_axes(const MapColumns& columns) 
 }
 
 /// Lays the map flat on the two axes, with its longer side along the first.
-inline void start_from_components(MapState& map, const MapColumns& columns) {
-  auto axes = principal_axes(columns);
+inline void start_from_components(MapState& map, const MapColumns& columns, PrincipalAxes axes) {
   const Lattice& lattice = map.lattice;
   if (lattice.rows > lattice.columns) std::swap(axes[0], axes[1]);
   const auto position = [](double place, Index size) {

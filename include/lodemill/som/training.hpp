@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lodemill/parallel/agreement.hpp"
+#include "lodemill/parallel/machine.hpp"
 #include "lodemill/parallel/unify.hpp"
 #include "lodemill/policy/parallel.hpp"
 #include "lodemill/som/batch.hpp"
@@ -24,26 +25,33 @@ class SomTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        data_{unify(context.ranks(), std::move(data))},
+        data_{numeric(unify(context.ranks(), std::move(data)), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
-        regimen_{options, rows_},
+        columns_{context, data_, options.standardize},
+        axes_{principal_axes(columns_)},
+        regimen_{options, rows_, axes_[0].stableNorm() / axes_[1].stableNorm()},
         grid_{context.ranks(), plan(choose_shape)} {
     static_cast<Report&>(report_) = {
         .rows = rows_, .ranks = context.size(), .threads = context.threads()};
     report_.shape = grid_.shape();
     report_.radius = regimen_.radius;
     report_.final_radius = regimen_.final_radius;
-    check_columns();
+    regimen_.lattice.check(data_.schema.width);
+    const auto width = static_cast<double>(data_.schema.width + 1);
+    require_memory(
+        context,
+        width * (8 * static_cast<double>(ceil_div(rows_, grid_.shape().data)) +
+                 static_cast<double>(regimen_.lattice.units()) * (8 + 12.0 / grid_.shape().model)),
+        "the map with its rows");
   }
 
   Trained<SomModel, SomReport> run() && {
-    const MapColumns columns{context_, data_, options_.standardize};
-    if (auto warning = columns.scale_warning(data_.schema);
+    if (auto warning = columns_.scale_warning(data_.schema);
         !warning.empty() && !options_.standardize)
       report_.warnings.push_back(std::move(warning));
-    auto units = organise(columns);
+    auto units = organise();
     SomModel model =
-        annotate(SomModel{{data_.schema, regimen_.lattice, options_.neighbourhood, columns.scales,
+        annotate(SomModel{{data_.schema, regimen_.lattice, options_.neighbourhood, columns_.scales,
                            std::move(units), std::vector<Index>(regimen_.lattice.units())}});
     return {std::move(model), std::move(report_)};
   }
@@ -63,8 +71,8 @@ class SomTraining {
     return shape;
   }
 
-  void check_columns() {
-    Schema& schema = data_.schema;
+  static Dataset numeric(Dataset data, const SomOptions& options) {
+    Schema& schema = data.schema;
     schema.missing.reset();
     schema.targets.clear();
     if (schema.width == 0) fail("the rows have no features");
@@ -74,29 +82,30 @@ class SomTraining {
              " holds categories, but a map needs numbers; name it in the `label` or the `ignore` "
              "option");
     }
-    regimen_.lattice.check(schema.width);
+    if (options.map) Lattice{options.map->rows, options.map->columns}.check(schema.width);
+    return data;
   }
 
   /// Returns the vectors of all units.
-  std::vector<double> organise(const MapColumns& columns) {
+  std::vector<double> organise() {
     MapState map{grid_,   regimen_.lattice, options_.assignment,
-                 data_.x, columns.scales,   context_.threads()};
+                 data_.x, columns_.scales,  context_.threads()};
     if (options_.codebook.rows() > 0) {
-      start_from_codebook(map, columns, options_.codebook);
+      start_from_codebook(map, columns_, options_.codebook);
     } else if (options_.start == SomStart::samples) {
-      start_from_samples(map, columns, options_.seed);
+      start_from_samples(map, columns_, options_.seed);
     } else {
-      start_from_components(map, columns);
+      start_from_components(map, columns_, axes_);
     }
-    options_.mode == SomMode::batch ? run_batch(map, columns) : run_online(map);
+    options_.mode == SomMode::batch ? run_batch(map) : run_online(map);
     report_.own_units = map.share.size();
     report_.unit_updates = map.updates;
     map.rows = Buffer<double>{};
     return map.gather();
   }
 
-  void run_batch(MapState& map, const MapColumns& columns) {
-    BatchEpochs epochs{map, columns, options_.neighbourhood};
+  void run_batch(MapState& map) {
+    BatchEpochs epochs{map, columns_, options_.neighbourhood, data_.schema};
     run_epochs([&](Index epoch) {
       return epochs.run(
           regimen_.cooled(regimen_.radius, regimen_.final_radius, epoch, regimen_.epochs));
@@ -153,6 +162,8 @@ class SomTraining {
   const Observer& observer_;
   Dataset data_;
   Index rows_;
+  MapColumns columns_;
+  PrincipalAxes axes_;
   MapRegimen regimen_;
   Grid grid_;
   SomReport report_;
