@@ -9,6 +9,7 @@ option(LODEMILL_PROGRAMS "Build the command line and the examples" ${PROJECT_IS_
 option(LODEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LODEMILL_NATIVE "Build the project's own programs for this processor" ON)
 option(LODEMILL_WERROR "Make warnings errors in the project's own programs" ON)
+set(LODEMILL_SANITIZE "" CACHE STRING "Sanitizers for the C++ tests, such as address,undefined")
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)

@@ -32,12 +32,13 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Configures build/, after installing what that needs.
+# Configures build/, after installing what that needs. Arguments go to cmake.
+# shellcheck disable=SC2120
 configure() {
   install_missing "${build_packages[@]}"
   local generator=()
   [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING
+  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
 }
 
 # Builds the given targets. A compiler needs up to 2 GB here, so memory may limit the jobs.

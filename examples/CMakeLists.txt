@@ -1,6 +1,10 @@
 foreach(example IN ITEMS tree svm sgd cluster surrogate nettalk som faces)
   lodemill_program(example-${example} ${example}.cpp)
 endforeach()
+# These report no speed, and so build in half the time.
+foreach(example IN ITEMS tree svm sgd cluster surrogate som)
+  target_compile_options(example-${example} PRIVATE -O1)
+endforeach()
 
 find_package(CLI11 2.1 REQUIRED)
 # Each translation unit pays for the dependencies and the readers, so there are only two.

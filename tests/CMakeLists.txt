@@ -5,12 +5,27 @@ if(NOT Catch2_FOUND OR NOT Python3_FOUND)
   return()
 endif()
 
-lodemill_program(lodemill-tests support/catch_main.cpp)
+lodemill_program(lodemill-tests support/catch_main.cpp support/allocations.cpp)
 target_include_directories(lodemill-tests PRIVATE .)
 target_link_libraries(lodemill-tests PRIVATE Catch2::Catch2)
 target_compile_options(lodemill-tests PRIVATE -O1)
 target_compile_definitions(lodemill-tests PRIVATE _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# libFuzzer brings the fuzzer's main function. Without it, the file is only compiled and linted.
+if(LODEMILL_SANITIZE MATCHES fuzzer)
+  lodemill_program(lodemill-fuzzer fuzz/fuzzer.cpp)
+else()
+  add_library(lodemill-fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+  target_link_libraries(lodemill-fuzzer PRIVATE lodemill::lodemill lodemill-own-flags)
+endif()
+if(LODEMILL_SANITIZE)
+  foreach(target IN ITEMS lodemill-tests lodemill-fuzzer)
+    # Boost.MPI takes the address of a null reference, and its library has no type information to check.
+    target_compile_options(${target} PRIVATE -O1 -fsanitize=${LODEMILL_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${LODEMILL_SANITIZE})
+  endforeach()
+endif()
 
 # Each translation unit pays for the library's dependencies, so folders are compiled together.
 set_target_properties(lodemill-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -21,7 +36,7 @@ function(test_unit name)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
 endfunction()
 test_unit(first core data parallel policy tree som)
-test_unit(second linear cluster bp)
+test_unit(second linear cluster bp guarantees)
 if(TARGET lodemill-opencl)
   test_unit(second opencl)
   target_link_libraries(lodemill-tests PRIVATE lodemill::opencl)
@@ -31,7 +46,8 @@ endif()
 set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
-  OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
+  OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive
+  ASAN_OPTIONS=detect_leaks=0)  # MPI and the OpenCL driver keep memory to the end.
 
 # One rank runs every test, more ranks those tagged [mpi], and six those that want a 3 x 2 grid.
 # A hang is a failure.
@@ -69,7 +85,7 @@ example_test(sgd "stale: accuracy 0.98")
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
   PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-set(subjects program tree linear cluster bp som real_data)
+set(subjects program tree linear cluster bp som guarantees real_data)
 if(TARGET lodemill-opencl)
   list(APPEND subjects devices)
 endif()

@@ -49,6 +49,15 @@ Number to_number(const std::string& option, const std::string& text) {
   return value;
 }
 
+/// A number of bytes, or of K, M, G or T, which are powers of 1024.
+inline lm::Index to_bytes(const std::string& option, const std::string& text) {
+  std::string digits = text;
+  if (const std::string error = CLI::AsSizeValue{false}(digits);
+      !error.empty() || text.starts_with('-'))
+    throw CLI::ValidationError{option, "write it like 256M or 2G"};
+  return to_number<lm::Index>(option, digits);
+}
+
 /// Two numbers with an x between.
 template <class Number>
 std::pair<Number, Number> to_pair(const std::string& option, const std::string& text) {
@@ -178,6 +187,15 @@ inline void add_map_files(CLI::App& app, Settings& settings) {
   add_path(app, "--esom", settings.map_files.esom,
            "Write a map as NAME.wts and NAME.umx, and after training NAME.bm")
       ->type_name("NAME");
+}
+
+inline void add_checkpoint_options(CLI::App& app, Settings& settings) {
+  auto* const file = add_path(app, "--checkpoint", settings.checkpoint,
+                              "Keep the state of the run here, as it goes")
+                         ->group("Running");
+  app.add_flag("--resume", settings.resume, "Go on from that file, if it is there")
+      ->needs(file)
+      ->group("Running");
 }
 
 inline void add_missing_option(CLI::App& app, Settings& settings) {

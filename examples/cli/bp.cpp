@@ -59,6 +59,8 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   lm::BpOptions options = request.options;
   options.shape = settings.shape;
   options.seed = settings.seed;
+  options.checkpoint = settings.checkpoint;
+  options.resume = settings.resume;
   check(options);
   const auto output = options.output_activation.value_or(lm::Activation::softmax);
   if (settings.probabilities && output != lm::Activation::softmax &&
@@ -67,7 +69,7 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   Job job{context,
           settings,
           {settings.data, settings.test, request.start},
-          {settings.model, settings.output, settings.plot}};
+          {settings.model, settings.output, settings.checkpoint, settings.plot}};
   if (!request.start.empty())
     options.start = context.collectively([&] { return lm::load<lm::Network>(request.start); });
   if (request.measure_machine) options.machine = lm::measure_machine(context);
@@ -179,6 +181,7 @@ Command bp_command(CLI::App& program, Settings& settings) {
   add_probabilities(app, settings)->needs("--output")->excludes(target);
   add_missing_option(app, settings);
   add_layout_options(app, settings);
+  add_checkpoint_options(app, settings);
   app.add_flag("--measure-machine", request->measure_machine,
                "Time the ranks for a moment, and plan the shape for that")
       ->group("Running");

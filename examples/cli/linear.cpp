@@ -87,13 +87,18 @@ template <template <class...> class Trainer, class Options>
 void train(const lm::Context& context, const Settings& settings, LinearRequest<Options> request) {
   request.options.seed = settings.seed;
   request.options.index = request.index;
+  if constexpr (requires { request.options.checkpoint; }) {
+    request.options.checkpoint = settings.checkpoint;
+    request.options.resume = settings.resume;
+  }
   check(request.options);
   if (settings.probabilities && request.options.loss != lm::Loss::logistic)
     throw WrongCall{"--probabilities needs the logistic loss"};
   Job job{context,
           settings,
           {settings.data, settings.test},
-          {settings.model, settings.output, settings.plot, request.liblinear_model, request.index}};
+          {settings.model, settings.output, settings.plot, request.liblinear_model, request.index,
+           settings.checkpoint}};
   const lm::File file = job.training_file(!settings.plot.empty());
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
     return Trainer<lm::LoaderPolicy<Loader>>{request.options}.train(context, file, job.progress());
@@ -214,6 +219,7 @@ Command sgd_command(CLI::App& program, Settings& settings) {
   const auto request = std::make_shared<LinearRequest<lm::SgdOptions>>();
   auto& options = request->options;
   add_linear_options(app, settings, *request, "SGD");
+  add_checkpoint_options(app, settings);
   add_probabilities(app, settings)->needs("--output")->excludes("--decision-values");
   add_choice(app, "--loss", options.loss,
              {{"logistic", lm::Loss::logistic}, {"hinge", lm::Loss::hinge}}, "By default logistic")

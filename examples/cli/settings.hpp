@@ -34,6 +34,8 @@ struct Settings {
   std::string test;
   std::string model;
   std::string output;
+  std::string checkpoint;
+  bool resume = false;
   std::string plot;
   std::vector<std::string> plot_columns;
   MapFiles map_files;

@@ -99,12 +99,15 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
   lm::SomOptions options = request.options;
   options.shape = settings.shape;
   options.seed = settings.seed;
+  options.checkpoint = settings.checkpoint;
+  options.resume = settings.resume;
   check(options);
   const MapFiles& files = settings.map_files;
   Job job{context,
           settings,
           {settings.data, settings.test, request.codebook},
-          files.after({settings.model, settings.output, settings.plot, files.esom_file(".bm")})};
+          files.after({settings.model, settings.output, settings.checkpoint, settings.plot,
+                       files.esom_file(".bm")})};
   const lm::Dataset data = job.read_features({});
   if (!request.codebook.empty())
     options.codebook = read_codebook(context, request.codebook, data.schema);
@@ -198,6 +201,7 @@ Command som_command(CLI::App& program, Settings& settings) {
   add_training_options(app, settings);
   add_map_files(app, settings);
   add_layout_options(app, settings);
+  add_checkpoint_options(app, settings);
   add_choice(app, "--assignment", request->options.assignment,
              {{"block", lm::Assignment::block}, {"skewed", lm::Assignment::skewed}},
              "How the ranks divide the units; by default skewed")

@@ -55,6 +55,7 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
                            {"grown_leaves", report.grown_leaves},
                            {"list_bytes", report.list_bytes},
                            {"table_bytes", report.table_bytes},
+                           {"scratch_bytes", report.scratch_bytes},
                            {"sort_seconds", report.sort_seconds},
                            {"level_seconds", report.level_seconds},
                            {"subtree_seconds", report.subtree_seconds}});
@@ -86,6 +87,18 @@ Command tree_command(CLI::App& program, Settings& settings) {
   add_probabilities(app, settings)->needs("--output");
   add_layout_options(app, settings);
   add_table_option(app, settings);
+  auto* const limit = app.add_option_function<std::string>(
+                             "--memory-limit",
+                             [options](const std::string& text) {
+                               options->memory_limit = to_bytes("--memory-limit", text);
+                             },
+                             "What a rank may use, such as 256M or 2G; the rest goes to disk")
+                          ->type_name("SIZE")
+                          ->group("Running");
+  app.add_option("--scratch", options->scratch, "The folder for that; by default TMPDIR")
+      ->type_name("FOLDER")
+      ->needs(limit)
+      ->group("Running");
   add_choice(app, "--criterion", options->criterion,
              {{"gini", lm::Gini{}}, {"entropy", lm::Entropy{}}, {"chi-square", lm::ChiSquare{}}},
              "What scores a split; by default gini")

@@ -10,6 +10,7 @@
 #include "lodemill/policy/table.hpp"
 #include "lodemill/policy/trainer.hpp"
 #include "lodemill/tree/graphviz.hpp"
+#include "lodemill/tree/memory_limit.hpp"
 #include "lodemill/tree/model.hpp"
 #include "lodemill/tree/options.hpp"
 #include "lodemill/tree/rules.hpp"
@@ -48,17 +49,24 @@ class DecisionTree : public detail::Trainer<DecisionTree<Policies...>, TreeOptio
  private:
   friend Base;
 
-  [[nodiscard]] auto run(const Context& context, Dataset data, const Observer& observer) const {
+  [[nodiscard]] auto grow(const Context& context, Dataset data, const Observer& observer) const {
     const detail::TreePolicies policies{detail::make_mark_table<Table>, Table::divided,
                                         Parallel::shape};
     return detail::TreeTraining{context, this->options(), policies, std::move(data), observer}
         .run();
   }
 
+  [[nodiscard]] auto run(const Context& context, Dataset data, const Observer& observer) const {
+    return detail::within_memory_limit(context.ranks(), this->options(),
+                                       [&] { return grow(context, std::move(data), observer); });
+  }
+
   [[nodiscard]] auto run(const Context& context, const File& file, const Observer& observer) const {
-    return this->read_and_run(
-        [&] { return read<Loading>(context, file); },
-        [&](Dataset data) { return run(context, std::move(data), observer); });
+    return detail::within_memory_limit(context.ranks(), this->options(), [&] {
+      return this->read_and_run(
+          [&] { return read<Loading>(context, file); },
+          [&](Dataset data) { return grow(context, std::move(data), observer); });
+    });
   }
 };
 

@@ -11,7 +11,8 @@
 namespace lodemill::detail {
 
 /// The network that the options ask for on such data, with no weights and no scaling yet.
-inline NetworkParts design_network(const Schema& schema, const BpOptions& options) {
+inline NetworkParts design_network(const Context& context, const Schema& schema,
+                                   const BpOptions& options) {
   NetworkParts parts{.schema = schema};
   const bool classifies = schema.targets.empty();
   if (classifies && schema.classes.size() == 0)
@@ -38,6 +39,7 @@ inline NetworkParts design_network(const Schema& schema, const BpOptions& option
   if (connections > max_connections)
     fail("the network would have ", connections, " weights, and the limit is ", max_connections,
          "; use narrower `hidden` layers");
+  require_memory(context, 16 * static_cast<double>(connections), "the network");
   parts.features = Standardization::none(schema.width);
   parts.targets = Standardization::none(std::ssize(schema.targets));
   return parts;

@@ -103,6 +103,18 @@ class Descent {
     return state;
   }
 
+  /// The weights and the state of the whole network. Collective.
+  [[nodiscard]] Json to_json(const Shard<T>& shard) const {
+    Json json = state(shard, 0).to_json();
+    json["weights"] = shard.gather(weights);
+    return json;
+  }
+
+  static Descent from_json(const Shard<T>& shard, const BpOptions& options, const Json& json) {
+    return {shard, options, shard.scatter(json.at("weights").get<std::vector<double>>()),
+            OptimizerState::from_json(json)};
+  }
+
   Buffer<T> weights;
   Index steps = 0;
 

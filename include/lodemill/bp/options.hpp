@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -52,8 +53,11 @@ struct BpOptions {
   /// A network to train on from. Its layers, loss and scaling stand in for those above.
   std::optional<Network> start = {};
   bool keep_state = false;  ///< Leave the optimiser's state in the model, for training on.
+  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
+  bool resume = false;                    ///< Go on from there, if the file exists.
 
   void check() const {
+    if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
     using detail::fail;
     if (std::ssize(hidden) >= max_layers) fail("the limit is ", max_layers, " layers");
     if (!std::ranges::all_of(hidden,
@@ -99,6 +103,8 @@ struct BpOptions {
             {"patience", patience},
             {"precision", precision},
             {"seed", seed},
+            {"checkpoint", checkpoint.empty()},
+            {"resume", resume},
             {"shape", {shape.data, shape.model}},
             {"machine", machine.to_json()},
             {"start", start ? detail::digest(Json::to_cbor(start->to_json())) : 0},

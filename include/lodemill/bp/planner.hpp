@@ -67,10 +67,12 @@ struct StepWork {
     }
   }
 
-  /// A thread needs some tens of microseconds of work between two barriers to be a gain.
+  /// A thread needs some tens of microseconds of work between two barriers to be a gain, and many
+  /// multiply-adds for each value that crosses to another core.
   [[nodiscard]] int useful_threads(int threads) const {
+    if (products < 64 * (rows * neurons + weights)) return 1;
     return static_cast<int>(
-        std::clamp<double>(std::min(products / 1e6, rows / tile_rows), 1, threads));
+        std::clamp<double>(std::min(products / 2.5e6, rows / tile_rows), 1, threads));
   }
 };
 

@@ -65,6 +65,8 @@ class Shard {
 
   /// This rank's share of values for the whole network.
   [[nodiscard]] Buffer<T> scatter(std::span<const double> all) const {
+    if (std::ssize(all) != first_number(count()))
+      fail("there are ", all.size(), " values for ", first_number(count()), " weights");
     return fill([&](Index /*layer*/, Index number) { return all[number]; });
   }
 

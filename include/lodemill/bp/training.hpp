@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lodemill/bp/learner.hpp"
-#include "lodemill/parallel/agreement.hpp"
+#include "lodemill/parallel/checkpoints.hpp"
 #include "lodemill/policy/parallel.hpp"
 
 namespace lodemill::detail {
@@ -22,7 +22,8 @@ class BpTraining {
         observer_{observer},
         data_{context, options, std::move(data), report_},
         regimen_{options, data_.parts(), data_.training_rows, widest_input()},
-        grid_{context.ranks(), plan(choose_shape)} {
+        grid_{context.ranks(), plan(choose_shape)},
+        checkpoints_{context.ranks(), "bp", options, [&] { return data_.digest(); }} {
     report_.ranks = context.size();
     report_.threads = context.threads();
     report_.shape = grid_.shape();
@@ -107,7 +108,7 @@ class BpTraining {
       report_.losses.clear();
       report_.validation_losses.clear();
       report_.epoch_seconds = 0;
-      report_.epochs = 0;
+      report_.epochs = report_.best_epoch = resumed_epochs_ = 0;
     }
   }
 
@@ -132,7 +133,9 @@ class BpTraining {
                      }));
     };
     std::optional<Descent<T>> best;
-    do {
+    checkpoints_.resume(report_,
+                        [&](const Json& state) { return restore(state, shard, descent, best); });
+    while (has_more() && !report_.stopped) {
       Stopwatch watch;
       report_.losses.push_back(
           learner.run_epoch(options_.seed, first_state().epochs + report_.epochs,
@@ -143,7 +146,17 @@ class BpTraining {
       if (validation.total() == 0 || is_best(learner.loss_of(validation, validation.total())))
         report_.best_epoch = report_.epochs;
       if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
-    } while (goes_on());
+      const double fraction =
+          static_cast<double>(report_.epochs) / static_cast<double>(regimen_.epochs);
+      const auto store = [&](bool last) {
+        checkpoints_.after_epoch(last, [&] { return state_of(shard, descent, best); });
+      };
+      store(!has_more());
+      report_.stopped = should_stop(context_.ranks(), observer_,
+                                    {"epoch", report_.epochs, fraction, report_.losses.back()}) &&
+                        has_more();
+      if (report_.stopped) store(true);
+    }
     if (best) descent = std::move(*best);
     // The last step has no later loss to show what it did.
     return sound(learner.loss_of(training, 256));
@@ -173,16 +186,36 @@ class BpTraining {
     return losses.size() == 1 || loss < losses[report_.best_epoch - 1];
   }
 
-  bool goes_on() {
-    const double fraction =
-        static_cast<double>(report_.epochs) / static_cast<double>(regimen_.epochs);
-    const bool more =
-        report_.epochs < regimen_.epochs &&
-        (!options_.validation || report_.epochs - report_.best_epoch < options_.patience);
-    report_.stopped = should_stop(context_.ranks(), observer_,
-                                  {"epoch", report_.epochs, fraction, report_.losses.back()}) &&
-                      more;
-    return more && !report_.stopped;
+  [[nodiscard]] bool has_more() const {
+    return report_.epochs < regimen_.epochs &&
+           (!options_.validation || report_.epochs - report_.best_epoch < options_.patience);
+  }
+
+  /// Collective.
+  template <class T>
+  Json state_of(const Shard<T>& shard, const Descent<T>& descent,
+                const std::optional<Descent<T>>& best) const {
+    Json state = {{"rate", regimen_.rate},
+                  {"losses", report_.losses},
+                  {"validation_losses", report_.validation_losses},
+                  {"best_epoch", report_.best_epoch},
+                  {"last", descent.to_json(shard)}};
+    if (best && report_.best_epoch < report_.epochs) state["best"] = best->to_json(shard);
+    return state;
+  }
+
+  template <class T>
+  Index restore(const Json& state, const Shard<T>& shard, Descent<T>& descent,
+                std::optional<Descent<T>>& best) {
+    report_.rate = regimen_.rate = state.at("rate");
+    state.at("losses").get_to(report_.losses);
+    state.at("validation_losses").get_to(report_.validation_losses);
+    report_.best_epoch = state.at("best_epoch");
+    descent = Descent<T>::from_json(shard, options_, state.at("last"));
+    if (!report_.validation_losses.empty())
+      best =
+          state.contains("best") ? Descent<T>::from_json(shard, options_, state["best"]) : descent;
+    return resumed_epochs_ = report_.epochs = std::ssize(report_.losses);
   }
 
   void warn_of_a_poor_fit() {
@@ -197,8 +230,8 @@ class BpTraining {
   Network assemble(std::span<const double> weights, OptimizerState state) {
     NetworkParts parts = data_.parts();
     report_.mcups = static_cast<double>(weights.size()) *
-                    static_cast<double>(data_.training_rows * report_.epochs) /
-                    report_.epoch_seconds / 1e6;
+                    static_cast<double>(data_.training_rows * (report_.epochs - resumed_epochs_)) /
+                    std::max(report_.epoch_seconds, 1e-9) / 1e6;
     for (Layer& layer : parts.layers) {
       layer.weights.assign(weights.begin(), weights.begin() + layer.connections());
       weights = weights.subspan(layer.connections());
@@ -213,8 +246,10 @@ class BpTraining {
   BpReport report_;
   TrainingData data_;
   double baseline_ = data_.baseline_loss();
+  Index resumed_epochs_ = 0;
   Regimen regimen_;
   Grid grid_;
+  Checkpoints checkpoints_;
 };
 
 }  // namespace lodemill::detail

@@ -10,6 +10,7 @@
 
 #include "lodemill/bp/architecture.hpp"
 #include "lodemill/bp/options.hpp"
+#include "lodemill/parallel/checkpoints.hpp"
 #include "lodemill/parallel/class_column.hpp"
 #include "lodemill/parallel/moments.hpp"
 #include "lodemill/parallel/unify.hpp"
@@ -26,7 +27,7 @@ class TrainingData {
     if (options.start) {
       adopt(*options.start, report);
     } else {
-      parts_ = design_network(data_.schema, options);
+      parts_ = design_network(context, data_.schema, options);
     }
     one_hot_ = OneHot{parts_.schema};
     if (classifies() ? std::ssize(data_.y) != data_.rows() : data_.targets.rows() != data_.rows())
@@ -44,6 +45,7 @@ class TrainingData {
   }
 
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
+  [[nodiscard]] std::uint64_t digest() const { return digest_of(context_.ranks(), data_); }
   [[nodiscard]] bool classifies() const { return parts_.schema.classes.size() > 0; }
 
   /// The mean count of a row's inputs that may not be zero, and whether it pays to skip the others.

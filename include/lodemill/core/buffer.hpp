@@ -3,8 +3,12 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <memory>
 #include <new>
+#include <type_traits>
 #include <vector>
+
+#include "lodemill/core/spill.hpp"
 
 namespace lodemill {
 namespace detail {
@@ -13,31 +17,47 @@ template <class T>
 struct BulkAllocator {
   using value_type = T;
 
+  using propagate_on_container_move_assignment = std::true_type;
+  using propagate_on_container_swap = std::true_type;
+
   BulkAllocator() = default;
+  BulkAllocator(const BulkAllocator&) =
+      default;  // Also for a move, which must leave the source as it is.
+  BulkAllocator& operator=(const BulkAllocator&) = default;
   template <class Other>
-  BulkAllocator(const BulkAllocator<Other>& /*other*/) {}
+  BulkAllocator(const BulkAllocator<Other>& other) : spill{other.spill} {}
 
   T* allocate(std::size_t count) {
+    if (void* const spilled = may_spill(count) ? spill->allocate(count * sizeof(T)) : nullptr)
+      return static_cast<T*>(spilled);
     void* memory = ::operator new(count * sizeof(T), alignment(count));
 #ifdef MADV_HUGEPAGE
     // Faulting in small pages costs as much as a pass of the work that fills them.
-    if (is_huge(count)) madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
+    if (is_huge(count) && !spill) madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
 #endif
     return static_cast<T*>(memory);
   }
 
-  void deallocate(T* memory, std::size_t count) { ::operator delete(memory, alignment(count)); }
+  void deallocate(T* memory, std::size_t count) {
+    if (!may_spill(count) || !spill->release(memory, count * sizeof(T)))
+      ::operator delete(memory, alignment(count));
+  }
 
   template <class Element>
   void construct(Element* place) {
     ::new (static_cast<void*>(place)) Element;
   }
 
-  friend bool operator==(BulkAllocator, BulkAllocator) = default;
+  friend bool operator==(const BulkAllocator&, const BulkAllocator&) = default;
+
+  std::shared_ptr<Spill> spill = SpillScope::current();
 
  private:
   static constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
+  [[nodiscard]] bool may_spill(std::size_t count) const {
+    return spill && count * sizeof(T) >= Spill::least_bytes;
+  }
   static bool is_huge(std::size_t count) { return count * sizeof(T) >= huge_page; }
   static std::align_val_t alignment(std::size_t count) {
     return std::align_val_t{is_huge(count) ? huge_page : 64};

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "lodemill/core/index.hpp"
+#include "lodemill/core/spill.hpp"
 
 namespace lodemill {
 
@@ -21,7 +22,9 @@ inline void parallel_for(int threads, Index tasks, const std::function<void(Inde
   std::exception_ptr failure;
   Index failed_task = tasks;
 
+  const auto spill = detail::SpillScope::current();
   const auto work = [&] {
+    const detail::SpillScope scope{spill};
     const int thread = next_thread++;
     for (Index task = next_task++; task < tasks; task = next_task++) {
       try {

@@ -102,6 +102,15 @@ class Replica {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += scale_ * values_[i];
   }
 
+  [[nodiscard]] Json to_json() const {
+    return {{"scale", scale_}, {"values", std::vector(values_.begin(), values_.end())}};
+  }
+
+  void restore(const Json& json) {
+    scale_ = json.at("scale");
+    for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = json.at("values").at(i);
+  }
+
  private:
   static constexpr Index lookahead = 6;
 

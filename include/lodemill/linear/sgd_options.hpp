@@ -35,8 +35,11 @@ struct SgdOptions {
   std::filesystem::path index = {};  ///< Where to keep a file's index for the next run.
   Index cache_mb = 256;              ///< A rank keeps its rows if they fit, and else rereads them.
   std::uint64_t seed = default_seed;
+  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
+  bool resume = false;                    ///< Go on from there, if the file exists.
 
   void check() const {
+    if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
     detail::check_linear_options(c, cache_mb);
     const Range counts{1, Index{1} << 31};
     if (loss == Loss::squared_hinge) detail::fail("SGD's `loss` is logistic or the hinge");
@@ -61,7 +64,9 @@ struct SgdOptions {
             {"staleness", staleness},
             {"standardize", standardize},
             {"index", index.empty()},
-            {"seed", seed}};
+            {"seed", seed},
+            {"checkpoint", checkpoint.empty()},
+            {"resume", resume}};
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <iterator>
 #include <span>
@@ -11,7 +12,7 @@
 #include "lodemill/linear/newton.hpp"
 #include "lodemill/linear/sgd_options.hpp"
 #include "lodemill/linear/workers.hpp"
-#include "lodemill/parallel/agreement.hpp"
+#include "lodemill/parallel/checkpoints.hpp"
 
 namespace lodemill::detail {
 
@@ -55,8 +56,10 @@ class SgdTraining {
         observer_{observer},
         problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
                  options.seed},
-        windows_{context, problem_, options.cache_mb << 20U, options.seed},
+        windows_{context, problem_, options.cache_mb << 20U, options.seed,
+                 options.sync == Sync::bulk ? 1 : Team{context.threads()}.size()},
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
+        checkpoints_{context.ranks(), "sgd", options, [this] { return digest_of_rows(); }},
         report_{problem_.report(context)} {
     report_.workers = workers_.count();
     report_.in_memory = windows_.in_memory();
@@ -64,7 +67,7 @@ class SgdTraining {
   }
 
   Trained<LinearModel, SgdReport> run() && {
-    const Index epochs = options_.epochs.value_or(std::clamp<Index>(
+    Index epochs = options_.epochs.value_or(std::clamp<Index>(
         ceil_div(20'000 * workers_.step_rows(), problem_.total) * caution(), 5, 1000));
     const double rows = static_cast<double>(epochs) * static_cast<double>(problem_.total);
     Pace pace{
@@ -73,8 +76,27 @@ class SgdTraining {
         first_rate(pace.penalty * rows / static_cast<double>(workers_.step_rows()));
     pace.decline = pace.rate / rows;
 
+    checkpoints_.resume(report_, [&](const Json& state) {
+      workers_.restore(state);
+      epochs = state.at("epochs");
+      report_.rate = state.at("first_rate");
+      pace = {state.at("rate"), state.at("decline"), pace.penalty};
+      state.at("losses").get_to(report_.losses);
+      return report_.epochs = std::ssize(report_.losses);
+    });
+    const auto state = [&] {
+      Json json = workers_.to_json();
+      json.update({{"epochs", epochs},
+                   {"first_rate", report_.rate},
+                   {"rate", pace.rate},
+                   {"decline", pace.decline},
+                   {"losses", report_.losses}});
+      return json;
+    };
+
+    auto weights = planes_of(workers_.mean());
+    const Index resumed = report_.epochs;
     watch_.lap();
-    std::vector<std::vector<double>> weights;
     while (report_.epochs < epochs && !report_.stopped) {
       for (Index number = 0; number < windows_.count(); ++number) {
         const Window& window = windows_.window(report_.epochs, number);
@@ -85,10 +107,13 @@ class SgdTraining {
       report_.losses.push_back(loss_of(weights));
       ++report_.epochs;
       const double done = static_cast<double>(report_.epochs) / static_cast<double>(epochs);
+      checkpoints_.after_epoch(report_.epochs == epochs, state);
       report_.stopped = should_stop(context_.ranks(), observer_,
                                     {"epoch", report_.epochs, done, report_.losses.back()});
+      if (report_.stopped) checkpoints_.after_epoch(true, state);
     }
-    report_.epoch_seconds = watch_.lap() / static_cast<double>(report_.epochs);
+    report_.epoch_seconds =
+        watch_.lap() / static_cast<double>(std::max<Index>(1, report_.epochs - resumed));
     report_.most_lead = workers_.most_lead();
     if (!report_.stopped) require_progress(weights);
     std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
@@ -98,6 +123,21 @@ class SgdTraining {
  private:
   /// One rate serves all features, so they must be of about one size.
   static constexpr ScaleLimits limits{.offset = 3, .smallest = 0.1, .largest = 2.5};
+
+  /// Collective.
+  [[nodiscard]] std::uint64_t digest_of_rows() const {
+    std::atomic<std::uint64_t> total = 0;
+    parallel_for(context_.threads(), problem_.source.parts(), [&](Index part, int /*thread*/) {
+      std::uint64_t sum = 0;
+      problem_.source.read_part(part, [&](Index row, std::span<const Pair> pairs) {
+        for (const auto [column, value] : pairs) sum += digest_of(row, column, value);
+      });
+      total += sum;
+    });
+    const Catalog& catalog = problem_.catalog;
+    return digest(Json::to_cbor(catalog.schema.to_json()),
+                  digest(catalog.classes, all_reduce<Sum>(context_.ranks(), total.load())));
+  }
 
   /// A gradient that is some steps old overshoots sooner, so it needs more steps at a lower rate.
   [[nodiscard]] Index caution() const {
@@ -166,6 +206,7 @@ class SgdTraining {
   LinearProblem problem_;
   Windows windows_;
   Workers workers_;
+  Checkpoints checkpoints_;
   SgdReport report_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -53,23 +54,30 @@ struct Window {
   Index rows = 0;                 ///< On all ranks.
   std::vector<Example> examples;  ///< This rank's.
   std::vector<Index> places;      ///< Of this rank's, among all.
+  std::vector<Index> starts;  ///< Where the examples of each of its owners start, and their count.
 };
 
 /// The order of the rows in each epoch, which depends only on the seed and the data.
 ///
 /// An epoch shuffles short runs of rows, cuts them into windows of about 64 MB, and shuffles the
 /// rows of each window. So a file beyond memory is read in runs, one window at a time, and one that
-/// is sorted by class is still well mixed. Of every P rows in a row, each rank gets one, at random.
+/// is sorted by class is still well mixed. Of every P rows in a row, each of P owners gets one, at
+/// random. An owner is a rank, or a worker that takes its own steps, wherever that runs.
 class Windows {
  public:
-  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. Collective.
+  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. This rank has
+  /// `owners` of the owners. Collective.
   Windows(const Context& context, const LinearProblem& problem, Index cache_bytes,
-          std::uint64_t seed)
+          std::uint64_t seed, Index owners)
       : context_{context},
         problem_{problem},
         weights_{problem},
         seed_{seed},
         runs_(ceil_div(all_rows(), run_rows)) {
+    std::array first{owners};
+    exclusive_scan<Sum>(context.ranks(), first);
+    owners_ = {first[0], first[0] + owners};
+    all_owners_ = all_reduce<Sum>(context.ranks(), owners);
     const Index row_bytes = 8 * problem.terms_a_row() + 64;
     count_ = std::min(std::ssize(runs_), ceil_div(all_rows() * row_bytes, window_bytes));
     const bool fits = count_ == 1 || all_rows() / context.size() * row_bytes <= cache_bytes;
@@ -100,7 +108,7 @@ class Windows {
     for (const Index run : runs) {
       for (Index row = run * run_rows; row < std::min(all_rows(), (run + 1) * run_rows); ++row) {
         if (problem_.catalog.classes[row] == Catalog::dropped) continue;
-        order_.push_back(!is_own(row) ? -1 : in_memory_ ? row / context_.size() : std::ssize(own_));
+        order_.push_back(!is_own(row) ? -1 : in_memory_ ? slot_of(row) : std::ssize(own_));
         if (!in_memory_ && order_.back() >= 0) own_.push_back(row);
       }
     }
@@ -108,12 +116,22 @@ class Windows {
     random.shuffle(std::span{order_});
 
     window_.rows = std::ssize(order_);
-    window_.examples.clear();
-    window_.places.clear();
+    window_.starts.assign(owners_.size() + 1, 0);
+    const auto owner_at = [&](Index slot) {
+      return owners_.size() == 1 ? 0 : (in_memory_ ? slot : slot_of(own_[slot])) % owners_.size();
+    };
+    for (const Index slot : order_) {
+      if (slot >= 0) ++window_.starts[owner_at(slot) + 1];
+    }
+    std::partial_sum(window_.starts.begin(), window_.starts.end(), window_.starts.begin());
+    window_.examples.resize(window_.starts.back());
+    window_.places.resize(window_.starts.back());
+    auto next = window_.starts;
     for (Index place = 0; place < window_.rows; ++place) {
       if (order_[place] < 0) continue;
-      window_.examples.push_back(examples_[order_[place]]);
-      window_.places.push_back(place);
+      const Index own = next[owner_at(order_[place])]++;
+      window_.examples[own] = examples_[order_[place]];
+      window_.places[own] = place;
     }
     return window_;
   }
@@ -124,24 +142,33 @@ class Windows {
 
   [[nodiscard]] Index all_rows() const { return std::ssize(problem_.catalog.classes); }
 
+  [[nodiscard]] Index owner_of(Index row) const {
+    return all_owners_ == 1
+               ? 0
+               : (row + Random{~seed_, row / all_owners_}.below(all_owners_)) % all_owners_;
+  }
+
   [[nodiscard]] bool is_own(Index row) const {
-    const Index ranks = context_.size();
-    return ranks == 1 ||
-           (row + Random{~seed_, row / ranks}.below(ranks)) % ranks == context_.rank();
+    return context_.size() == 1 || owners_.contains(owner_of(row));
+  }
+
+  /// Where an own row is kept, if all are.
+  [[nodiscard]] Index slot_of(Index row) const {
+    if (owners_.size() == 1) return all_owners_ == 1 ? row : row / all_owners_;
+    return row / all_owners_ * owners_.size() + owner_of(row) - owners_.begin;
   }
 
   void keep_all() {
     for (Index row = 0; row < all_rows(); ++row) {
       if (is_own(row) && problem_.catalog.classes[row] != Catalog::dropped) own_.push_back(row);
     }
-    const Index ranks = context_.size();
-    load(own_, ceil_div(all_rows(), ranks),
-         [ranks](Index /*place*/, Index row) { return row / ranks; });
+    load(own_, ceil_div(all_rows(), all_owners_) * owners_.size(),
+         [this](Index /*place*/, Index row) { return slot_of(row); });
   }
 
-  /// Reads rising rows, each into the example at `slot_of(place, row)`.
+  /// Reads rising rows, each into the example at `slot_at(place, row)`.
   template <class SlotOf>
-  void load(std::span<const Index> rows, Index slots, SlotOf slot_of) {
+  void load(std::span<const Index> rows, Index slots, SlotOf slot_at) {
     problem_.source.prepare(rows);
     examples_.resize(slots);
     // Large enough for huge pages, and small enough to share among the threads.
@@ -156,7 +183,7 @@ class Windows {
       problem_.source.rows_at(own, problem_.appender(scratch[thread]));
       pieces_[piece] = scratch[thread];  // A copy has no spare room.
       for (Index i = 0; i < std::ssize(own); ++i)
-        examples_[slot_of(first + i, own[i])] = weights_(pieces_[piece], i);
+        examples_[slot_at(first + i, own[i])] = weights_(pieces_[piece], i);
     });
   }
 
@@ -180,6 +207,8 @@ class Windows {
   RowWeights weights_;
   std::uint64_t seed_;
   std::vector<Index> runs_;
+  Range owners_;
+  Index all_owners_ = 1;
   Index count_ = 1;
   Index width_ = 1;
   bool in_memory_ = false;

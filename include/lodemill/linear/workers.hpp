@@ -11,6 +11,7 @@
 #include "lodemill/linear/replica.hpp"
 #include "lodemill/linear/sgd_options.hpp"
 #include "lodemill/linear/stale_board.hpp"
+#include "lodemill/parallel/agreement.hpp"
 
 namespace lodemill::detail {
 
@@ -82,6 +83,30 @@ class Workers {
     return sums;
   }
 
+  /// The replicas of all workers, or one for all where they are alike between windows. Collective.
+  [[nodiscard]] Json to_json() const {
+    Json own = Json::array();
+    for (const auto& member : members_) {
+      if (options_.sync == Sync::final || (own.empty() && ranks_.rank() == 0))
+        own.push_back(member.replica.to_json());
+    }
+    Json all = Json::array();
+    for (const Json& theirs : all_gather_json(ranks_, own))
+      all.insert(all.end(), theirs.begin(), theirs.end());
+    return {{"workers", count()}, {"replicas", all}};
+  }
+
+  void restore(const Json& json) {
+    if (const Index saved = json.at("workers");
+        saved != count() && (options_.sync == Sync::periodic || options_.sync == Sync::final))
+      fail("the checkpoint is of ", saved, " workers, and this `sync` cannot go on with ", count(),
+           "; ranks times threads must stay the same");
+    for (int member = 0; member < team_.size(); ++member)
+      members_[member].replica.restore(
+          json.at("replicas")
+              .at(options_.sync == Sync::final ? firsts_[ranks_.rank()] + member : 0));
+  }
+
   /// Collective.
   [[nodiscard]] Index most_lead() const {
     return all_reduce<Maximum>(ranks_, std::ranges::max_element(members_, {}, &Member::lead)->lead);
@@ -121,8 +146,7 @@ class Workers {
       rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)},
                    team_.size(), member);
     } else {
-      rows =
-          share(share({0, std::ssize(window.examples)}, team_.size(), member), round.steps, step);
+      rows = share({window.starts.at(member), window.starts.at(member + 1)}, round.steps, step);
     }
     // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
     const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);

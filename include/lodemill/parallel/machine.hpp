@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,16 +47,21 @@ struct Machine {
 
 namespace detail {
 
-/// This rank's share of its host's memory, in bytes.
+/// This rank's share of its host's memory, or less if the process has a limit, in bytes.
 inline Index memory_share(const Context& context) {
-  return sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE);
+  auto bytes =
+      static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
+  }
+  return static_cast<Index>(bytes);
 }
 
 /// Throws if `what` cannot fit. The system would grant the memory, and kill the job later.
 inline void require_memory(const Context& context, double bytes, std::string_view what) {
   if (const Index share = memory_share(context); bytes > static_cast<double>(share))
-    fail(what, " needs ", std::ceil(bytes / 1e9), " GB on each rank, where the host has ",
-         share / 1'000'000'000, " for each");
+    fail(what, " needs ", std::ceil(bytes / 1e8) / 10, " GB on each rank, where there are ",
+         std::floor(static_cast<double>(share) / 1e8) / 10);
 }
 
 /// The seconds of `work()` on the slowest rank: the best of three means over `calls`. Collective.

@@ -59,6 +59,14 @@ struct MapState {
     return all;
   }
 
+  /// The reverse.
+  void scatter(std::span<const double> all) {
+    if (std::ssize(all) != lattice.units() * width)
+      fail("there are ", all.size(), " values for ", lattice.units(), " units");
+    share.for_each(
+        [&](Index place, Index unit) { std::copy_n(&all[unit * width], width, vector_at(place)); });
+  }
+
   const Grid& grid;
   Lattice lattice;
   MapShare share;

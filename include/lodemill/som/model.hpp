@@ -46,7 +46,7 @@ class SomModel {
   /// Throws unless the parts fit each other.
   explicit SomModel(SomParts parts) : parts_{std::move(parts)} {
     lattice().check(width());
-    Standardization{std::vector<double>(width()), parts_.scales}.check(width());
+    Standardization{parts_.scales, parts_.scales}.check(width());
     const auto bounded = [](double value) { return std::abs(value) < 1e140; };
     if (width() < 1 || std::ssize(parts_.units) != lattice().units() * width() ||
         !std::ranges::all_of(parts_.units, bounded) || std::ranges::max(parts_.scales) > 1e40)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <vector>
@@ -50,12 +51,15 @@ struct SomOptions {
   std::uint64_t seed = default_seed;
   Shape shape = {};
   Assignment assignment = Assignment::skewed;
+  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
+  bool resume = false;                    ///< Go on from there, if the file exists.
 
   [[nodiscard]] std::span<const double> codebook_values() const {
     return std::span(codebook.data(), codebook.rows() * codebook.cols());
   }
 
   void check() const {
+    if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
     using detail::fail;
     if (map) Lattice{map->rows, map->columns, grid, toroidal}.check();
     if (!Range{1, 1'000'000'001}.contains(epochs.value_or(1)))
@@ -93,6 +97,8 @@ struct SomOptions {
             {"codebook", detail::digest(codebook_values())},
             {"standardize", standardize},
             {"seed", seed},
+            {"checkpoint", checkpoint.empty()},
+            {"resume", resume},
             {"shape", {shape.data, shape.model}},
             {"assignment", assignment}};
   }

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/parallel/agreement.hpp"
+#include "lodemill/parallel/checkpoints.hpp"
 #include "lodemill/parallel/machine.hpp"
 #include "lodemill/parallel/unify.hpp"
 #include "lodemill/policy/parallel.hpp"
@@ -25,12 +25,14 @@ class SomTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        data_{numeric(unify(context.ranks(), std::move(data)), options)},
+        data_{numeric(context, unify(context.ranks(), std::move(data)), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
         columns_{context, data_, options.standardize},
         axes_{principal_axes(columns_)},
         regimen_{options, rows_, axes_[0].stableNorm() / axes_[1].stableNorm()},
-        grid_{context.ranks(), plan(choose_shape)} {
+        grid_{context.ranks(), plan(choose_shape)},
+        checkpoints_{context.ranks(), "som", options,
+                     [&] { return digest_of(context.ranks(), data_); }} {
     static_cast<Report&>(report_) = {
         .rows = rows_, .ranks = context.size(), .threads = context.threads()};
     report_.shape = grid_.shape();
@@ -71,7 +73,7 @@ class SomTraining {
     return shape;
   }
 
-  static Dataset numeric(Dataset data, const SomOptions& options) {
+  static Dataset numeric(const Context& context, Dataset data, const SomOptions& options) {
     Schema& schema = data.schema;
     schema.missing.reset();
     schema.targets.clear();
@@ -83,6 +85,14 @@ class SomTraining {
              "option");
     }
     if (options.map) Lattice{options.map->rows, options.map->columns}.check(schema.width);
+    // A rank holds at least its share of the rows, and a sample of all, and sparse ones become
+    // dense.
+    const Index rows = all_reduce<Sum>(context.ranks(), data.rows());
+    require_memory(context,
+                   8 * static_cast<double>(schema.width) *
+                       static_cast<double>(ceil_div(rows, context.size()) +
+                                           2 * std::min<Index>(rows, 32) + 12),
+                   "a map of so many features");
     return data;
   }
 
@@ -97,6 +107,11 @@ class SomTraining {
     } else {
       start_from_components(map, columns_, axes_);
     }
+    checkpoints_.resume(report_, [&](const Json& state) {
+      map.scatter(state.at("units").get<std::vector<double>>());
+      state.at("losses").get_to(report_.losses);
+      return report_.epochs = std::ssize(report_.losses);
+    });
     options_.mode == SomMode::batch ? run_batch(map) : run_online(map);
     report_.own_units = map.share.size();
     report_.unit_updates = map.updates;
@@ -106,7 +121,7 @@ class SomTraining {
 
   void run_batch(MapState& map) {
     BatchEpochs epochs{map, columns_, options_.neighbourhood, data_.schema};
-    run_epochs([&](Index epoch) {
+    run_epochs(map, [&](Index epoch) {
       return epochs.run(
           regimen_.cooled(regimen_.radius, regimen_.final_radius, epoch, regimen_.epochs));
     });
@@ -114,7 +129,7 @@ class SomTraining {
 
   void run_online(MapState& map) {
     OnlineEpochs epochs{map, options_.neighbourhood};
-    run_epochs([&](Index epoch) {
+    run_epochs(map, [&](Index epoch) {
       return epochs.run(OnlineEpochs::order(rows_, options_.seed, epoch), [&](Index step) {
         const auto cooled = [&](double first, double last) {
           return regimen_.cooled(first, last, epoch * rows_ + step, regimen_.epochs * rows_);
@@ -125,7 +140,7 @@ class SomTraining {
     });
   }
 
-  void run_epochs(const std::function<double(Index)>& run_epoch) {
+  void run_epochs(const MapState& map, const std::function<double(Index)>& run_epoch) {
     while (report_.epochs < regimen_.epochs && !report_.stopped) {
       Stopwatch watch;
       const double loss = all_reduce<Sum>(grid_.across_data(), run_epoch(report_.epochs)) /
@@ -134,9 +149,12 @@ class SomTraining {
       report_.losses.push_back(loss);
       const double fraction =
           static_cast<double>(++report_.epochs) / static_cast<double>(regimen_.epochs);
+      const auto state = [&] { return Json{{"units", map.gather()}, {"losses", report_.losses}}; };
+      checkpoints_.after_epoch(report_.epochs == regimen_.epochs, state);
       report_.stopped =
           should_stop(context_.ranks(), observer_, {"epoch", report_.epochs, fraction, loss}) &&
           fraction < 1;
+      if (report_.stopped) checkpoints_.after_epoch(true, state);
     }
   }
 
@@ -166,6 +184,7 @@ class SomTraining {
   PrincipalAxes axes_;
   MapRegimen regimen_;
   Grid grid_;
+  Checkpoints checkpoints_;
   SomReport report_;
 };
 

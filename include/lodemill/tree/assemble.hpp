@@ -51,9 +51,11 @@ inline std::vector<double> thresholds(const Communicator& ranks, const Draft& dr
     const DraftNode& node = draft.nodes[order[i]];
     return node.split.branches > 0 && node.routes.empty() && node.split.above.key != missing_key;
   };
+  const auto spill = SpillScope::current();
   std::vector<std::uint64_t> bits(2 * order.size());
   for (std::size_t side = 0; side < bits.size(); ++side) {
     if (!has_cut(side / 2)) continue;
+    if (spill) spill->trim();
     const Split& split = draft.nodes[order[side / 2]].split;
     if (const auto row = own.row_of((side % 2 == 0 ? split.below : split.above).record)) {
       bits[side] = std::bit_cast<std::uint64_t>(data.x(*row, split.attribute));

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/tree/node.hpp"
 #include "lodemill/tree/split.hpp"
@@ -10,7 +11,7 @@
 namespace lodemill::detail {
 
 struct DraftNode {
-  Split split;
+  Split split = {};
   Index first_child = 0;
   Index depth = 0;
   Index rows = 0;
@@ -21,8 +22,8 @@ struct DraftNode {
 /// A tree while it grows, in flat arrays that can be sent as they are. A child comes after its
 /// parent; otherwise the order of the nodes depends on the layout of the run.
 struct Draft {
-  std::vector<DraftNode> nodes;
-  std::vector<ClassCount> counts;
+  Buffer<DraftNode> nodes;
+  Buffer<ClassCount> counts;
   std::vector<Route> routes;
 
   [[nodiscard]] std::span<const ClassCount> counts_of(Index node) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 
 #include "lodemill/core/error.hpp"
@@ -31,9 +32,15 @@ struct TreeOptions {
   Prune prune = Prune::error_based;
   double confidence = 0.05;  ///< Of the pruning, up to 0.5. The lower, the smaller the tree.
   Shape shape = {};          ///< Records x attributes, under `ParallelPolicy<Hybrid>`.
+  /// The bytes that a rank may add to its memory. Rows from a file, and the lists, then lie in
+  /// files.
+  std::optional<Index> memory_limit = {};
+  std::filesystem::path scratch = {};  ///< The folder of those. By default TMPDIR.
 
   void check() const {
     if (max_depth.value_or(0) < 0) detail::fail("`max_depth` must be at least 0");
+    if (memory_limit.value_or(1 << 25) < 1 << 25)
+      detail::fail("`memory_limit` must be at least 32 MiB");
     if (min_leaf < 1) detail::fail("`min_leaf` must be at least 1");
     if (!(confidence > 0 && confidence <= 0.5)) {
       detail::fail("`confidence` must be above 0 and at most 0.5");
@@ -48,15 +55,17 @@ struct TreeOptions {
             {"class_weights", class_weights.to_json()},
             {"prune", prune},
             {"confidence", confidence},
+            {"memory_limit", memory_limit.has_value()},
             {"shape", {shape.data, shape.model}}};
   }
 };
 
 struct TreeReport : Report {
-  Shape shape = {};        ///< The ranks, as records x attributes.
-  Index grown_leaves = 0;  ///< Before pruning.
-  Index list_bytes = 0;    ///< The largest rank's sorted attribute lists.
-  Index table_bytes = 0;   ///< The largest rank's part of the table.
+  Shape shape = {};         ///< The ranks, as records x attributes.
+  Index grown_leaves = 0;   ///< Before pruning.
+  Index list_bytes = 0;     ///< The largest rank's sorted attribute lists.
+  Index table_bytes = 0;    ///< The largest rank's part of the table.
+  Index scratch_bytes = 0;  ///< The most that a rank had in files.
   double sort_seconds = 0;
   double level_seconds = 0;    ///< Growing the large nodes, on all ranks together.
   double subtree_seconds = 0;  ///< Growing the small nodes, each on one thread.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -13,6 +11,7 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/parallel/machine.hpp"
 #include "lodemill/parallel/sample_sort.hpp"
 #include "lodemill/tree/attribute_list.hpp"
 
@@ -35,10 +34,8 @@ struct ListStore {
   }
 };
 
-/// The features that need a list: all dense ones, and the sparse ones that occur. Throws if their
-/// lists cannot fit in memory. Collective.
-inline std::vector<std::int32_t> listed_attributes(const Communicator& ranks, const Dataset& data,
-                                                   Index rows) {
+/// The features that need a list: all dense ones, and the sparse ones that occur. Collective.
+inline std::vector<std::int32_t> listed_attributes(const Communicator& ranks, const Dataset& data) {
   const SparseRows* const sparse = data.x.sparse();
   std::vector<std::uint32_t> occurs(ceil_div(data.schema.width, 32), sparse == nullptr ? ~0U : 0U);
   if (sparse != nullptr) {
@@ -50,12 +47,15 @@ inline std::vector<std::int32_t> listed_attributes(const Communicator& ranks, co
     if ((occurs[column / 32] >> (column % 32) & 1U) != 0) attributes.push_back(column);
   }
   if (attributes.empty()) fail("the rows have no features");
-  const Index bytes = rows / ranks.size() * std::ssize(attributes) * Index{sizeof(Entry)};
-  if (bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES)) {
-    fail("the tree lists every value, zeros too: ", rows, " rows of ", attributes.size(),
-         " features need ", bytes >> 30U, " GiB a rank, which is more than this host has");
-  }
   return attributes;
+}
+
+inline void require_room_for_lists(const Context& context, Index rows, Index attributes) {
+  const Index bytes = rows / context.size() * attributes * Index{sizeof(Entry)};
+  if (bytes <= memory_share(context)) return;
+  fail("the tree lists every value, zeros too: ", rows, " rows of ", attributes, " features need ",
+       bytes >> 30U,
+       " GiB a rank, which is more than this host has; with a `memory_limit` they go to disk");
 }
 
 /// Sorts each attribute once, across the ranks that share it. With m parts of the model, attribute

@@ -46,7 +46,9 @@ class TreeTraining {
         rows_{std::reduce(classes_.counts.begin(), classes_.counts.end())} {
     if (rows_ > Numbering::max_rows) fail("a tree takes at most ", Numbering::max_rows, " rows");
     data_.schema.missing.reset();
-    attributes_ = listed_attributes(ranks_, data_, rows_);
+    data_.y = std::vector<Label>{};
+    attributes_ = listed_attributes(ranks_, data_);
+    if (!options.memory_limit) require_room_for_lists(context, rows_, std::ssize(attributes_));
   }
 
   Trained<TreeModel, TreeReport> run() && {

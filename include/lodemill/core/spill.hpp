@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace lodemill::detail {
+
+/// Somewhere other than the heap for large `Buffer`s. Thread-safe.
+class Spill {
+ public:
+  /// Smaller arrays never come here.
+  static constexpr std::size_t least_bytes = 1 << 16;
+
+  virtual ~Spill() = default;
+
+  /// Memory aligned to a page, or null if this array is to go on the heap after all.
+  virtual void* allocate(std::size_t bytes) = 0;
+
+  /// Hears of every array that `allocate` was asked for. Returns false if it is on the heap.
+  virtual bool release(void* memory, std::size_t bytes) = 0;
+
+  /// For a loop that jumps about in large arrays, and so brings them into memory faster than any
+  /// other.
+  virtual void trim() = 0;
+};
+
+/// While it lives, the `Buffer`s that this thread makes use a spill, as do those of its
+/// `parallel_for` tasks. So a reader, a sort or an exchange works beyond memory without knowing of
+/// it.
+class SpillScope {
+ public:
+  explicit SpillScope(std::shared_ptr<Spill> spill)
+      : own_{std::move(spill)}, outer_{std::exchange(current_, &own_)} {}
+  SpillScope(const SpillScope&) = delete;
+  SpillScope& operator=(const SpillScope&) = delete;
+  ~SpillScope() { current_ = outer_; }
+
+  /// This thread's, or null.
+  static std::shared_ptr<Spill> current() { return current_ != nullptr ? *current_ : nullptr; }
+
+ private:
+  static inline thread_local const std::shared_ptr<Spill>* current_ = nullptr;
+
+  std::shared_ptr<Spill> own_;
+  const std::shared_ptr<Spill>* outer_;
+};
+
+}  // namespace lodemill::detail

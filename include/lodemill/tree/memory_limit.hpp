@@ -1,0 +1,40 @@
+#pragma once
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "lodemill/core/scratch.hpp"
+#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/tree/options.hpp"
+
+namespace lodemill::detail {
+
+/// Returns `train()`, with its large arrays in scratch files if the options set a limit.
+/// Collective.
+template <class Train>
+auto within_memory_limit(const Communicator& ranks, const TreeOptions& options, Train train) {
+  if (!options.memory_limit) return train();
+  const auto folder =
+      options.scratch.empty() ? std::filesystem::temp_directory_path() : options.scratch;
+  const auto files = std::make_shared<ScratchFiles>(folder, *options.memory_limit);
+  auto trained = [&] {
+    const SpillScope scope{files};
+    return train();
+  }();
+  TreeReport& report = trained.report;
+  report.scratch_bytes = all_reduce<Maximum>(ranks, files->peaks().first);
+  if (const Index needed = all_reduce<Maximum>(ranks, files->peaks().second);
+      needed > *options.memory_limit)
+    report.warnings.push_back(concat("the labels, the names and the tree itself took ",
+                                     needed >> 20, " MiB, which is over the `memory_limit`"));
+  struct statfs system {};
+  if (any_of(ranks, statfs(folder.c_str(), &system) == 0 && system.f_type == TMPFS_MAGIC))
+    report.warnings.push_back(concat("the folder ", folder.string(),
+                                     " is itself in memory; name one on a disk as `scratch`"));
+  return trained;
+}
+
+}  // namespace lodemill::detail
