@@ -1,8 +1,6 @@
 """Each heavy step of the clustering on an OpenCL device, beside the processor."""
 
-import argparse
-
-from harness import generate, lodemill, print_table
+from harness import figure, generate, lodemill, print_table
 
 STEPS = {
     "Right-hand side": "hat_seconds",
@@ -13,36 +11,30 @@ STEPS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="opencl")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    path = generate(
-        "device.csv", "blobs", "--rows", options.rows, "--noise", 0.2, "--separation", 8
-    )
+def compare(rows: int) -> str:
+    """Prints the steps of the median fits, and returns the device's name."""
+    path = generate("device.csv", "blobs", "--rows", rows, "--noise", 0.2, "--separation", 8)
     call = ["cluster", path, "--label", "label", "--device"]
-    first = lodemill(*call, options.device)
-    rounds = [
-        [lodemill(*call, device) for device in ("cpu", options.device)]
-        for _ in range(options.rounds)
-    ]
+    rounds = [[lodemill(*call, device) for device in ("cpu", "opencl")] for _ in range(3)]
     cpu, other = (
-        sorted(runs, key=lambda run: run["fit_seconds"])[len(runs) // 2] for runs in zip(*rounds)
+        sorted(runs, key=lambda run: run["fit_seconds"])[1] for runs in zip(*rounds, strict=True)
     )
+    times = [
+        [name, figure(cpu[key]), figure(other[key]), figure(cpu[key] / other[key])]
+        for name, key in STEPS.items()
+    ]
+    hits = ["Hit rate", f"{cpu['hit_rate']:.3%}", f"{other['hit_rate']:.3%}", ""]
     print_table(
-        ["Seconds", f"{cpu['threads']} threads", other["device"], "Ratio"],
-        (
-            [name, f"{cpu[key]:.3f}", f"{other[key]:.3f}", f"{cpu[key] / other[key]:.2f}"]
-            for name, key in STEPS.items()
-        ),
+        [f"{rows:,} points, seconds", f"{cpu['threads']} threads", other["device"], "Ratio"],
+        [*times, hits],
     )
-    print(f"Hit rates: {cpu['hit_rate']:.3%} and {other['hit_rate']:.3%}.", *other["notes"][1:])
-    print(f"Opening the device took {other['device_seconds']:.2f} s more.")
-    print(
-        f"The first fit, which may have to compile the kernels, took {first['fit_seconds']:.2f} s."
-    )
+    return str(other["device"])
+
+
+def main() -> None:
+    # A million points would take PoCL, whose devices are the processor, many minutes.
+    if not compare(100_000).startswith(("pthread", "cpu")):
+        compare(1_000_000)
 
 
 if __name__ == "__main__":

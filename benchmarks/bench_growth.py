@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from harness import WORK, Result, generate, lodemill, print_goals, print_table, take_turns
+from harness import WORK, Result, generate, lodemill, print_table, take_turns
 
 # The generator, the smaller size, and the command.
 JOBS = {
     "Tree, 9 attributes": ("agrawal", 1_000_000, "tree --max-depth 12"),
-    "SGD, 9 attributes": ("agrawal", 1_000_000, "sgd --epochs 2"),
-    "Clustering, 10 columns": ("blobs", 100_000, "cluster --ignore label"),
+    "SVM, 50 values a row": ("sparse", 1_000_000, "svm --loader indexed"),
+    "SGD, 50 values a row": ("sparse", 1_000_000, "sgd --loader indexed --epochs 1"),
     "Network, 64 columns": ("blobs --dimensions 64", 100_000, "bp --epochs 3"),
     "Map, 64 columns": (
         "blobs --dimensions 64",
@@ -47,17 +47,11 @@ def main() -> None:
                 run, "tree", path, "--model", WORK / "limited.json", "--memory-limit", "256M"
             ),
         },
-        3,
+        1,
     ).values()
     path.unlink()
     same = (WORK / "free.json").read_bytes() == (WORK / "limited.json").read_bytes()
     print_table(["Tree, 8M x 10", "Under 256M", "Same model"], [[cell(free), cell(limited), same]])
-    print_goals(
-        [
-            ("peak / limited peak", free.megabytes / limited.megabytes, 4),
-            ("time / limited time", free.seconds / limited.seconds, 0.333),
-        ]
-    )
 
 
 if __name__ == "__main__":

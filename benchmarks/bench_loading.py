@@ -1,6 +1,5 @@
 """Four ways to get subsamples, on generated files of the shapes that Kurbakov and others used."""
 
-import argparse
 import os
 import pathlib
 import subprocess
@@ -26,11 +25,6 @@ def load(path: pathlib.Path, strategy: str, subsamples: int, rows: int, cold: bo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--subsample-size", type=int, default=300)
-    parser.add_argument("--rounds", type=int, default=1)
-    options = parser.parse_args()
-
     table = []
     for rows, features, density in SHAPES:
         path = generate(
@@ -39,13 +33,11 @@ def main() -> None:
         for subsamples in (100, 500):
             results = take_turns(
                 {
-                    (strategy, cold): partial(
-                        load, path, strategy, subsamples, options.subsample_size, cold
-                    )
+                    (strategy, cold): partial(load, path, strategy, subsamples, 300, cold)
                     for strategy in STRATEGIES
                     for cold in (True, False)
                 },
-                options.rounds,
+                1,
             )
             table.append(
                 [
@@ -59,7 +51,6 @@ def main() -> None:
                     ),
                 ]
             )
-    print("Seconds with a warm / cold page cache:\n")
     print_table(["File", "Subsamples", "In memory", "`Stream`", "`Indexed`", "`Mapped`"], table)
 
 

@@ -1,6 +1,5 @@
 """Work packets on two ranks, of which one shares its core with two busy loops."""
 
-import argparse
 import contextlib
 import json
 import subprocess
@@ -43,7 +42,7 @@ def run(job: Job, cores: Sequence[int], transport: Sequence[str], *more: object)
     return Result(sum(summary[phase] for phase in job.phases))
 
 
-def sweep(job: Job, rounds: int) -> None:
+def sweep(job: Job) -> None:
     sizes = {"default": [], **{str(size): ["--packet-size", size] for size in job.sizes}}
     runs = {
         (name, tcp): partial(run, job, [0, 1], OVER_TCP if tcp else [], *more)
@@ -52,11 +51,11 @@ def sweep(job: Job, rounds: int) -> None:
     }
     runs |= {("alone", bool(core)): partial(run, job, [core], []) for core in (0, 1)}
     with slow_second_core():
-        seconds = {key: result.seconds for key, result in take_turns(runs, rounds).items()}
+        seconds = {key: result.seconds for key, result in take_turns(runs, 1).items()}
     fast, slow = seconds["alone", False], seconds["alone", True]
     ideal = 1 / (1 / fast + 1 / slow)
     print(
-        f"{job.name}: {fast:.2f} s on the fast core and {slow:.2f} s on the slow, so ideally {ideal:.2f} s."
+        f"{job.name}: {fast:.2f} s on the fast core and {slow:.2f} s on the slow, so ideally {ideal:.2f} s.\n"
     )
     print_table(
         ["Packet size", "Times the ideal, shared memory", "TCP"],
@@ -65,9 +64,6 @@ def sweep(job: Job, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
     points = generate("packets.csv", "blobs", "--rows", 200_000)
     phases = ["hat_seconds", "search_seconds", "evaluate_seconds"]
     sweep(
@@ -77,11 +73,10 @@ def main() -> None:
             phases,
             [0, 64, 512, 8192, 65536],
         ),
-        rounds,
     )
     rows = generate("packets.svm", "sparse", "--rows", 400_000)
     svm = ["svm", rows, "--subsamples", 60, "--subsample-size", 20_000, "--refine", "off"]
-    sweep(Job("SVM", svm, ["average_seconds"], [0, 2, 5]), rounds)
+    sweep(Job("SVM", svm, ["average_seconds"], [0, 2, 5]))
 
 
 if __name__ == "__main__":

@@ -17,10 +17,11 @@ def read(part: str) -> tuple[bytes, bytes]:
 def write_csv(part: str, folder: pathlib.Path) -> pathlib.Path:
     images, labels = read(part)
     texts = [str(value) for value in range(256)]
+    folder.mkdir(exist_ok=True)
     path = folder / f"fashion-{part}.csv"
     with path.open("w") as file:
         print(*(f"p{i}" for i in range(PIXELS)), "label", sep=",", file=file)
-        for start, label in zip(range(0, len(images), PIXELS), labels):
+        for start, label in zip(range(0, len(images), PIXELS), labels, strict=True):
             row = images[slice(start, start + PIXELS)]
             print(",".join(map(texts.__getitem__, row)), label, sep=",", file=file)
     return path

@@ -1,19 +1,21 @@
 """What the benchmarks share: running the program, taking turns, and printing tables."""
 
 import contextlib
+import ctypes
 import json
 import os
 import pathlib
-import statistics
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 BUILD = pathlib.Path(__file__).resolve().parents[1] / "build"
 WORK = BUILD / "benchmark-data"
+CORES = len(os.sched_getaffinity(0))
 Key = TypeVar("Key")
 
 
@@ -22,32 +24,56 @@ class Result:
     seconds: float
     accuracy: float = 0
     megabytes: float = 0
+    spread: float = 0  # Half the range of the rounds' seconds, as a share of their median.
+
+    def time(self) -> str:
+        return figure(self.seconds) + (f" ±{self.spread:.0%}" if self.spread else "")
+
+
+def figure(value: float) -> str:
+    """With about three digits."""
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
 
 PROGRAM = str(BUILD / "bin" / "lodemill")
-OVER_TCP = "--mca pml ob1 --mca btl tcp,self --mca osc ^sm --mca btl_tcp_if_include lo".split()
+OVER_TCP = [
+    "--mca",
+    "pml",
+    "ob1",
+    "--mca",
+    "btl",
+    "tcp,self",
+    "--mca",
+    "osc",
+    "^sm",
+    "--mca",
+    "btl_tcp_if_include",
+    "lo",
+]
 
 
-def command(*arguments: object, ranks: int = 1, link: str = "") -> list[str]:
-    """`link` is the name of a `capped_link`, for the ranks to talk over."""
-    launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe"]
+def command(
+    *arguments: object, ranks: int = 1, link: str = "", mpi: Sequence[str] = ()
+) -> list[str]:
+    """`link` is the name of a `capped_link`, for the ranks to talk over. `mpi` goes to mpirun."""
+    launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none", "--oversubscribe", *mpi]
     if link:
         launcher = ["ip", "netns", "exec", link, *launcher, *OVER_TCP]
         launcher += ["--mca", "oob_tcp_if_include", "lo"]
     return [*(launcher if ranks > 1 else []), PROGRAM, *map(str, arguments)]
 
 
-def lodemill(*arguments: object, ranks: int = 1, link: str = "") -> Any:
+def lodemill(*arguments: object, ranks: int = 1, link: str = "", mpi: Sequence[str] = ()) -> Any:
     """The JSON summary of one run of the program."""
     return json.loads(
-        subprocess.check_output(command(*arguments, "--json", ranks=ranks, link=link))
+        subprocess.check_output(command(*arguments, "--json", ranks=ranks, link=link, mpi=mpi))
     )
 
 
 @contextlib.contextmanager
 def capped_link(rate: str) -> Iterator[str]:
     """A network namespace whose loopback carries `rate`, such as 1gbit. It needs root."""
-    name = f"lodemill-{os.getpid()}"
+    name = f"lodemill-{os.getpid()}-{rate}"
     subprocess.check_call(["ip", "netns", "add", name])
     try:
         subprocess.check_call(["ip", "-n", name, "link", "set", "lo", "up"])
@@ -61,11 +87,35 @@ def capped_link(rate: str) -> Iterator[str]:
 def run_measured(call: Sequence[object], status: int = 0) -> Result:
     """The time and the peak memory of a whole process."""
     start = time.perf_counter()
-    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, call)], capture_output=True)
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", *map(str, call)], capture_output=True, check=False
+    )
     seconds = time.perf_counter() - start
     if done.returncode != status:
         raise RuntimeError(done.stderr.decode())
     return Result(seconds, megabytes=int(done.stderr.split()[-1]) * 1024 / 1e6)
+
+
+def measure(call: Callable[[], object]) -> Result:
+    """The time of a call in this process, and how far it made the process grow."""
+
+    def status(field: str) -> float:
+        text = pathlib.Path("/proc/self/status").read_text()
+        return int(re.findall(field + r":\s*(\d+)", text)[0]) * 1024 / 1e6
+
+    ctypes.CDLL(None).malloc_trim(0)
+    pathlib.Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, start = status("VmRSS"), time.perf_counter()
+    call()
+    return Result(time.perf_counter() - start, megabytes=status("VmHWM") - before)
+
+
+def public_data() -> pathlib.Path:
+    if "LODEMILL_DATA" not in os.environ:
+        sys.exit(
+            "Set LODEMILL_DATA to the folder of public data that docs/architecture.md describes."
+        )
+    return pathlib.Path(os.environ["LODEMILL_DATA"])
 
 
 def generate(name: str, *arguments: object) -> pathlib.Path:
@@ -81,8 +131,14 @@ def take_turns(contenders: Mapping[Key, Callable[[], Result]], rounds: int) -> d
         print(f"round {number} of {rounds}", file=sys.stderr)
         for key, run in contenders.items():
             runs[key].append(run())
-    medians = {key: statistics.median_high(r.seconds for r in runs[key]) for key in runs}
-    return {key: next(r for r in runs[key] if r.seconds == medians[key]) for key in runs}
+    results = {}
+    for key, each in runs.items():
+        each.sort(key=lambda result: result.seconds)
+        median = each[rounds // 2]
+        results[key] = replace(
+            median, spread=(each[-1].seconds - each[0].seconds) / 2 / median.seconds
+        )
+    return results
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -91,12 +147,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print()
 
 
-def print_goals(goals: Iterable[tuple[str, float, float]]) -> None:
-    """Each goal is a name, a measured figure, and the least that it should be."""
+def print_results(title: str, results: Mapping[str, Result], quality: str = "Accuracy") -> None:
+    """One row a contender. An accuracy is shown as a percentage, and any other quality as it is."""
+    form = ".2%" if quality == "Accuracy" else ".5g"
     print_table(
-        ["Ratio", "Measured", "Goal", ""],
+        [title, "Seconds", quality, "Peak, MB"],
         (
-            [name, f"{value:.2f}", least, "met" if value >= least else "MISSED"]
-            for name, value, least in goals
+            [
+                name,
+                r.time(),
+                format(r.accuracy, form) if r.accuracy else "",
+                round(r.megabytes) or "",
+            ]
+            for name, r in results.items()
         ),
     )
+
+
+def print_ratios(ratios: Mapping[str, float]) -> None:
+    print_table(["Ratio", "Measured"], ([name, figure(value)] for name, value in ratios.items()))

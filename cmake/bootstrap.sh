@@ -6,6 +6,8 @@ build_packages=(
   libboost-iostreams-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
   opencl-clhpp-headers ocl-icd-opencl-dev
 )
+# shellcheck disable=SC2034
+test_packages=(catch2 git python3 graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)
 
 # Lets mpirun work in a container, where the user is root.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

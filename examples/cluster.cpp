@@ -1,8 +1,10 @@
-// Finds the halos in a cloud of particles that is spread over the ranks, and draws them in
-// halos.svg.
+// Clustering inside a running simulation. The first rank stands for the rest of a job, such as its
+// I/O. The others move particles, and find their halos every few steps, on a communicator of their
+// own. The last result is drawn in halos.svg.
 //
 //     mpirun -n 4 build/bin/example-cluster
 
+#include <array>
 #include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/cluster.hpp>
@@ -13,30 +15,37 @@ namespace lm = lodemill;
 
 int main() try {
   const boost::mpi::environment mpi;
-  const lm::Context context{MPI_COMM_WORLD};
+  const boost::mpi::communicator world;
+  const bool simulates = world.rank() > 0 || world.size() == 1;
+  const boost::mpi::communicator own = world.split(simulates ? 1 : 0);
+  if (!simulates) return 0;
 
-  std::vector<double> px;
-  std::vector<double> py;
-  std::vector<double> pz;
-  const lm::Range own = lm::share({0, 40'000}, context.size(), context.rank());
-  for (lm::Index particle = own.begin; particle < own.end; ++particle) {
-    lm::Random random{lm::default_seed, particle};
-    lm::Random halo{7, random.below(5)};
-    const bool drifts = random.uniform() < 0.1;
-    for (auto* axis : {&px, &py, &pz}) {
-      axis->push_back(drifts ? random.uniform(0, 100) : halo.uniform(15, 85) + 2 * random.normal());
-    }
-  }
-
+  const lm::Context context{own};
   // Fixed bounds keep the grid, and so the density's units, the same from step to step.
   const lm::SparseGridClustering<lm::TablePolicy<lm::Distributed>> trainer{
       {.bounds = {{0, 100}}, .sketch = {{0, 1}}}};
-  const auto [model, report] = trainer.train(context, lm::columns(px, py, pz));
 
-  if (context.rank() == 0) {
-    std::cout << report.sizes.size() << " halos, and " << report.noise_rows
-              << " drifting particles\n"
-              << "This rank's first particle is in " << report.labels.front() << '\n';
+  const lm::Range particles = lm::share({0, 40'000}, context.size(), context.rank());
+  std::array<std::vector<double>, 3> position;
+  position.fill(std::vector<double>(particles.size(), 50));
+
+  for (int step = 1; step <= 12; ++step) {
+    for (lm::Index i = 0; i < particles.size(); ++i) {
+      lm::Random particle{lm::default_seed, particles.begin + i};
+      lm::Random halo{7, particle.below(5)};
+      const bool drifts = particle.uniform() < 0.1;
+      for (auto& axis : position)
+        axis[i] += drifts ? particle.uniform(-4, 4) : halo.uniform(-3, 3) + particle.normal() / 6;
+    }
+    if (step % 6 != 0) continue;
+
+    // The arrays are read in place, and report.labels has the halo of each of this rank's
+    // particles.
+    const auto [model, report] =
+        trainer.train(context, lm::columns(position[0], position[1], position[2]));
+    if (context.rank() != 0) continue;
+    std::cout << "Step " << step << ": " << report.sizes.size() << " halos, and "
+              << report.noise_rows << " drifting particles\n";
     lm::write_file("halos.svg", lm::plot(model, report.sketch));
   }
 } catch (const std::exception& error) {

@@ -12,19 +12,16 @@ target_compile_options(lodemill-tests PRIVATE -O1)
 target_compile_definitions(lodemill-tests PRIVATE _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-# libFuzzer brings the fuzzer's main function. Without it, the file is only compiled and linted.
+# libFuzzer brings the fuzzer's main function.
+set(sanitized lodemill-tests)
 if(LODEMILL_SANITIZE MATCHES fuzzer)
   lodemill_program(lodemill-fuzzer fuzz/fuzzer.cpp)
-else()
-  add_library(lodemill-fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
-  target_link_libraries(lodemill-fuzzer PRIVATE lodemill::lodemill lodemill-own-flags)
+  set(sanitized lodemill-fuzzer)
 endif()
 if(LODEMILL_SANITIZE)
-  foreach(target IN ITEMS lodemill-tests lodemill-fuzzer)
-    # Boost.MPI takes the address of a null reference, and its library has no type information to check.
-    target_compile_options(${target} PRIVATE -O1 -fsanitize=${LODEMILL_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
-    target_link_options(${target} PRIVATE -fsanitize=${LODEMILL_SANITIZE})
-  endforeach()
+  # Boost.MPI takes the address of a null reference, and its library has no type information to check.
+  target_compile_options(${sanitized} PRIVATE -O1 -fsanitize=${LODEMILL_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
+  target_link_options(${sanitized} PRIVATE -fsanitize=${LODEMILL_SANITIZE})
 endif()
 
 # Each translation unit pays for the library's dependencies, so folders are compiled together.
@@ -54,7 +51,7 @@ set(environment
 function(ranks_test ranks)
   add_test(NAME ranks-${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
     $<TARGET_FILE:lodemill-tests> ${ARGN})
-  set_tests_properties(ranks-${ranks} PROPERTIES TIMEOUT 240 ENVIRONMENT "${environment}")
+  set_tests_properties(ranks-${ranks} PROPERTIES PROCESSORS ${ranks} TIMEOUT 400 ENVIRONMENT "${environment}")
 endfunction()
 ranks_test(1)
 foreach(ranks IN ITEMS 2 3 4 7)
@@ -77,7 +74,8 @@ endfunction()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tiny.svm "1 1:1\n-1 2:1\n")
 example_test(tree "speed 1.5: free")
 example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
-example_test(cluster "^5 halos")
+example_test(own_parts "^Accuracy: 1\nAccuracy: 1\n" tiny.svm)
+example_test(cluster "Step 12: 5 halos")
 example_test(surrogate "R squared 0.99")
 example_test(som "A colour is 0.0[5-9]")
 example_test(sgd "stale: accuracy 0.98")

@@ -52,9 +52,8 @@ Number to_number(const std::string& option, const std::string& text) {
 /// A number of bytes, or of K, M, G or T, which are powers of 1024.
 inline lm::Index to_bytes(const std::string& option, const std::string& text) {
   std::string digits = text;
-  if (const std::string error = CLI::AsSizeValue{false}(digits);
-      !error.empty() || text.starts_with('-'))
-    throw CLI::ValidationError{option, "write it like 256M or 2G"};
+  if (text.find_first_of("-.,") != std::string::npos || !CLI::AsSizeValue{false}(digits).empty())
+    throw CLI::ValidationError{option, "write it in whole units, like 256M or 2G"};
   return to_number<lm::Index>(option, digits);
 }
 

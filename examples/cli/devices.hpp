@@ -35,12 +35,13 @@ inline void add_device_option(CLI::App& app, DeviceChoice& choice) {
 /// Collective.
 inline lm::ClusterDevice open_device(const DeviceChoice& choice, Job& job) {
   job.summary.json["device"] = "cpu";
-  if (!choice.opencl) return {};
   lm::Stopwatch watch;
-  const lm::opencl::Device device{job.context(), {.number = choice.number}};
-  job.summary.json.update({{"device", device.info().name}, {"device_seconds", watch.lap()}});
-  job.summary.line("Device", lm::printable(device.info().name));
-  return device;
+  const auto device =
+      lm::opencl::Device::open_if(choice.opencl, job.context(), {.number = choice.number});
+  if (!device) return {};
+  job.summary.json.update({{"device", device->info().name}, {"device_seconds", watch.lap()}});
+  job.summary.line("Device", lm::printable(device->info().name));
+  return *device;
 }
 
 inline void list_devices(Summary& summary) {

@@ -175,8 +175,8 @@ void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options
       ->group("Running");
   add_number(app, "-c,--c", options.c, "The cost of a row's loss, as in liblinear")->group(group);
   add_class_weights(app, options.class_weights, group);
-  add_choice(app, "--standardize", options.standardize, {{"on", true}, {"off", false}},
-             "Of badly scaled features; by default on")
+  app.add_flag("--standardize,!--no-standardize", options.standardize,
+               "Of badly scaled features; on by default")
       ->group(group);
 }
 

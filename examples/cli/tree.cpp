@@ -118,8 +118,11 @@ Command tree_command(CLI::App& program, Settings& settings) {
   add_number(app, "--confidence", options->confidence,
              "Of the pruning, up to 0.5; lower prunes more")
       ->group("Tree");
-  return {&app,
-          [&settings, options](const lm::Context& context) { train(context, settings, *options); }};
+  return {&app, [&settings, options](const lm::Context& context) {
+            // The program's own copy of a pipe goes there too.
+            if (!options->scratch.empty()) setenv("TMPDIR", options->scratch.c_str(), 1);
+            train(context, settings, *options);
+          }};
 }
 
 }  // namespace cli

@@ -3,11 +3,25 @@
 add_test(NAME layers COMMAND Python3::Interpreter -B -m unittest test_layers
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
-add_test(NAME installed COMMAND ${CMAKE_COMMAND}
-  -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed
-  -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/installed.cmake)
-set_tests_properties(installed PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+add_test(NAME adoption COMMAND Python3::Interpreter -B -m unittest -v test_adoption
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(adoption PROPERTIES TIMEOUT 500 COST 200 ENVIRONMENT
+  "${environment};LODEMILL_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+
+# The C++ blocks of the manual are compiled, but not run.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NOT TARGET lodemill-opencl)
+  list(FILTER pages EXCLUDE REGEX /devices.md)
+endif()
+add_custom_command(OUTPUT snippets.cpp DEPENDS snippets.py ${pages}
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py snippets.cpp ${pages})
+add_library(lodemill-snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp)
+target_link_libraries(lodemill-snippets PRIVATE lodemill::lodemill)
+target_include_directories(lodemill-snippets PRIVATE .)
+target_compile_options(lodemill-snippets PRIVATE -w -fsyntax-only)
+set_target_properties(lodemill-snippets PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
+add_test(NAME snippets COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target lodemill-snippets)
+set_tests_properties(snippets PROPERTIES RESOURCE_LOCK build)
 
 function(must_not_compile case message)
   add_library(misuse-${case} OBJECT EXCLUDE_FROM_ALL misuse.cpp)
@@ -42,3 +56,17 @@ target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-f
 target_compile_options(lodemill-headers PRIVATE -O0)
 target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <boost/mpi/collectives.hpp>)
 set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# The linter's time goes to the headers, so it gets the small programs in one unit.
+file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp
+  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp)
+set(unit "")
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME_WE)
+  string(MD5 unique ${program})
+  string(APPEND unit "#define main ${name}_${unique}\n#include \"${program}\"\n#undef main\n")
+endforeach()
+file(CONFIGURE OUTPUT small_programs.cpp CONTENT "${unit}" @ONLY)
+add_library(lodemill-small-programs OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/small_programs.cpp)
+target_link_libraries(lodemill-small-programs PRIVATE lodemill::lodemill lodemill-own-flags)
+target_compile_options(lodemill-small-programs PRIVATE -Wno-return-type)

@@ -25,7 +25,9 @@ class ClusterTest(ProgramTest):
                 self.assertGreaterEqual(summary["hit_rate"], least)
                 if separation == 14:
                     assigned = self.run_program("predict", "m.json", "a.csv")[0].split()
-                    same = sum(a == b for a, b in zip(assigned, self.read("found").split()))
+                    same = sum(
+                        a == b for a, b in zip(assigned, self.read("found").split(), strict=False)
+                    )
                     self.assertGreaterEqual(same, 99_000)
 
     def test_noise_or_one_gaussian_is_at_most_one_cluster(self):

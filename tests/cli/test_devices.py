@@ -14,8 +14,19 @@ class DeviceTest(ProgramTest):
         self.assertEqual(
             self.summary(*call, "other", "--device", device["device"])["device"], device["name"]
         )
-        same = sum(a == b for a, b in zip(self.read("cpu").split(), self.read("other").split()))
+        same = sum(
+            a == b
+            for a, b in zip(self.read("cpu").split(), self.read("other").split(), strict=True)
+        )
         self.assertGreaterEqual(same, 99_900)
+
+    def test_ranks_may_choose_different_devices(self):
+        self.run_program("generate", "blobs", "--rows", 3000, "--output", "blobs.csv")
+        call = ["cluster", "blobs.csv", "--ignore", "label", "--output"]
+        self.run_program(*call, "cpu")
+        second = [":", "-n", 1, os.environ["LODEMILL"], *call, "mixed", "--device", "opencl"]
+        self.run_program(*call, "mixed", *second, ranks=1)
+        self.assertEqual(self.read("mixed"), self.read("cpu"))
 
     def test_an_absent_device_is_one_error(self):
         self.write("a.csv", "1,2\n3,4\n")

@@ -1,7 +1,9 @@
 """What docs/guarantees.md promises of every command, on real files and under real limits."""
 
+import contextlib
 import json
 import os
+import pathlib
 import random
 import resource
 import signal
@@ -149,6 +151,7 @@ class FilesTest(ProgramTest):
         for command in COMMANDS:
             broken = self.call(command, table() + "broken\n")
             self.assertIn("cannot write", self.error(*broken, "--model", "absent/m.json"))
+            self.assertIn("cannot write", self.error(*broken, "--model", "m" * 300))
             self.assertIn("also reads", self.error(*broken, "--plot", "./data"))
             self.write("old.json", "old")
             call = self.call(command, table(), "--model", "old.json")
@@ -220,22 +223,80 @@ class LongJobsTest(ProgramTest):
                 unbroken,
             )
 
+    def test_a_memory_limit_holds_for_many_short_columns(self):
+        self.run_program(
+            "generate", "agrawal", "--rows", 7000, "--attributes", 1000, "--output", "a.csv"
+        )
+        call = ["tree", "a.csv", "--max-depth", 3, "--model"]
+        free = self.summary(*call, "free.json")
+        limited = self.summary(*call, "limited.json", "--memory-limit", "32M", "--scratch", ".")
+        self.assertEqual(self.read("limited.json"), self.read("free.json"))
+        self.assertLess(limited["peak_memory_mb"], free["peak_memory_mb"] * 0.7)
+
+    def test_a_kill_during_a_checkpoint_leaves_the_last_one_and_no_draft(self):
+        self.write("a.csv", table())
+        call = [
+            "bp",
+            "a.csv",
+            "--hidden",
+            "1500,1500",
+            "--epochs",
+            2,
+            "--checkpoint",
+            "state",
+            "--resume",
+        ]
+        process = self.start(*call)
+        while not (self.folder / "state").exists():
+            self.assertIn(process.poll(), (None, 0))
+        files = pathlib.Path(f"/proc/{process.pid}/fd")
+        with contextlib.suppress(OSError):
+            while process.poll() is None and not any(
+                "#" in os.readlink(f) for f in files.iterdir()
+            ):
+                pass
+        process.kill()
+        process.wait()
+        self.assertEqual(sorted(os.listdir(self.folder)), ["a.csv", "state"])
+        self.assertIn("resumed after epoch", self.run_program(*call)[0])
+
+    def test_a_large_model_in_little_memory_is_an_error_and_no_crash(self):
+        capped = limit(resource.RLIMIT_AS, 1 << 30)
+        self.write("a.csv", table())
+        call = [
+            "bp",
+            "a.csv",
+            "--hidden",
+            "4000,4000",
+            "--epochs",
+            1,
+            "--batch",
+            "full",
+            "--threads",
+            1,
+        ]
+        self.run_program(*call, "--checkpoint", "state", **capped)
+        self.assertIn("out of memory", self.error(*call, "--model", "m.json", **capped))
+        self.write("m.json", '{"model":[' + "0," * 33_000_000 + "0]}")
+        self.assertIn("out of memory", self.error("predict", "m.json", "a.csv", **capped))
+
     def test_a_tree_under_a_memory_limit_is_the_same_and_leaves_nothing(self):
         self.run_program("generate", "agrawal", "--rows", 1_500_000, "--output", "a.csv")
         (self.folder / "scratch").mkdir()
         call = ["tree", "a.csv", "--max-depth", 8, "--threads", 2, "--model"]
-        self.summary(*call, "free.json")
+        free = self.summary(*call, "free.json")
         call += ["limited.json", "--memory-limit", "48M", "--scratch", "scratch"]
         small_heap = limit(resource.RLIMIT_DATA, 128 << 20)
         self.assertIn("memory", self.error(*call[:8], **small_heap))
         limited = self.summary(*call, **small_heap)
         self.assertEqual(self.read("limited.json"), self.read("free.json"))
+        self.assertLess(limited["peak_memory_mb"], free["peak_memory_mb"] / 2)
         self.assertGreater(limited["scratch_bytes"], 1_500_000 * 9 * 16)
         self.assertIn(
             "the scratch folder", self.error(*call, **limit(resource.RLIMIT_FSIZE, 1 << 20))
         )
         process = self.start(*call)
-        while "scratch/" not in open(f"/proc/{process.pid}/maps").read():
+        while "scratch/" not in pathlib.Path(f"/proc/{process.pid}/maps").read_text():
             self.assertIsNone(process.poll())
         process.kill()
         process.wait()

@@ -75,7 +75,7 @@ class RealDataTest(ProgramTest):
             self.folder / "thin", f"-s 2 -w1 {total / 2 / len(rare)} -w-1 {total / 2 / len(common)}"
         )
         truth = [int(row.split()[0]) for row in (DATA / "a9a.t").read_text().splitlines()]
-        pairs = list(zip(truth, map(int, self.read("labels").split())))
+        pairs = list(zip(truth, map(int, self.read("labels").split()), strict=False))
         for score in summary["test_classes"]:
             label = int(score["name"])
             expected = pairs.count((label, label)) / truth.count(label)

@@ -14,7 +14,9 @@ class MapTest(ProgramTest):
         self.rows = [
             (draw(i % 3 * 8, 1), draw(0, 1), ["a <b>", "c", "d"][i % 3]) for i in range(300)
         ]
-        self.write("data.csv", "x,y,kind\n" + "".join("%r,%r,%s\n" % row for row in self.rows))
+        self.write(
+            "data.csv", "x,y,kind\n" + "".join("{!r},{!r},{}\n".format(*row) for row in self.rows)
+        )
 
     def test_the_exports_agree_with_the_output_and_with_each_other(self):
         call = "som data.csv --label kind --map 4x7 --grid hexagonal --output out --model m.json"
@@ -54,7 +56,7 @@ class MapTest(ProgramTest):
             self.assertIn(word, [text.firstChild.data for text in texts])
 
     def test_a_codebook_is_read_back_by_its_names(self):
-        call = "som data.csv --label kind --map 3x3".split()
+        call = ["som", "data.csv", "--label", "kind", "--map", "3x3"]
         self.run_program(*call, "--csv", "units.csv")
         lines = [line.split(",") for line in self.read("units.csv").splitlines()]
         self.write("turned.csv", "".join(f"{y},{x}\n" for x, y in lines))

@@ -41,8 +41,10 @@ inline std::optional<std::string> read_rows(std::string_view text, lm::Format fo
   const lm::Context context{{.threads = 1}};
   const auto read = [&](lm::Index block_bytes) -> std::optional<std::string> {
     try {
-      lm::detail::RowFile file{
-          context, {bytes.path(), {.format = format}}, lm::detail::open_loader<lm::Stream>};
+      lm::detail::RowFile file{context,
+                               {bytes.path(), {.format = format}},
+                               block_bytes > 100 ? lm::detail::open_loader<lm::Mapped>
+                                                 : lm::detail::open_loader<lm::Stream>};
       file.survey(context, block_bytes);
       const lm::Dataset data = lm::detail::parse_blocks({}, 1, file, file.own_blocks(), nullptr);
       return data.schema.sparse ? lm::libsvm_rows(data) : lm::csv_header(data) + lm::csv_rows(data);
@@ -62,19 +64,21 @@ void use_model(const lm::ModelFile& file) {
   if (!(Model::from_json(model.to_json()) == model))
     throw std::logic_error{"the model changes when it is stored again"};
   const lm::Index width = model.schema().width;
-  for (const double value : {0.0, 1.0, -1e90, std::nan("")}) {
-    lm::SparseRows row{{0, 1}, {0}, std::vector{value}};
-    const lm::Features x = width > 1000
-                               ? lm::Features{std::move(row), width}
-                               : lm::Features{std::vector<lm::Values>(width, std::vector{value})};
-    if constexpr (requires { model.outputs(x); }) static_cast<void>(model.outputs(x));
-    if constexpr (requires { model.density(); }) static_cast<void>(model.density()(x));
-    if constexpr (requires { model.u_matrix(); }) static_cast<void>(model.u_matrix());
-    for (const lm::Label label : model.predict(x)) {
-      if (Model::kind != lm::SomModel::kind && model.schema().classes.size() > 0)
-        static_cast<void>(model.schema().classes.name(label));
+  for (const double value : {0.0, 1.0, -1e90, std::nan("")}) try {
+      lm::SparseRows row{{0, 1}, {0}, std::vector{value}};
+      const lm::Features x = width > 1000
+                                 ? lm::Features{std::move(row), width}
+                                 : lm::Features{std::vector<lm::Values>(width, std::vector{value})};
+      if constexpr (requires { model.outputs(x); }) static_cast<void>(model.outputs(x));
+      if constexpr (requires { model.density(); }) static_cast<void>(model.density()(x));
+      if constexpr (requires { model.u_matrix(); }) static_cast<void>(model.u_matrix());
+      for (const lm::Label label : model.predict(x)) {
+        if (Model::kind != lm::SomModel::kind && model.schema().classes.size() > 0)
+          static_cast<void>(model.schema().classes.name(label));
+      }
+    } catch (const lm::Error&) {
+      if (value == 0) throw;  // A model may refuse the others.
     }
-  }
 }
 
 /// Whether the text is a model that predicts.

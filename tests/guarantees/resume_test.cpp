@@ -88,10 +88,20 @@ TEST_CASE("A checkpoint of other data, options or workers, or an edited one, is 
     CHECK_ERROR("workers", lm::ParallelSgd<>{options}.fit(world(2), own));
   options.c = 2;
   CHECK_ERROR("another `c`", lm::ParallelSgd<>{options}.fit(context, own));
-  auto json = lm::Json::parse(content_of(path));
-  json["model"]["state"]["rate"] = 7;
-  options.checkpoint = folder.write("edited", json.dump());
-  CHECK_ERROR("edited: the model is damaged", lm::ParallelSgd<>{options}.fit(context, own));
+  options.c = 1;
+  const std::string whole = content_of(path);
+  const auto resume_from = [&](const std::string& name, const std::string& content) {
+    options.checkpoint = folder.write(name, content);
+    return lm::ParallelSgd<>{options}.fit(context, own);
+  };
+  for (const std::size_t place : {std::size_t{22}, std::size_t{60}, whole.size() - 12}) {
+    std::string edited = whole;
+    edited[place] ^= 1;
+    CHECK_ERROR("is damaged", resume_from("edited" + std::to_string(place), edited));
+    CHECK_ERROR("cut short", resume_from("cut" + std::to_string(place), whole.substr(0, place)));
+  }
+  CHECK_ERROR("newer", resume_from("newer", "lodemill checkpoint 2\n"));
+  CHECK_ERROR("other: this is not a checkpoint", resume_from("other", "{}"));
   options.checkpoint = folder.path() / "absent" / "state";
   CHECK_ERROR("cannot write", lm::ParallelSgd<>{options}.fit(context, own));
 

@@ -63,6 +63,18 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("The sums come out the same in the many slices that a GPU gets", "[opencl]") {
+  lm::opencl::DeviceInfo info = lm::opencl::devices().at(0);
+  info.gpu = true;
+  info.compute_units = 16;
+  const lm::detail::SparseGrid grid{2, 5};
+  lm::opencl::detail::DeviceSteps device{
+      std::make_shared<lm::opencl::detail::Queue>(info, 1 << 28, info.doubles), grid, 1};
+  lm::detail::CpuSteps processor{grid, 1};
+  CHECK(relative_gap(grid_steps(device, grid)[2], grid_steps(processor, grid)[2]) <
+        (info.doubles ? 1e-11 : 1e-3));
+}
+
 TEST_CASE("A device finds the neighbours of brute force, also in pieces", "[opencl][devices]") {
   for (const Index memory : {1 << 30, 20'000})
     check_neighbours({.device = lm::opencl::Device{world(), {.memory = memory}}});
@@ -85,20 +97,20 @@ TEST_CASE("A device finds the processor's neighbours by itself, also many and in
     steps->search(cloud.tree(), 5)(cloud.tree(), leaves, ours);
     CHECK(std::ranges::equal(ours, expected, {}, &lm::detail::Neighbour::place,
                              &lm::detail::Neighbour::place));
-    CHECK(steps->notes().empty());
+    CHECK(steps->undecided_points() == 0);
   }
 }
 
 TEST_CASE("Ranks with and without a device cluster together, by a threshold too",
           "[opencl][devices]") {
   const auto context = world();
-  const lm::opencl::Device device{context};
+  const auto device = lm::opencl::Device::open_if(context.rank() % 2 == 0, context);
   const auto own =
       lm::BlobGenerator{{.dimensions = 3}}(lm::share({0, 4000}, context.size(), context.rank()));
   for (lm::ClusterOptions options :
        {lm::ClusterOptions{.tolerance = 1e-8}, {.threshold = 2, .tolerance = 1e-8}}) {
     const auto expected = lm::SparseGridClustering<>{options}.train(context, own.x).report;
-    if (context.rank() % 2 == 0) options.device = device;
+    if (device) options.device = *device;
     CHECK(expected.sizes.size() > 1);
     CHECK(lm::SparseGridClustering<>{options}.train(context, own.x).report.labels ==
           expected.labels);

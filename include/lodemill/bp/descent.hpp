@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "lodemill/bp/activations.hpp"
 #include "lodemill/bp/options.hpp"
 #include "lodemill/bp/shard.hpp"
+#include "lodemill/core/checkpoint_file.hpp"
 
 namespace lodemill::detail {
 
@@ -37,10 +39,8 @@ class Descent {
     const bool fits =
         state.first.empty() == (moments_ < 1) && state.second.empty() == (moments_ < 2);
     moments_at_.assign(moments_ * shard.size(), T{0});
-    for (Index which = 0; fits && which < moments_; ++which) {
-      const auto values = shard.scatter(which == 0 ? state.first : state.second);
-      for (Index i = 0; i < shard.size(); ++i) moments_at_[place_of(i, which)] = values[i];
-    }
+    for (Index which = 0; fits && which < moments_; ++which)
+      scatter_moment(shard, which, which == 0 ? state.first : state.second);
     steps = fits ? state.steps : 0;
   }
 
@@ -95,24 +95,22 @@ class Descent {
   /// Collective.
   [[nodiscard]] OptimizerState state(const Shard<T>& shard, Index epochs) const {
     OptimizerState state{epochs, steps};
-    Buffer<T> values(shard.size());
-    for (Index which = 0; which < moments_; ++which) {
-      for (Index i = 0; i < shard.size(); ++i) values[i] = moments_at_[place_of(i, which)];
-      (which == 0 ? state.first : state.second) = shard.gather(values);
-    }
+    for (Index which = 0; which < moments_; ++which)
+      (which == 0 ? state.first : state.second) = gather_moment(shard, which);
     return state;
   }
 
-  /// The weights and the state of the whole network. Collective.
-  [[nodiscard]] Json to_json(const Shard<T>& shard) const {
-    Json json = state(shard, 0).to_json();
-    json["weights"] = shard.gather(weights);
-    return json;
+  /// The weights and the state of the whole network, for a checkpoint. Collective.
+  void store(const Shard<T>& shard, const PutArray& put) const {
+    put(std::array{static_cast<double>(steps)});
+    put(shard.gather(weights));
+    for (Index which = 0; which < moments_; ++which) put(gather_moment(shard, which));
   }
 
-  static Descent from_json(const Shard<T>& shard, const BpOptions& options, const Json& json) {
-    return {shard, options, shard.scatter(json.at("weights").get<std::vector<double>>()),
-            OptimizerState::from_json(json)};
+  void restore(const Shard<T>& shard, const GetArray& get) {
+    steps = static_cast<Index>(get().at(0));
+    weights = shard.scatter(get());
+    for (Index which = 0; which < moments_; ++which) scatter_moment(shard, which, get());
   }
 
   Buffer<T> weights;
@@ -125,6 +123,17 @@ class Descent {
 
   [[nodiscard]] Index place_of(Index weight, Index which) const {
     return (weight / panel * moments_ + which) * panel + weight % panel;
+  }
+
+  [[nodiscard]] std::vector<double> gather_moment(const Shard<T>& shard, Index which) const {
+    Buffer<T> values(shard.size());
+    for (Index i = 0; i < shard.size(); ++i) values[i] = moments_at_[place_of(i, which)];
+    return shard.gather(values);
+  }
+
+  void scatter_moment(const Shard<T>& shard, Index which, std::span<const double> all) {
+    const auto values = shard.scatter(all);
+    for (Index i = 0; i < shard.size(); ++i) moments_at_[place_of(i, which)] = values[i];
   }
 
   double momentum_;

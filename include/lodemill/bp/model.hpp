@@ -155,6 +155,9 @@ class Network {
 
   [[nodiscard]] Json to_json() const {
     require_trained();
+    std::size_t values = parts_.state.first.size() + parts_.state.second.size();
+    for (const Layer& layer : layers()) values += layer.weights.size() + 3 * layer.inputs;
+    detail::require_room_for_json(values);
     Json json = {{"schema", schema().to_json()},
                  {"loss", network_loss_names.at(static_cast<std::size_t>(parts_.loss))},
                  {"features", parts_.features.to_json()},

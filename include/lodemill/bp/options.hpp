@@ -107,7 +107,7 @@ struct BpOptions {
             {"resume", resume},
             {"shape", {shape.data, shape.model}},
             {"machine", machine.to_json()},
-            {"start", start ? detail::digest(Json::to_cbor(start->to_json())) : 0},
+            {"start", start ? detail::digest(detail::packed(start->to_json())) : 0},
             {"keep_state", keep_state}};
   }
 };

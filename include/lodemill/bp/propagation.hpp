@@ -143,8 +143,7 @@ class Propagation {
   Output output_;
   Team& team_;
   std::vector<std::span<const Input<T>>> sparse_rows_;
-  std::vector<Sheet<T>>
-      values_;  // The inputs of each layer, with the 1 of its biases; then the outputs.
+  std::vector<Sheet<T>> values_;  // Each layer's inputs, with a 1 for biases; then the outputs.
   std::vector<Sheet<T>> deltas_;  // The slope of the loss by the sums of each layer.
   std::vector<Buffer<T>> scratch_;
 };

@@ -134,7 +134,7 @@ class BpTraining {
     };
     std::optional<Descent<T>> best;
     checkpoints_.resume(report_,
-                        [&](const Json& state) { return restore(state, shard, descent, best); });
+                        [&](const GetArray& get) { return restore(get, shard, descent, best); });
     while (has_more() && !report_.stopped) {
       Stopwatch watch;
       report_.losses.push_back(
@@ -148,14 +148,15 @@ class BpTraining {
       if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
       const double fraction =
           static_cast<double>(report_.epochs) / static_cast<double>(regimen_.epochs);
-      const auto store = [&](bool last) {
-        checkpoints_.after_epoch(last, [&] { return state_of(shard, descent, best); });
+      const auto checkpoint = [&](bool last) {
+        checkpoints_.after_epoch(last,
+                                 [&](const PutArray& put) { store(put, shard, descent, best); });
       };
-      store(!has_more());
+      checkpoint(!has_more());
       report_.stopped = should_stop(context_.ranks(), observer_,
                                     {"epoch", report_.epochs, fraction, report_.losses.back()}) &&
                         has_more();
-      if (report_.stopped) store(true);
+      if (report_.stopped) checkpoint(true);
     }
     if (best) descent = std::move(*best);
     // The last step has no later loss to show what it did.
@@ -193,28 +194,26 @@ class BpTraining {
 
   /// Collective.
   template <class T>
-  Json state_of(const Shard<T>& shard, const Descent<T>& descent,
-                const std::optional<Descent<T>>& best) const {
-    Json state = {{"rate", regimen_.rate},
-                  {"losses", report_.losses},
-                  {"validation_losses", report_.validation_losses},
-                  {"best_epoch", report_.best_epoch},
-                  {"last", descent.to_json(shard)}};
-    if (best && report_.best_epoch < report_.epochs) state["best"] = best->to_json(shard);
-    return state;
+  void store(const PutArray& put, const Shard<T>& shard, const Descent<T>& descent,
+             const std::optional<Descent<T>>& best) const {
+    put(std::array{regimen_.rate, static_cast<double>(report_.best_epoch)});
+    put(report_.losses);
+    put(report_.validation_losses);
+    descent.store(shard, put);
+    if (best && report_.best_epoch < report_.epochs) best->store(shard, put);
   }
 
   template <class T>
-  Index restore(const Json& state, const Shard<T>& shard, Descent<T>& descent,
+  Index restore(const GetArray& get, const Shard<T>& shard, Descent<T>& descent,
                 std::optional<Descent<T>>& best) {
-    report_.rate = regimen_.rate = state.at("rate");
-    state.at("losses").get_to(report_.losses);
-    state.at("validation_losses").get_to(report_.validation_losses);
-    report_.best_epoch = state.at("best_epoch");
-    descent = Descent<T>::from_json(shard, options_, state.at("last"));
-    if (!report_.validation_losses.empty())
-      best =
-          state.contains("best") ? Descent<T>::from_json(shard, options_, state["best"]) : descent;
+    const auto head = get();
+    report_.rate = regimen_.rate = head.at(0);
+    report_.best_epoch = static_cast<Index>(head.at(1));
+    report_.losses = get();
+    report_.validation_losses = get();
+    descent.restore(shard, get);
+    if (!report_.validation_losses.empty() && report_.best_epoch > 0) best = descent;
+    if (best && report_.best_epoch < std::ssize(report_.losses)) best->restore(shard, get);
     return resumed_epochs_ = report_.epochs = std::ssize(report_.losses);
   }
 

@@ -130,10 +130,10 @@ class ClusterModel {
 
   [[nodiscard]] Json to_json() const {
     require_fit(Features{});
+    detail::require_room_for_json(density_.grid_points() + 2 * std::ssize(representatives_.values));
     return {{"schema", schema_.to_json()},
             {"density", density_.to_json()},
             {"scales", metric_.scales},
-
             {"unit", metric_.unit},
             {"points", representatives_.values},
             {"labels", representatives_.labels},

@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "lodemill/cluster/kd_tree.hpp"
@@ -72,8 +71,8 @@ class ClusterSteps {
   /// The neighbour search, which is exact. `offset` is added to the places that it finds.
   virtual TreeSearch search(const KdTree& tree, Index offset) = 0;
 
-  /// What a user may want to know of how they went.
-  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
+  /// The points whose neighbours a device had to leave to the processor, at most.
+  [[nodiscard]] virtual Index undecided_points() const { return 0; }
 };
 
 }  // namespace detail

@@ -78,7 +78,9 @@ class ClusterTraining {
         choose_representatives(cloud, graph, metric, clusters, context_.threads());
     report_.label_seconds = watch.lap();
     report_.evaluate_seconds = probe.seconds();
-    for (auto& note : crew_->steps->notes()) report_.notes.push_back(std::move(note));
+    if (const Index points = all_reduce<Sum>(context_.ranks(), crew_->steps->undecided_points()))
+      report_.notes.push_back(concat("the device's floats could not pick the neighbours of up to ",
+                                     points, " points, so the processor did"));
     if (!report_.stopped) observer({"labels", 1, 1});
     return {{rows_.schema, std::move(density), metric, std::move(representatives), clusters.sizes,
              rows_.means},

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -21,27 +22,55 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
-template <class Part>
-void append(std::string& text, const Part& part) {
-  if constexpr (std::is_arithmetic_v<Part> && !std::same_as<Part, char>) {
-    std::array<char, 32> digits{};
-    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), part).ptr);
-  } else {
-    text += part;
+/// A text or a number in a message. Numbers get their shortest exact spelling, whatever the locale.
+class Phrase {
+ public:
+  template <class Part>
+  Phrase(const Part& part) {
+    if constexpr (std::same_as<Part, char>) {
+      text_ = {&part, 1};
+    } else if constexpr (std::is_arithmetic_v<Part>) {
+      spell(part);
+    } else {
+      text_ = part;
+    }
   }
+  Phrase(const Phrase&) = delete;
+  Phrase& operator=(const Phrase&) = delete;
+
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+  /// Not inlined, so that the library's many messages compile quickly.
+  [[gnu::noinline]] static std::string join(std::initializer_list<Phrase> phrases) {
+    std::string text;
+    for (const Phrase& phrase : phrases) text += phrase.text_;
+    return text;
+  }
+
+ private:
+  [[gnu::noinline]] void spell(auto number) {
+    text_ = {digits_.data(), std::to_chars(digits_.begin(), digits_.end(), number).ptr};
+  }
+
+  std::array<char, 32> digits_;
+  std::string_view text_;
+};
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_with(
+    std::initializer_list<Phrase> phrases) {
+  throw Error{Phrase::join(phrases)};
 }
 
-/// Joins texts and numbers. Numbers get their shortest exact spelling, whatever the locale.
+inline void append(std::string& text, const Phrase& phrase) { text += phrase.text(); }
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
+  return Phrase::join({parts...});
 }
 
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Error{concat(parts...)};
+[[noreturn, gnu::cold]] void fail(const Parts&... parts) {
+  fail_with({parts...});
 }
 
 /// Why the last system call failed.

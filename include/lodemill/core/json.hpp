@@ -40,6 +40,20 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// A value as text for another rank, or for a digest.
+inline std::string packed(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+inline Json unpacked(std::string_view text) { return Json::parse(text); }
+
+/// Throws `std::bad_alloc` unless there is room for JSON of so many values, and for its text. Its
+/// destructor allocates, so to run out of memory halfway would end the process.
+inline void require_room_for_json(std::size_t values) {
+  void* volatile trial = ::operator new(80 * values);
+  ::operator delete(trial);
+}
+
 inline bool is_utf8(std::string_view text) {
   try {
     return !Json(text).dump().empty();

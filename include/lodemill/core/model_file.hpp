@@ -38,13 +38,15 @@ class ModelFile {
       if (text.find('{') == std::string::npos) break;
     }
     if (nesting(text) > max_nesting) detail::fail(name_, ": nested too deeply to be a model file");
-    json_ = Json::parse(text, nullptr, false);
+    detail::require_room_for_json(
+        std::ranges::count_if(text, [](char c) { return c == ',' || c == ':' || c == '['; }));
+    json_ = Json::parse(std::string_view{text}, nullptr, false);
     if (json_.is_discarded()) detail::fail(name_, ": not a model file, or one that was cut short");
     if (!json_.is_object() || json_["format"] != "lodemill" || !json_["kind"].is_string() ||
         !json_["version"].is_number_unsigned() || json_["version"] == 0) {
       detail::fail(name_, ": not a lodemill model file");
     }
-    if (json_["version"] > model_file_version) {
+    if (json_["version"].get<std::uint64_t>() > model_file_version) {
       detail::fail(name_, ": model file version ", json_["version"].dump(),
                    " needs a newer lodemill; this one reads up to version ", model_file_version);
     }
@@ -96,8 +98,9 @@ class ModelFile {
 /// The text of the model's file. Equal models give equal texts.
 template <Storable Model>
 std::string to_text(const Model& model) {
+  const std::string body = model.to_json().dump();
   return detail::concat(R"({"format":"lodemill","version":)", model_file_version, R"(,"kind":")",
-                        Model::kind, R"(","model":)", model.to_json().dump(), "}\n");
+                        Model::kind, R"(","model":)", body, "}\n");
 }
 
 /// Stores the model atomically. Local: see `save(context, ...)` for all ranks at once.

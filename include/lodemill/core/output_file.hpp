@@ -1,7 +1,9 @@
 #pragma once
 
+#include <sys/stat.h>
+
+#include <chrono>
 #include <filesystem>
-#include <random>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -20,8 +22,9 @@ class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path) : name_{"cannot write " + path.string()} {
     namespace fs = std::filesystem;
-    std::error_code ignored;
-    const auto status = fs::status(path, ignored);
+    std::error_code error;
+    const auto status = fs::status(path, error);
+    if (!fs::status_known(status)) detail::fail(name_, ": ", error.message());
     if (path == "/dev/stdout" || path == "/dev/stderr") {
       file_ = {fcntl(path == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0),
                name_};
@@ -31,18 +34,26 @@ class OutputFile {
       file_ = detail::Descriptor::open(path, O_WRONLY, name_);
       return;
     }
-    target_ = fs::exists(status) ? fs::canonical(path) : path;
-    const auto draft = target_.parent_path() / detail::concat(".lodemill-", std::random_device{}());
-    file_ = detail::Descriptor::open(draft, O_WRONLY | O_CREAT | O_EXCL, name_);
-    draft_ = draft;
-    if (fs::exists(status)) fs::permissions(draft_, status.permissions(), ignored);
+    for (target_ = fs::absolute(path); fs::is_symlink(target_, error);)
+      target_ = target_.parent_path() / fs::read_symlink(target_);
+    draft_ = target_.parent_path() /
+             detail::concat(".lodemill-", getpid(), '-',
+                            std::chrono::system_clock::now().time_since_epoch().count());
+    // A draft without a name leaves nothing if the process is killed. Network file systems have
+    // none.
+    const int unnamed =
+        ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    named_ = unnamed < 0;
+    file_ = named_ ? detail::Descriptor::open(draft_, O_WRONLY | O_CREAT | O_EXCL, name_)
+                   : detail::Descriptor{unnamed, name_};
+    if (fs::exists(status)) fchmod(file_.number(), static_cast<mode_t>(status.permissions()));
   }
 
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile() {
     std::error_code ignored;
-    if (!draft_.empty()) std::filesystem::remove(draft_, ignored);
+    if (named_) std::filesystem::remove(draft_, ignored);
   }
 
   void write(std::string_view text) const { file_.write(text); }
@@ -50,9 +61,14 @@ class OutputFile {
   void commit() {
     if (draft_.empty()) return;
     file_.sync();
+    const auto self = detail::concat("/proc/self/fd/", file_.number());
+    if (!named_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      detail::fail(name_, ": ", detail::system_reason());
+    named_ = true;
     std::error_code error;
     std::filesystem::rename(draft_, target_, error);
     if (error) detail::fail(name_, ": ", error.message());
+    named_ = false;
     draft_.clear();
   }
 
@@ -60,6 +76,7 @@ class OutputFile {
   std::string name_;
   std::filesystem::path target_;
   std::filesystem::path draft_;
+  bool named_ = false;
   detail::Descriptor file_;
 };
 

@@ -12,7 +12,9 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -27,7 +29,7 @@ namespace lodemill::detail {
 /// The system may write its pages out and drop them at any time. But it counts those that it has
 /// not against the process, and schedulers kill by that count. So a sleeping thread looks at it
 /// every millisecond, and hands the pages back when it nears the limit. That loses no data.
-class ScratchFiles final : public Spill {
+class ScratchFiles final : public Spill, private std::pmr::memory_resource {
  public:
   /// The process is to grow by at most `limit` bytes from now on.
   ScratchFiles(std::filesystem::path folder, Index limit)
@@ -36,6 +38,9 @@ class ScratchFiles final : public Spill {
         status_{Descriptor::open("/proc/self/statm", O_RDONLY, "/proc/self/statm")} {
     static_cast<void>(open());
     start_ = resident();
+    pool_.emplace(
+        std::pmr::pool_options{.max_blocks_per_chunk = 64, .largest_required_pool_block = 1 << 16},
+        static_cast<memory_resource*>(this));
     warden_ = std::thread{[this] { watch(); }};
   }
 
@@ -48,6 +53,7 @@ class ScratchFiles final : public Spill {
     }
     wake_.notify_one();
     warden_.join();
+    pool_.reset();
   }
 
   /// Smaller arrays stay in memory while they take under an eighth of the limit, since they are the
@@ -58,29 +64,21 @@ class ScratchFiles final : public Spill {
       kept_ += bytes;
       return nullptr;
     }
-    const Descriptor file = open();
-    // Claiming the blocks now makes a full disk an error, where a write to the mapping would be a
-    // signal.
-    errno = posix_fallocate(file.number(), 0, bytes);
-    void* const memory =
-        errno == 0 ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number(), 0)
-                   : MAP_FAILED;
-    if (memory == MAP_FAILED) fail(name(), ": ", system_reason());
-    madvise(memory, size, MADV_NOHUGEPAGE);  // Or one touch could count as two megabytes.
-    const std::scoped_lock guard{lock_};
-    mappings_[memory] = size;
-    most_stored_ = std::max(most_stored_, stored_ += bytes);
-    return memory;
+    const std::scoped_lock guard{pool_lock_};
+    return pool_->allocate(size, 64);
   }
 
   bool release(void* memory, std::size_t size) override {
-    std::unique_lock guard{lock_};
-    const bool mapped = mappings_.erase(memory) > 0;
-    (mapped ? stored_ : kept_) -= static_cast<Index>(size);
-    guard.unlock();
-    if (mapped) munmap(memory, size);
-    return mapped;
+    if (const std::scoped_lock guard{lock_}; !is_mapped(memory)) {
+      kept_ -= static_cast<Index>(size);
+      return false;
+    }
+    const std::scoped_lock guard{pool_lock_};
+    pool_->deallocate(memory, size, 64);
+    return true;
   }
+
+  [[nodiscard]] const char* folder() const override { return folder_.c_str(); }
 
   void trim() override {
     const std::scoped_lock guard{lock_};
@@ -98,6 +96,42 @@ class ScratchFiles final : public Spill {
     Index all;
     Index files;
   };
+
+  void* do_allocate(std::size_t size, std::size_t /*alignment*/) override {
+    const Descriptor file = open();
+    // Claiming the blocks now makes a full disk an error, where a write to the mapping would be a
+    // signal.
+    errno = posix_fallocate(file.number(), 0, static_cast<Index>(size));
+    void* const memory =
+        errno == 0 ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number(), 0)
+                   : MAP_FAILED;
+    if (memory == MAP_FAILED) fail(name(), ": ", system_reason());
+    madvise(memory, size, MADV_NOHUGEPAGE);  // Or one touch could count as two megabytes.
+    const std::scoped_lock guard{lock_};
+    mappings_[memory] = size;
+    most_stored_ = std::max(most_stored_, stored_ += static_cast<Index>(size));
+    return memory;
+  }
+
+  void do_deallocate(void* memory, std::size_t size, std::size_t /*alignment*/) override {
+    std::unique_lock guard{lock_};
+    mappings_.erase(memory);
+    stored_ -= static_cast<Index>(size);
+    guard.unlock();
+    munmap(memory, size);
+  }
+
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+
+  /// With the lock held.
+  [[nodiscard]] bool is_mapped(void* memory) const {
+    const auto next = mappings_.upper_bound(memory);
+    if (next == mappings_.begin()) return false;
+    const auto [start, size] = *std::prev(next);
+    return std::less<void*>{}(memory, static_cast<char*>(start) + size);
+  }
 
   [[nodiscard]] std::string name() const { return concat("the scratch folder ", folder_.string()); }
 
@@ -147,6 +181,8 @@ class ScratchFiles final : public Spill {
   Index stored_ = 0;
   Index most_stored_ = 0;
   Index most_private_ = 0;
+  std::mutex pool_lock_;
+  std::optional<std::pmr::unsynchronized_pool_resource> pool_;  // Lets small arrays share a file.
   std::thread warden_;
 };
 

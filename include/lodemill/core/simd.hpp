@@ -1,5 +1,10 @@
 #pragma once
 
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#include <cstdint>
 #include <cstring>
 #include <functional>
 
@@ -54,5 +59,31 @@ struct Simd {
     }
   }
 };
+
+/// Two 16-bit whole numbers in the halves of a word. Processors multiply twice as many of these at
+/// a time as floats.
+using ShortPair = std::int32_t;
+
+/// `a` times each lane of `b`.
+template <class T, class Vector>
+[[gnu::always_inline]] inline Vector times(T a, Vector b) {
+  return a * b;
+}
+
+/// The dot product of the pair `a` with that in each lane of `b`.
+[[gnu::always_inline]] inline Simd<ShortPair>::Vector times(ShortPair a,
+                                                            Simd<ShortPair>::Vector b) {
+  using Vector = Simd<ShortPair>::Vector;
+  const Vector each = a - Vector{};
+#if defined(__AVX512BW__)
+  return Vector(_mm512_madd_epi16(__m512i(each), __m512i(b)));
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+  return Vector(_mm256_madd_epi16(__m256i(each), __m256i(b)));
+#elif defined(__SSE2__) && !defined(__AVX__)
+  return Vector(_mm_madd_epi16(__m128i(each), __m128i(b)));
+#else
+  return (each << 16 >> 16) * (b << 16 >> 16) + (each >> 16) * (b >> 16);
+#endif
+}
 
 }  // namespace lodemill::detail

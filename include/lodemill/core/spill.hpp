@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
+#include <string>
 #include <utility>
 
 namespace lodemill::detail {
@@ -10,11 +12,13 @@ namespace lodemill::detail {
 class Spill {
  public:
   /// Smaller arrays never come here.
-  static constexpr std::size_t least_bytes = 1 << 16;
+  static constexpr std::size_t least_bytes = 1024;
 
   virtual ~Spill() = default;
 
-  /// Memory aligned to a page, or null if this array is to go on the heap after all.
+  [[nodiscard]] virtual const char* folder() const = 0;
+
+  /// Memory aligned to a cache line, or null if this array is to go on the heap after all.
   virtual void* allocate(std::size_t bytes) = 0;
 
   /// Hears of every array that `allocate` was asked for. Returns false if it is on the heap.
@@ -45,5 +49,12 @@ class SpillScope {
   std::shared_ptr<Spill> own_;
   const std::shared_ptr<Spill>* outer_;
 };
+
+/// Where this thread's scratch files go: with its spill, or else in TMPDIR.
+inline std::string scratch_folder() {
+  if (const auto spill = SpillScope::current()) return spill->folder();
+  const char* const named = std::getenv("TMPDIR");
+  return named != nullptr && *named != '\0' ? named : "/tmp";
+}
 
 }  // namespace lodemill::detail

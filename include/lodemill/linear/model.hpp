@@ -143,6 +143,7 @@ class LinearModel {
 
   [[nodiscard]] Json to_json() const {
     require_trained();
+    detail::require_room_for_json(planes_.size() * planes_.front().weights.size() + means_.size());
     Json json = {{"schema", schema_.to_json()}, {"loss", name_of(loss_)}, {"means", means_}};
     for (const auto& [bias, weights] : planes_)
       json["planes"].push_back({{"bias", bias}, {"weights", weights}});

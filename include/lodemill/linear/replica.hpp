@@ -102,13 +102,16 @@ class Replica {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += scale_ * values_[i];
   }
 
-  [[nodiscard]] Json to_json() const {
-    return {{"scale", scale_}, {"values", std::vector(values_.begin(), values_.end())}};
+  /// The values, and then their scale.
+  [[nodiscard]] std::vector<double> state() const {
+    std::vector<double> state(values_.size() + 1, scale_);
+    std::ranges::copy(values_, state.begin());
+    return state;
   }
 
-  void restore(const Json& json) {
-    scale_ = json.at("scale");
-    for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = json.at("values").at(i);
+  void restore(const std::vector<double>& state) {
+    scale_ = state.at(values_.size());
+    std::copy_n(state.begin(), values_.size(), values_.begin());
   }
 
  private:

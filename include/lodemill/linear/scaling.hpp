@@ -129,7 +129,8 @@ class Scaling {
 
   [[nodiscard]] double stand_in(std::int32_t input, double value) const {
     if (!std::isnan(value))
-      fail("a value of ", value, " is too large for a linear model; the limit is ", max_value);
+      fail("input ", input, " has a value that scales to ", value,
+           ", and the limit of a linear model is ", max_value);
     return input < std::ssize(means_) ? means_[input] : 0;
   }
 

@@ -76,22 +76,19 @@ class SgdTraining {
         first_rate(pace.penalty * rows / static_cast<double>(workers_.step_rows()));
     pace.decline = pace.rate / rows;
 
-    checkpoints_.resume(report_, [&](const Json& state) {
-      workers_.restore(state);
-      epochs = state.at("epochs");
-      report_.rate = state.at("first_rate");
-      pace = {state.at("rate"), state.at("decline"), pace.penalty};
-      state.at("losses").get_to(report_.losses);
+    checkpoints_.resume(report_, [&](const GetArray& get) {
+      const auto head = get();
+      epochs = static_cast<Index>(head.at(0));
+      report_.rate = head.at(1);
+      pace = {head.at(2), head.at(3), pace.penalty};
+      report_.losses = get();
+      workers_.restore(get);
       return report_.epochs = std::ssize(report_.losses);
     });
-    const auto state = [&] {
-      Json json = workers_.to_json();
-      json.update({{"epochs", epochs},
-                   {"first_rate", report_.rate},
-                   {"rate", pace.rate},
-                   {"decline", pace.decline},
-                   {"losses", report_.losses}});
-      return json;
+    const auto state = [&](const PutArray& put) {
+      put(std::array{static_cast<double>(epochs), report_.rate, pace.rate, pace.decline});
+      put(report_.losses);
+      workers_.store(put);
     };
 
     auto weights = planes_of(workers_.mean());
@@ -135,7 +132,7 @@ class SgdTraining {
       total += sum;
     });
     const Catalog& catalog = problem_.catalog;
-    return digest(Json::to_cbor(catalog.schema.to_json()),
+    return digest(packed(catalog.schema.to_json()),
                   digest(catalog.classes, all_reduce<Sum>(context_.ranks(), total.load())));
   }
 

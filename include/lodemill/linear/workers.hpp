@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "lodemill/core/checkpoint_file.hpp"
 #include "lodemill/core/team.hpp"
 #include "lodemill/linear/exchange.hpp"
 #include "lodemill/linear/replica.hpp"
@@ -84,27 +85,30 @@ class Workers {
   }
 
   /// The replicas of all workers, or one for all where they are alike between windows. Collective.
-  [[nodiscard]] Json to_json() const {
-    Json own = Json::array();
-    for (const auto& member : members_) {
-      if (options_.sync == Sync::final || (own.empty() && ranks_.rank() == 0))
-        own.push_back(member.replica.to_json());
+  void store(const PutArray& put) const {
+    put(std::array{static_cast<double>(count())});
+    for (Index worker = 0; worker < stored_replicas(); ++worker) {
+      const auto rank =
+          static_cast<int>(std::ranges::upper_bound(firsts_, worker) - firsts_.begin() - 1);
+      std::vector<double> state;
+      if (rank == ranks_.rank()) state = members_[worker - firsts_[rank]].replica.state();
+      if (rank > 0) broadcast(ranks_, state, rank);
+      put(state);
     }
-    Json all = Json::array();
-    for (const Json& theirs : all_gather_json(ranks_, own))
-      all.insert(all.end(), theirs.begin(), theirs.end());
-    return {{"workers", count()}, {"replicas", all}};
   }
 
-  void restore(const Json& json) {
-    if (const Index saved = json.at("workers");
+  void restore(const GetArray& get) {
+    if (const auto saved = static_cast<Index>(get().at(0));
         saved != count() && (options_.sync == Sync::periodic || options_.sync == Sync::final))
       fail("the checkpoint is of ", saved, " workers, and this `sync` cannot go on with ", count(),
            "; ranks times threads must stay the same");
-    for (int member = 0; member < team_.size(); ++member)
-      members_[member].replica.restore(
-          json.at("replicas")
-              .at(options_.sync == Sync::final ? firsts_[ranks_.rank()] + member : 0));
+    for (Index worker = 0; worker < stored_replicas(); ++worker) {
+      const auto state = get();
+      for (int member = 0; member < team_.size(); ++member) {
+        if (options_.sync != Sync::final || firsts_[ranks_.rank()] + member == worker)
+          members_[member].replica.restore(state);
+      }
+    }
   }
 
   /// Collective.
@@ -113,6 +117,8 @@ class Workers {
   }
 
  private:
+  [[nodiscard]] Index stored_replicas() const { return options_.sync == Sync::final ? count() : 1; }
+
   struct Member {
     Replica replica;
     Change change;

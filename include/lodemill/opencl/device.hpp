@@ -56,11 +56,7 @@ class DeviceSteps final : public lodemill::detail::ClusterSteps {
     };
   }
 
-  [[nodiscard]] std::vector<std::string> notes() const override {
-    if (ledger_.undecided == 0) return {};
-    return {concat("the device's floats could not pick the neighbours of up to ", ledger_.undecided,
-                   " points, so the processor did")};
-  }
+  [[nodiscard]] Index undecided_points() const override { return ledger_.undecided; }
 
  private:
   std::shared_ptr<Queue> queue_;
@@ -76,8 +72,8 @@ struct DeviceOptions {
   /// A place in each host's `devices()`. By default a host's ranks take its GPUs in turn, or its
   /// other devices if it has none.
   std::optional<int> number = {};
-  std::optional<Index> memory =
-      {};  ///< The bytes to use. By default the ranks share three quarters of the device's.
+  /// The bytes to use. By default the ranks share three quarters of the device's.
+  std::optional<Index> memory = {};
   bool doubles = true;  ///< For the density, if the device has them.
 };
 
@@ -89,6 +85,13 @@ class Device {
   explicit Device(const Context& context, DeviceOptions options = {})
       : queue_{context.collectively([&] { return open(context, options); })} {}
 
+  /// The same, where only some ranks want a device. Collective.
+  static std::optional<Device> open_if(bool wanted, const Context& context,
+                                       DeviceOptions options = {}) {
+    return context.collectively(
+        [&] { return wanted ? std::optional{Device{open(context, options)}} : std::nullopt; });
+  }
+
   /// This rank's.
   [[nodiscard]] const DeviceInfo& info() const { return queue_->info(); }
 
@@ -98,6 +101,8 @@ class Device {
   }
 
  private:
+  explicit Device(std::shared_ptr<detail::Queue> queue) : queue_{std::move(queue)} {}
+
   static std::shared_ptr<detail::Queue> open(const Context& context, const DeviceOptions& options) {
     using detail::fail;
     auto all = devices();

@@ -44,6 +44,12 @@ class Queue {
   /// The work-items of a group: a power of two, up to 64.
   [[nodiscard]] Index group() const { return group_; }
 
+  /// The same, for a kernel that needs so many registers that it may allow fewer.
+  [[nodiscard]] Index group_for(const cl::Kernel& kernel) const {
+    const auto most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(info_.handle);
+    return std::clamp<Index>(static_cast<Index>(std::bit_floor(most)), 1, group_);
+  }
+
   /// How many items of `bytes` each go in a piece that takes a quarter of the memory: at least one.
   [[nodiscard]] Index piece(Index bytes) const {
     return std::max<Index>(1, std::min({memory_ / 4, largest_buffer_, Index{1} << 30}) / bytes);
@@ -148,7 +154,8 @@ class Queue {
     const bool full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
                       status == CL_INVALID_BUFFER_SIZE;
     fail("the device ", lodemill::detail::quote(info_.name), " failed to ", action,
-         " (OpenCL error ", status, full ? "; it may be out of memory)" : ")");
+         " (OpenCL error ", status,
+         full ? "; it may be out of memory, or a display may limit its time)" : ")");
   }
 
   DeviceInfo info_;

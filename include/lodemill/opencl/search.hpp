@@ -54,8 +54,10 @@ class DeviceSearch {
   void operator()(const KdTree& queries, Range leaves, std::span<Neighbour> found) {
     if (found.empty()) return;
     const Index count = std::ssize(found) / queries.points_in(leaves).size();
+    // A device that drives a display ends a kernel that runs for seconds.
     const Index most =
-        std::min<Index>(queue_.piece(leaf_bytes() + 4 * leaf * (listed_for(count) + 3)), 1 << 14);
+        std::min<Index>(queue_.piece(leaf_bytes() + 4 * leaf * (listed_for(count) + 3)),
+                        32 * queue_.info().compute_units);
     const auto search_in = [&](const Subtree& subtree, Range some) {
       if (some.size() <= 0) return;
       const Copy copy = resident_ ? *resident_ : upload(subtree);
@@ -185,7 +187,8 @@ class DeviceSearch {
     cl::Kernel kernel =
         queue_.kernel(search_kernel, "search",
                       concat("-DDIMENSIONS=", dimensions_, " -DLISTED=", listed_for(count)));
-    queue_.run(kernel, size / queue_.group(), queue_.group(), upload_points(queries, leaves),
+    const Index group = queue_.group_for(kernel);
+    queue_.run(kernel, size / group, group, upload_points(queries, leaves),
                upload_centres(queries, leaves), upload_limits(queries, leaves, found),
                is_own ? own_place : -size, copy.points, copy.centres, copy.boxes, copy.margins,
                subtree.leaves.size(), tree_.points_in(subtree.leaves).size(), listed_there,

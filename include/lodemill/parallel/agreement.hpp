@@ -29,11 +29,12 @@ namespace detail {
 /// Throws unless every rank gives the same `settings`, an object of names and values. Collective.
 inline void require_same(const Communicator& ranks, const Json& settings) {
   if (ranks.size() == 1) return;
-  auto packed = Json::to_cbor(settings);
-  broadcast(ranks, packed);
-  const auto first = Json::from_cbor(packed);
-  for (const auto& [name, value] : settings.items()) {
-    if (first.value(name, Json{}) != value) {
+  std::string text = packed(settings);
+  const Json own = unpacked(text);
+  broadcast(ranks, text);
+  const Json first = unpacked(text);
+  for (auto each = own.begin(); each != own.end(); ++each) {
+    if (const std::string& name = each.key(); !first.contains(name) || first[name] != *each) {
       fail("rank ", ranks.rank(), " has another ", name, " than rank 0; all ranks must agree");
     }
   }
@@ -42,11 +43,9 @@ inline void require_same(const Communicator& ranks, const Json& settings) {
 
 /// Every rank's `own`, in rank order. Collective.
 inline std::vector<Json> all_gather_json(const Communicator& ranks, const Json& own) {
-  const auto packed = all_gather(ranks, Json::to_cbor(own));
+  const auto texts = all_gather(ranks, packed(own));
   std::vector<Json> all;
-  for (const auto parcel : packed.views()) {
-    all.push_back(Json::from_cbor(parcel.data(), parcel.data() + parcel.size()));
-  }
+  for (const auto text : texts.views()) all.push_back(unpacked({text.data(), text.size()}));
   return all;
 }
 

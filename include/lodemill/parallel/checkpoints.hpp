@@ -7,41 +7,21 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "lodemill/core/checkpoint_file.hpp"
 #include "lodemill/core/digest.hpp"
-#include "lodemill/core/model_file.hpp"
+#include "lodemill/core/json.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/dataset.hpp"
 #include "lodemill/parallel/agreement.hpp"
 
 namespace lodemill::detail {
-
-/// A run's state between two epochs, and what it belongs to.
-struct Checkpoint {
-  static constexpr std::string_view kind = "checkpoint";
-
-  Json settings;  ///< The method, the options that shape the model, and a digest of the data.
-  Json state;
-
-  [[nodiscard]] Json to_json() const {
-    return {{"settings", settings}, {"state", state}, {"digest", sum()}};
-  }
-
-  static Checkpoint from_json(const Json& json) {
-    Checkpoint checkpoint{json.at("settings"), json.at("state")};
-    if (json.at("digest") != checkpoint.sum()) fail("its content does not match its digest");
-    return checkpoint;
-  }
-
- private:
-  [[nodiscard]] std::uint64_t sum() const {
-    return digest(Json::to_cbor(state), digest(Json::to_cbor(settings)));
-  }
-};
 
 /// The part of one value in a digest of data. Parts are added up, so any layout gives the same sum.
 inline std::uint64_t digest_of(Index row, Index column, double value) {
@@ -64,7 +44,7 @@ inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
   });
   for (Index row = 0; row < std::ssize(data.y); ++row)
     sum += digest_of(first[0] + row, -1, static_cast<double>(data.y[row]));
-  return digest(Json::to_cbor(data.schema.to_json()), all_reduce<Sum>(ranks, sum));
+  return digest(packed(data.schema.to_json()), all_reduce<Sum>(ranks, sum));
 }
 
 /// Writes and reads the checkpoints of one run, on the first rank.
@@ -78,66 +58,72 @@ class Checkpoints {
               const std::function<std::uint64_t()>& data_digest)
       : ranks_{ranks}, path_{options.checkpoint} {
     if (path_.empty()) return;
-    Json& settings = saved_.settings = options.to_json();
+    Json settings = options.to_json();
     for (const char* layout : {"shape", "machine", "assignment", "index", "checkpoint", "resume"})
       settings.erase(layout);
-    settings.update({{"method", method}, {"data", data_digest()}});
-    std::vector<std::uint8_t> packed;
-    if (ranks.rank() == 0) {
-      const OutputFile trial{path_};
-      if (options.resume && std::filesystem::exists(path_)) packed = Json::to_cbor(load_state());
-    }
-    broadcast(ranks, packed);
-    if (!packed.empty()) saved_.state = Json::from_cbor(packed);
-    starts_afresh_ = options.resume && packed.empty();
+    settings["method"] = method;
+    settings["data"] = data_digest();
+    settings_ = packed(settings);
+    if (ranks.rank() == 0) open(options.resume);
+    resumes_ = any_of(ranks, reader_.has_value());
+    starts_afresh_ = options.resume && !resumes_;
   }
 
-  /// Calls `restore(state)` if there is one to resume from, the first time only. It returns the
-  /// epochs done.
-  template <class Restore>
-  void resume(Report& report, Restore restore) {
+  /// Calls `restore`, which returns the epochs done, if there is a state to resume from; the first
+  /// time only. Collective.
+  void resume(Report& report, const std::function<Index(const GetArray&)>& restore) {
     if (std::exchange(starts_afresh_, false))
       report.notes.push_back(
           concat("there is no checkpoint ", path_.string(), " yet, so the run starts afresh"));
-    if (saved_.state.is_null()) return;
-    try {
-      report.notes.push_back(
-          concat("resumed after epoch ", restore(std::exchange(saved_.state, {}))));
-    } catch (const Json::exception& error) {
-      fail(path_.string(), ": the checkpoint is damaged: ", error.what());
-    }
+    if (!std::exchange(resumes_, false)) return;
+    const Index epochs = restore([&] {
+      auto values = reader_ ? reader_->read<double>() : std::vector<double>{};
+      broadcast(ranks_, values);
+      return values;
+    });
+    reader_.reset();
+    report.notes.push_back(concat("resumed after epoch ", epochs));
   }
 
-  /// Stores `state()`, which is collective: after the first epoch and the `last`, and in between
-  /// after a second or more, as often as costs under a tenth of the time. Collective.
-  void after_epoch(bool last, const std::function<Json()>& state) {
+  /// Stores what `store` puts on the first rank: after the first epoch and the `last`, and in
+  /// between after a second or more, as often as costs under a tenth of the time. Collective.
+  void after_epoch(bool last, const std::function<void(const PutArray&)>& store) {
     if (path_.empty()) return;
     waited_ += watch_.lap();
     if (!any_of(ranks_, last || waited_ >= pause_)) return;
-    const Checkpoint checkpoint{saved_.settings, state()};
-    if (ranks_.rank() == 0) save(checkpoint, path_);
+    std::optional<RecordWriter> writer;
+    if (ranks_.rank() == 0) writer.emplace(path_).write<char>(settings_);
+    store([&](std::span<const double> values) {
+      if (writer) writer->write(values);
+    });
+    if (writer) writer->commit();
     pause_ = std::max(1.0, 10 * all_reduce<Maximum>(ranks_, watch_.lap()));
     waited_ = 0;
   }
 
  private:
-  [[nodiscard]] Json load_state() const {
-    auto [settings, state] = load<Checkpoint>(path_);
-    const auto differs = [&, &theirs = settings](const std::string& name) {
-      return !theirs.contains(name) || theirs[name] != saved_.settings[name];
+  void open(bool resume) {
+    const OutputFile trial{path_};
+    if (!resume || !std::filesystem::exists(path_)) return;
+    const auto text = reader_.emplace(path_).read<char>();
+    const Json theirs = unpacked({text.data(), text.size()});
+    const Json ours = unpacked(settings_);
+    const auto differs = [&](const std::string& name) {
+      return !theirs.contains(name) || theirs[name] != ours[name];
     };
     if (differs("method")) fail(path_.string(), ": the checkpoint is of another method");
-    for (const auto& [name, value] : saved_.settings.items()) {
-      if (name != "data" && differs(name))
-        fail(path_.string(), ": the checkpoint is of a run with another `", name, "`");
+    for (auto each = ours.begin(); each != ours.end(); ++each) {
+      if (each.key() != "data" && differs(each.key()))
+        fail(path_.string(), ": the checkpoint is of a run with another `", each.key(), "`");
     }
     if (differs("data")) fail(path_.string(), ": the checkpoint is of a run on other data");
-    return state;
   }
 
   const Communicator& ranks_;
   std::filesystem::path path_;
-  Checkpoint saved_;
+  std::string settings_;  // The method, the options that shape the model, and a digest of the data.
+  std::optional<RecordReader> reader_;
+  bool resumes_ = false;
   bool starts_afresh_ = false;
   Stopwatch watch_;
   double waited_ = 0;

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 #include <vector>
 
 #include "lodemill/core/json.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/core/sheet.hpp"
 #include "lodemill/parallel/context.hpp"
+#include "lodemill/parallel/memory.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill {
@@ -46,23 +43,6 @@ struct Machine {
 };
 
 namespace detail {
-
-/// This rank's share of its host's memory, or less if the process has a limit, in bytes.
-inline Index memory_share(const Context& context) {
-  auto bytes =
-      static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE));
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit limit{}; getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
-  }
-  return static_cast<Index>(bytes);
-}
-
-/// Throws if `what` cannot fit. The system would grant the memory, and kill the job later.
-inline void require_memory(const Context& context, double bytes, std::string_view what) {
-  if (const Index share = memory_share(context); bytes > static_cast<double>(share))
-    fail(what, " needs ", std::ceil(bytes / 1e8) / 10, " GB on each rank, where there are ",
-         std::floor(static_cast<double>(share) / 1e8) / 10);
-}
 
 /// The seconds of `work()` on the slowest rank: the best of three means over `calls`. Collective.
 template <class Work>

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-
 #include <optional>
 #include <span>
 #include <thread>
@@ -43,6 +42,7 @@ class Packets {
       : ranks_{ranks},
         own_{0, own_items},
         packet_size_{packet_size},
+        reserve_{std::min(packet_size / 2, own_items / 8)},
         asked_{packet_size > 0 ? 1 : ranks.size()} {
     ranks.roll_call();
   }
@@ -68,7 +68,7 @@ class Packets {
     const bool own = !own_.empty();
     Range& items = own ? own_ : taken_[0].items;
     const Packet packet{own ? ranks_.rank() : taken_[0].home,
-                        {items.begin, items.begin + std::min(most, items.size())}};
+                        {items.begin, items.begin + std::clamp<Index>(most, 1, items.size())}};
     items.begin = packet.items.end;
     if (!own) held_ -= packet.items.size();
     if (!own && items.empty()) taken_[0] = std::exchange(taken_[1], {});
@@ -87,7 +87,7 @@ class Packets {
       held_ += received_.size();
       if (received_.empty()) ++asked_;
     }
-    const bool runs_low = 2 * (own_.size() + held_) <= packet_size_ && taken_[1].items.empty();
+    const bool runs_low = own_.size() + held_ <= reserve_ && taken_[1].items.empty();
     if (runs_low && packet_size_ > 0 && answer_ == MPI_REQUEST_NULL && asked_ < ranks_.size()) {
       wanted_ = packet_size_;
       MPI_Irecv(&received_, sizeof received_, MPI_BYTE, asked_rank(), answer_tag, ranks_.mpi(),
@@ -136,7 +136,8 @@ class Packets {
   std::thread::id thread_ = std::this_thread::get_id();
   Range own_;
   Index packet_size_;
-  int asked_;  // The ranks up to so many places after this one have nothing left.
+  Index reserve_;  // It asks with so many items left. Any earlier, a slow rank would take too.
+  int asked_;      // The ranks up to so many places after this one have nothing left.
   std::array<Packet, 2> taken_{};  // The packet in hand, and the next,
   Index held_ = 0;                 // and their items.
   Index wanted_ = 0;
@@ -148,7 +149,7 @@ class Packets {
 /// How finely `in_packets` deals, in items.
 struct Pace {
   Index packet = 0;  ///< What a rank asks for. With 0, each does its own.
-  Index block = 0;   ///< What it does between two polls.
+  Index block = 0;   ///< What it does between two polls; by default a packet.
 };
 
 /// The results of this rank's items, `each` values for one, whoever has computed them.
@@ -160,8 +161,9 @@ Buffer<T> in_packets(const Communicator& ranks, Index own_items, Index each, Pac
   std::vector<Buffer<T>> foreign(ranks.size());
   {
     Packets packets{ranks, own_items, pace.packet};
+    const Index block = pace.block > 0 ? pace.block : pace.packet;
     while (const auto some =
-               packets.next(ranks.size() > 1 && pace.packet > 0 ? pace.block : own_items)) {
+               packets.next(ranks.size() > 1 && pace.packet > 0 ? block : own_items)) {
       const auto [home, items] = *some;
       if (home != ranks.rank()) {
         places[home].push_back(items);

@@ -3,7 +3,6 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <boost/mpi/collectives/all_reduce.hpp>
 #include <boost/mpi/datatype.hpp>
 #include <boost/mpi/operations.hpp>
 #include <functional>
@@ -50,7 +49,9 @@ void all_reduce(const Communicator& ranks, Values&& values) {
   if (ranks.size() == 1) return;
   ranks.roll_call();
   detail::in_messages(ranks, std::span<T>{values}, [&](T* data, int count) {
-    boost::mpi::all_reduce(ranks.mpi(), boost::mpi::inplace(data), count, Operation<T>{});
+    // Boost.MPI's form of this reads through MPI_IN_PLACE, which stops a program under UBSan.
+    MPI_Allreduce(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
+                  boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi());
   });
 }
 

@@ -83,10 +83,10 @@ inline Dataset unify(const Communicator& ranks, Dataset data) {
   if (ranks.size() == 1) return data;
 
   const Json own = data.schema.to_json();
-  const auto packed = Json::to_cbor(own);
-  auto first = packed;
+  const std::string text = packed(own);
+  auto first = text;
   broadcast(ranks, first);
-  if (!any_of(ranks, first != packed)) return data;
+  if (!any_of(ranks, first != text)) return data;
 
   std::vector<Schema> schemas;
   for (const auto& json : all_gather_json(ranks, data.rows() > 0 ? own : Json{})) {

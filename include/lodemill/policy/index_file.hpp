@@ -74,7 +74,7 @@ class IndexFile {
             status.st_mtim.tv_nsec,
             status.st_ctim.tv_sec,
             status.st_ctim.tv_nsec,
-            Json::to_cbor(file.options.to_json())};
+            packed(file.options.to_json())};
   }
 
   template <class... Arrays>

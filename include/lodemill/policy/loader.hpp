@@ -38,13 +38,6 @@ concept Loader =
 
 namespace detail {
 
-/// The row that `text` starts with.
-inline std::string_view first_row(std::string_view text, const RowSyntax& syntax) {
-  RowCursor cursor{text, syntax};
-  if (!cursor.next()) fail("the file changed while it was being read");
-  return cursor.row();
-}
-
 /// Memory for one read. Small pages, since the allocator then reuses it for the next.
 inline auto read_buffer(Index size) {
   return std::make_unique_for_overwrite<char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
@@ -106,7 +99,7 @@ class Indexed {
       const Range bytes = map.bytes_of(numbers[i]);
       const std::span text(detail::room_for(buffer, bytes.size()), bytes.size());
       file_.read_at(bytes.begin, text);
-      visit(i, detail::first_row({text.data(), text.size()}, map.syntax));
+      visit(i, map.first_row({text.data(), text.size()}));
     }
   }
 
@@ -137,8 +130,12 @@ class Mapped {
   }
 
   void rows_at(const RowMap& map, std::span<const Index> numbers, const RowVisitor& visit) const {
-    for (Index i = 0; i < std::ssize(numbers); ++i) {
-      visit(i, detail::first_row(text(map.bytes_of(numbers[i])), map.syntax));
+    const Index last = std::ssize(numbers) - 1;
+    for (Index i = 0; i <= last; ++i) {
+      __builtin_prefetch(&map.offsets[numbers[std::min(i + 4, last)]]);
+      const auto next = text(map.bytes_of(numbers[std::min(i + 1, last)]));
+      detail::prefetch(next.data(), std::min<Index>(std::ssize(next), 1024));
+      visit(i, map.first_row(text(map.bytes_of(numbers[i]))));
     }
   }
 

@@ -42,6 +42,13 @@ struct RowMap {
   [[nodiscard]] Range bytes_of(Index row) const {
     return {offsets[row], std::min(offsets[row + 1], offsets[row] + 2 * max_row_bytes)};
   }
+
+  /// The row that `text` starts with.
+  [[nodiscard]] std::string_view first_row(std::string_view text) const {
+    detail::RowCursor cursor{text, syntax};
+    if (!cursor.next()) detail::fail("the file changed while it was being read");
+    return cursor.row();
+  }
 };
 
 /// Sees some bytes of a file, which last until it returns.

@@ -12,6 +12,7 @@
 
 #include "lodemill/core/descriptor.hpp"
 #include "lodemill/core/error.hpp"
+#include "lodemill/core/spill.hpp"
 #include "lodemill/data/decoder.hpp"
 #include "lodemill/data/read_options.hpp"
 #include "lodemill/parallel/context.hpp"
@@ -81,8 +82,8 @@ class Source {
   static Descriptor open_scratch(const Context& context) {
     Descriptor scratch;
     const bool leads = context.rank() == context.host_leader();
-    const auto folder = std::filesystem::temp_directory_path();
-    const auto purpose = concat("the scratch file in ", folder.string(), " (TMPDIR)");
+    const std::filesystem::path folder = scratch_folder();
+    const auto purpose = concat("the scratch file in ", folder.string(), " (by default TMPDIR)");
     std::string name;
     if (leads) {
       name = folder / "lodemill-XXXXXX";

@@ -122,6 +122,7 @@ class Survey {
       piece.resume += cursor.place();
       piece.resume_lines = count_of(newline, text.substr(0, cursor.place()));
       for (; cursor.next(); ++piece.rows) {
+        if (std::ssize(cursor.row()) > max_row_bytes) too_long(name_);
         if (watcher_ == nullptr) continue;
         watcher_->see(number, thread, bytes.begin + (cursor.row().data() - text.data()),
                       cursor.row());

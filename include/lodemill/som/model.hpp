@@ -173,6 +173,8 @@ class SomModel {
 
   [[nodiscard]] Json to_json() const {
     require_trained();
+    detail::require_room_for_json(parts_.units.size() + parts_.scales.size() +
+                                  2 * parts_.hits.size());
     return {{"schema", schema().to_json()},
             {"rows", lattice().rows},
             {"columns", lattice().columns},

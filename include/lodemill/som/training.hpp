@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lodemill/parallel/checkpoints.hpp"
-#include "lodemill/parallel/machine.hpp"
+#include "lodemill/parallel/memory.hpp"
 #include "lodemill/parallel/unify.hpp"
 #include "lodemill/policy/parallel.hpp"
 #include "lodemill/som/batch.hpp"
@@ -107,9 +107,9 @@ class SomTraining {
     } else {
       start_from_components(map, columns_, axes_);
     }
-    checkpoints_.resume(report_, [&](const Json& state) {
-      map.scatter(state.at("units").get<std::vector<double>>());
-      state.at("losses").get_to(report_.losses);
+    checkpoints_.resume(report_, [&](const GetArray& get) {
+      map.scatter(get());
+      report_.losses = get();
       return report_.epochs = std::ssize(report_.losses);
     });
     options_.mode == SomMode::batch ? run_batch(map) : run_online(map);
@@ -149,7 +149,10 @@ class SomTraining {
       report_.losses.push_back(loss);
       const double fraction =
           static_cast<double>(++report_.epochs) / static_cast<double>(regimen_.epochs);
-      const auto state = [&] { return Json{{"units", map.gather()}, {"losses", report_.losses}}; };
+      const auto state = [&](const PutArray& put) {
+        put(map.gather());
+        put(report_.losses);
+      };
       checkpoints_.after_epoch(report_.epochs == regimen_.epochs, state);
       report_.stopped =
           should_stop(context_.ranks(), observer_, {"epoch", report_.epochs, fraction, loss}) &&

@@ -11,6 +11,12 @@
 #include "lodemill/tree/threshold_search.hpp"
 
 namespace lodemill {
+namespace detail {
+
+template <class Score>
+concept ClaimsConvexity = Score::convex;
+
+}  // namespace detail
 
 /// Any `SplitCriterion`, as a value for the options. Only the threshold search is compiled for
 /// each.
@@ -21,45 +27,42 @@ class Criterion {
       : score_{std::make_shared<const Score>(std::move(score))},
         evaluate_{evaluate_as<Score>},
         search_{search_as<Score>},
-        convex_{requires {requires Score::convex;
-}
-}  // namespace lodemill
-, type_{typeid(Score).name()} {}
+        convex_{detail::ClaimsConvexity<Score>},
+        type_{typeid(Score).name()} {}
 
-[[nodiscard]] bool convex() const { return convex_; }
-[[nodiscard]] std::string_view type() const { return type_; }
-[[nodiscard]] detail::Judge judge() const { return {evaluate_, score_.get()}; }
+  [[nodiscard]] bool convex() const { return convex_; }
+  [[nodiscard]] std::string_view type() const { return type_; }
+  [[nodiscard]] detail::Judge judge() const { return {evaluate_, score_.get()}; }
 
-/// Replaces `best` by the best of `cuts`, if that beats it.
-void search(const detail::NodeClasses& classes, const detail::Cuts& cuts,
-            detail::SearchSpace& space, detail::Split& best) const {
-  if (cuts.entries.empty() || cuts.previous.key == cuts.entries.back().key) return;
-  search_(score_.get(), classes, cuts, space, best);
-}
-
-private:
-template <class Score>
-[[gnu::noinline]] static double evaluate_as(const void* score, const Contingency& table) {
-  return (*static_cast<const Score*>(score))(table);
-}
-
-template <class Score>
-static void search_as(const void* erased, const detail::NodeClasses& classes,
-                      const detail::Cuts& cuts, detail::SearchSpace& space, detail::Split& best) {
-  const auto& score = *static_cast<const Score*>(erased);
-  if (classes.size() == 2) {
-    detail::ThresholdSearch<Score, true>{score, classes, cuts, space, best}.run();
-  } else {
-    detail::ThresholdSearch<Score, false>{score, classes, cuts, space, best}.run();
+  /// Replaces `best` by the best of `cuts`, if that beats it.
+  void search(const detail::NodeClasses& classes, const detail::Cuts& cuts,
+              detail::SearchSpace& space, detail::Split& best) const {
+    if (cuts.entries.empty() || cuts.previous.key == cuts.entries.back().key) return;
+    search_(score_.get(), classes, cuts, space, best);
   }
-}
 
-std::shared_ptr<const void> score_;
-detail::Judge::Score evaluate_;
-decltype(&search_as<Gini>) search_;
-bool convex_;
-std::string_view type_;
-}
-;
+ private:
+  template <class Score>
+  [[gnu::noinline]] static double evaluate_as(const void* score, const Contingency& table) {
+    return (*static_cast<const Score*>(score))(table);
+  }
+
+  template <class Score>
+  static void search_as(const void* erased, const detail::NodeClasses& classes,
+                        const detail::Cuts& cuts, detail::SearchSpace& space, detail::Split& best) {
+    const auto& score = *static_cast<const Score*>(erased);
+    if (classes.size() == 2) {
+      detail::ThresholdSearch<Score, true>{score, classes, cuts, space, best}.run();
+    } else {
+      detail::ThresholdSearch<Score, false>{score, classes, cuts, space, best}.run();
+    }
+  }
+
+  std::shared_ptr<const void> score_;
+  detail::Judge::Score evaluate_;
+  decltype(&search_as<Gini>) search_;
+  bool convex_;
+  std::string_view type_;
+};
 
 }  // namespace lodemill

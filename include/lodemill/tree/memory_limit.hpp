@@ -18,7 +18,7 @@ template <class Train>
 auto within_memory_limit(const Communicator& ranks, const TreeOptions& options, Train train) {
   if (!options.memory_limit) return train();
   const auto folder =
-      options.scratch.empty() ? std::filesystem::temp_directory_path() : options.scratch;
+      options.scratch.empty() ? std::filesystem::path{scratch_folder()} : options.scratch;
   const auto files = std::make_shared<ScratchFiles>(folder, *options.memory_limit);
   auto trained = [&] {
     const SpillScope scope{files};

@@ -73,6 +73,7 @@ struct TreeParts {
   }
 
   [[nodiscard]] Json to_json() const {
+    require_room_for_json(8 * nodes.size());
     Json list = Json::array();
     for (const auto& node : nodes)
       list.push_back(node.is_leaf() ? leaf_to_json(node) : split_to_json(node));

@@ -11,7 +11,7 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/parallel/machine.hpp"
+#include "lodemill/parallel/memory.hpp"
 #include "lodemill/parallel/sample_sort.hpp"
 #include "lodemill/tree/attribute_list.hpp"
 

@@ -1,11 +1,23 @@
-# A user's project, built against an installed lodemill.
+# A user's project. It fetches lodemill from the git URL SOURCE, or else finds it.
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(lodemill 0.1 REQUIRED)
+if(SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(lodemill GIT_REPOSITORY ${SOURCE} GIT_TAG main)
+  FetchContent_MakeAvailable(lodemill)
+else()
+  find_package(lodemill 0.1 REQUIRED ${COMPONENTS})
+endif()
 
-add_executable(train train.cpp other_unit.cpp)
-target_link_libraries(train PRIVATE lodemill::lodemill)
-
-add_executable(serve serve.cpp)
-target_link_libraries(serve PRIVATE lodemill::models)
+if(COMPONENTS STREQUAL models)
+  add_executable(serve serve.cpp)
+  target_link_libraries(serve PRIVATE lodemill::models)
+else()
+  add_executable(train train.cpp)
+  target_link_libraries(train PRIVATE lodemill::lodemill)
+  if(WHOLE_LIBRARY)
+    target_sources(train PRIVATE other_unit.cpp)
+    target_compile_definitions(train PRIVATE WHOLE_LIBRARY)
+  endif()
+endif()

@@ -1,11 +1,14 @@
+#ifdef WHOLE_LIBRARY
 #include <lodemill/lodemill.hpp>
-
-lodemill::Dataset training_rows();
+#endif
+#include <lodemill/data/agrawal.hpp>
+#include <lodemill/tree.hpp>
 
 int main() {
   // The context outlives MPI, as users' contexts do.
   MPI_Init(nullptr, nullptr);
   const lodemill::Context context{MPI_COMM_WORLD};
-  lodemill::save(context, lodemill::DecisionTree<>{}.fit(context, training_rows()), "tree.json");
+  const auto model = lodemill::DecisionTree<>{}.fit(context, lodemill::agrawal({0, 5000}));
+  lodemill::save(context, model, "tree.json");
   MPI_Finalize();
 }

@@ -1,0 +1,65 @@
+"""What a rank sends and holds under the tree's two tables, and where the bytes would cross."""
+
+import pathlib
+import tempfile
+
+import numpy
+
+from harness import lodemill, print_table
+from tree_shapes import TABLES, jobs
+
+RANKS = [2, 4, 8, 16]
+
+
+def traffic(job: list[object], table: str, ranks: int) -> tuple[float, float]:
+    """The megabytes that the mean rank sends, as Open MPI counts them, and the largest peak."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"enable": "1", "enable_output": "3", "filename": f"{folder}/sent"}
+        mpi = [
+            word
+            for key, value in settings.items()
+            for word in ("--mca", f"pml_monitoring_{key}", value)
+        ]
+        summary = lodemill(
+            *job, "--table", table, ranks=ranks, mpi=["--mca", "pml", "ob1,monitoring", *mpi]
+        )
+        lines = [
+            line.split()
+            for path in pathlib.Path(folder).iterdir()
+            for line in path.read_text().splitlines()
+        ]
+    sent = sum(int(line[3]) for line in lines if line[:1] == ["E"])
+    return sent / ranks / 1e6, summary["peak_memory_mb"]
+
+
+def crossing(replicated: list[float], distributed: list[float]) -> str:
+    """Fits (1 - 1/P) (a + b/P) to the difference: a is the whole table's sum, b the shared work."""
+    ranks = numpy.array(RANKS)
+    saved = (numpy.array(replicated) - numpy.array(distributed)) / (1 - 1 / ranks)
+    # Weighing by the ranks makes the errors relative.
+    b, a = numpy.polyfit(1 / ranks, saved, 1, w=ranks)
+    return f"{-b / a:.0f} ranks" if a > 0 > b else "none"
+
+
+def main() -> None:
+    rows = []
+    for name, job in jobs():
+        runs = {table: [traffic(job, table, ranks) for ranks in RANKS] for table in TABLES}
+        predicted = crossing(*([sent for sent, _ in runs[table]] for table in TABLES))
+        for table, last in zip(TABLES, ["", predicted], strict=True):
+            rows.append(
+                [
+                    name,
+                    f"`{table.title()}`",
+                    *(f"{sent:.0f} / {peak:.0f}" for sent, peak in runs[table]),
+                    last,
+                ]
+            )
+    print_table(
+        ["MB sent / held by a rank", "Table", *(f"{n} ranks" for n in RANKS), "Predicted crossing"],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    main()
