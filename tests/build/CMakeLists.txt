@@ -60,7 +60,7 @@ set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 # The linter's time goes to the headers, so it gets the small programs in one unit.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp
   ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp)
-set(unit "")
+set(unit "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n")
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)
   string(MD5 unique ${program})
@@ -69,4 +69,3 @@ endforeach()
 file(CONFIGURE OUTPUT small_programs.cpp CONTENT "${unit}" @ONLY)
 add_library(lodemill-small-programs OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/small_programs.cpp)
 target_link_libraries(lodemill-small-programs PRIVATE lodemill::lodemill lodemill-own-flags)
-target_compile_options(lodemill-small-programs PRIVATE -Wno-return-type)
