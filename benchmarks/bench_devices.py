@@ -17,7 +17,8 @@ def compare(rows: int) -> str:
     call = ["cluster", path, "--label", "label", "--device"]
     rounds = [[lodemill(*call, device) for device in ("cpu", "opencl")] for _ in range(3)]
     cpu, other = (
-        sorted(runs, key=lambda run: run["fit_seconds"])[1] for runs in zip(*rounds, strict=True)
+        sorted(runs, key=lambda run: float(run["fit_seconds"]))[1]
+        for runs in zip(*rounds, strict=True)
     )
     times = [
         [name, figure(cpu[key]), figure(other[key]), figure(cpu[key] / other[key])]

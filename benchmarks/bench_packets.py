@@ -43,7 +43,8 @@ def run(job: Job, cores: Sequence[int], transport: Sequence[str], *more: object)
 
 
 def sweep(job: Job) -> None:
-    sizes = {"default": [], **{str(size): ["--packet-size", size] for size in job.sizes}}
+    sizes: dict[str, list[object]] = {"default": []}
+    sizes |= {str(size): ["--packet-size", size] for size in job.sizes}
     runs = {
         (name, tcp): partial(run, job, [0, 1], OVER_TCP if tcp else [], *more)
         for name, more in sizes.items()

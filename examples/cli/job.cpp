@@ -114,6 +114,7 @@ lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
   auto data = with_policy<Loaders>(
       settings_.loader, [&]<class Loader>() { return lm::read<Loader>(context_, file); });
   spool_seconds_ += watch.lap();
+  data.schema.classes.check();
   reading_notes_ = data.notes;
   return data;
 }

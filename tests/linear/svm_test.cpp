@@ -183,7 +183,7 @@ TEST_CASE("a malformed row that is drawn is an error with its line, and a bad la
   const lm::AveragedSvm<> trainer;
   CHECK_ERROR("a.svm:301: \"2:x\"", trainer.fit(context, with("1 2:x\n")));
   CHECK_ERROR("a.svm:301: the label \"x\"", trainer.fit(context, with("x 2:1\n")));
-  CHECK_ERROR("a value of 1e+200 is too large",
+  CHECK_ERROR("input 2 has a value that scales to 1e+200",
               lm::AveragedSvm<>{}.fit(context, with("1 2:1e200\n")));
   CHECK(trainer.train(context, with("")).report.rows == 400);
 }

@@ -32,8 +32,8 @@ struct BpOptions {
   std::vector<Index> hidden = {128};                 ///< The width of each hidden layer.
   Activation activation = Activation::relu;          ///< Of the hidden layers.
   std::optional<Activation> output_activation = {};  ///< A softmax for classes, and else linear.
-  std::optional<NetworkLoss> loss =
-      {};  ///< Cross-entropy for a softmax, and for classes with sigmoids.
+  /// Cross-entropy for a softmax, and for classes with sigmoids.
+  std::optional<NetworkLoss> loss = {};
   Optimizer optimizer = Optimizer::adam;
   std::optional<Index> epochs = {};
   std::optional<Index> batch = {};  ///< The most rows of all ranks in an update. 1 is online.

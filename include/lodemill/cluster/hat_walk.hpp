@@ -109,8 +109,8 @@ class HatWalk {
   }
 
   const SparseGrid* grid_;
-  std::vector<Hats>
-      factors_;             // For each dimension and level: the hat over the root's, and its place.
+  // For each dimension and level: the hat over the root's, and its place.
+  std::vector<Hats> factors_;
   std::vector<Hats> path_;  // From the root to the current subspace.
 };
 

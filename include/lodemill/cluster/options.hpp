@@ -26,8 +26,8 @@ struct ClusterOptions {
   std::optional<Index> min_size = {};    ///< The fewest rows in a cluster.
   double tolerance = 1e-3;               ///< Of the solver's residual, relatively.
   Index max_iterations = 2000;           ///< Of the solver.
-  std::vector<Bounds> bounds =
-      {};                    ///< What maps to the unit cube: one for all columns, or one each.
+  /// What maps to the unit cube: one for all columns, or one each.
+  std::vector<Bounds> bounds = {};
   bool standardize = false;  ///< Measure distances in each column's own spread.
   std::optional<std::array<Index, 2>> sketch = {};  ///< Two features in which to sketch the graph.
   /// The points that a rank takes over from another at a time, or 0 for none. Not under
@@ -91,8 +91,8 @@ struct DensityReport : Report {
 };
 
 struct ClusterReport : DensityReport {
-  std::vector<Label> labels =
-      {};  ///< Of this rank's rows, in their order: from 0 by falling size, or `noise`.
+  /// Of this rank's rows, in their order: from 0 by falling size, or `noise`.
+  std::vector<Label> labels = {};
   std::vector<Index> sizes = {};  ///< The rows of each cluster.
   Index noise_rows = 0;
   Index neighbours = 0;

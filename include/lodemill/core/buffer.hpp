@@ -21,8 +21,8 @@ struct BulkAllocator {
   using propagate_on_container_swap = std::true_type;
 
   BulkAllocator() = default;
-  BulkAllocator(const BulkAllocator&) =
-      default;  // Also for a move, which must leave the source as it is.
+  // Also for a move, which must leave the source as it is.
+  BulkAllocator(const BulkAllocator&) = default;
   BulkAllocator& operator=(const BulkAllocator&) = default;
   template <class Other>
   BulkAllocator(const BulkAllocator<Other>& other) : spill{other.spill} {}

@@ -54,6 +54,14 @@ inline void require_room_for_json(std::size_t values) {
   ::operator delete(trial);
 }
 
+/// Empties `json` from its leaves, so that its destructor has nothing to allocate for.
+// NOLINTNEXTLINE(misc-no-recursion): a model is a few levels deep.
+inline void dismantle(Json& json) {
+  if (!json.is_structured()) return;
+  for (Json& part : json) dismantle(part);
+  json.clear();
+}
+
 inline bool is_utf8(std::string_view text) {
   try {
     return !Json(text).dump().empty();

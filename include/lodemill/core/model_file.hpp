@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -98,7 +99,10 @@ class ModelFile {
 /// The text of the model's file. Equal models give equal texts.
 template <Storable Model>
 std::string to_text(const Model& model) {
-  const std::string body = model.to_json().dump();
+  Json json = model.to_json();
+  const std::unique_ptr<Json, void (*)(Json*)> guard{&json,
+                                                     [](Json* own) { detail::dismantle(*own); }};
+  const std::string body = json.dump();
   return detail::concat(R"({"format":"lodemill","version":)", model_file_version, R"(,"kind":")",
                         Model::kind, R"(","model":)", body, "}\n");
 }

@@ -16,8 +16,8 @@ namespace lodemill {
 /// How much a row of each class counts: `{.by_name = {{"fraud", 20}}}` or `{.balanced = true}`.
 struct ClassWeights {
   std::vector<std::pair<std::string, double>> by_name = {};  ///< Other classes have the weight 1.
-  bool balanced =
-      false;  ///< Scale the weights so that, but for `by_name`, all classes weigh alike.
+  /// Scale the weights so that, but for `by_name`, all classes weigh alike.
+  bool balanced = false;
 
   /// The weight of each class, given how many rows it has. Throws on a name that is no class.
   [[nodiscard]] std::vector<double> of(const Classes& classes, std::span<const Index> rows) const {

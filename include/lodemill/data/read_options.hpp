@@ -44,8 +44,8 @@ struct ReadOptions {
   std::string encoding = {};            ///< A name that iconv knows, for a file that is not UTF-8.
   std::optional<Missing> missing = {};  ///< For the methods that cannot use missing values.
   bool labelled = true;                 ///< False for a file of features only.
-  std::vector<ColumnName> target =
-      {};  ///< Columns of real numbers to predict, in place of a label.
+  /// Columns of real numbers to predict, in place of a label.
+  std::vector<ColumnName> target = {};
 
   [[nodiscard]] Json to_json() const {
     const auto list = [](const std::vector<ColumnName>& names) {

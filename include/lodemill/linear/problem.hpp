@@ -37,9 +37,11 @@ class LinearProblem {
     pilot_rows = draws(-1);
     pilot_shares = draws.compensation();
     source.prepare(pilot_rows);
-    std::vector<Pair> pairs;
+    Buffer<Pair> pairs;
     std::vector<Index> starts = {0};
     source.rows_at(pilot_rows, [&](Index /*row*/, std::span<const Pair> row) {
+      if (pairs.empty())
+        pairs.reserve(std::min<std::size_t>(2 * row.size() * pilot_rows.size(), 1 << 20));
       pairs.insert(pairs.end(), row.begin(), row.end());
       starts.push_back(std::ssize(pairs));
     });

@@ -83,8 +83,8 @@ struct SvmReport : Report {
   bool refined = false;
   std::string refine_reason = {};  ///< Why it refined, or why not.
   Index passes = 0;                ///< Over all rows, to refine.
-  std::vector<LinearModel> history =
-      {};  ///< With up to three inputs, the average of 1, 2, 4... subsamples.
+  /// With up to three inputs, the average of 1, 2, 4... subsamples.
+  std::vector<LinearModel> history = {};
   double average_seconds = 0;
   double refine_seconds = 0;
 };

@@ -16,9 +16,9 @@ namespace lodemill {
 /// What a plan needs to know of a machine. The defaults are those of a usual cluster.
 struct Machine {
   double flops = 70e9;  ///< Of one core, in a matrix product of floats.
-  double memory_rate =
-      60e9;               ///< Bytes a second that one core reads and writes, from its outer caches.
-  double latency = 3e-6;  ///< Seconds, of one round of a small sum over ranks.
+  /// Bytes a second that one core reads and writes, from its outer caches.
+  double memory_rate = 60e9;
+  double latency = 3e-6;   ///< Seconds, of one round of a small sum over ranks.
   double bandwidth = 3e9;  ///< Bytes a second that a rank sends in a large one.
   double memory = 4e9;     ///< Bytes for each rank.
 

@@ -61,8 +61,8 @@ class Moments {
   std::vector<double> means;
   std::vector<double> largest;     ///< In size.
   std::vector<double> deviations;  ///< Only of dense rows. Exactly 0 for a constant column.
-  std::vector<Index>
-      dominated;  ///< The columns in which one value makes nearly all of that, but not all.
+  /// The columns in which one value makes nearly all of that, but not all.
+  std::vector<Index> dominated;
 
  private:
   struct Column {

@@ -39,8 +39,8 @@ struct SomOptions {
   Neighbourhood neighbourhood = Neighbourhood::gaussian;
   SomMode mode = SomMode::batch;
   std::optional<Index> epochs = {};
-  std::optional<double> radius =
-      {};  ///< At the start: a Gaussian's deviation, or a bubble's radius.
+  /// At the start: a Gaussian's deviation, or a bubble's radius.
+  std::optional<double> radius = {};
   std::optional<double> final_radius = {};  ///< That of the last epoch or step.
   double rate = 0.5;                        ///< Of online training, at the start,
   double final_rate = 0.02;                 ///< and at the end.

@@ -48,6 +48,9 @@ concept SplitCriterion = requires(const Score& score, const Contingency& table) 
 
 namespace detail {
 
+template <class Score>
+concept ClaimsConvexity = Score::convex;
+
 inline double sum_of(std::span<const double> weights) {
   double sum = 0;
   for (const double weight : weights) sum += weight;

@@ -11,12 +11,6 @@
 #include "lodemill/tree/threshold_search.hpp"
 
 namespace lodemill {
-namespace detail {
-
-template <class Score>
-concept ClaimsConvexity = Score::convex;
-
-}  // namespace detail
 
 /// Any `SplitCriterion`, as a value for the options. Only the threshold search is compiled for
 /// each.

@@ -129,7 +129,7 @@ class ThresholdSearch {
   [[nodiscard]] double bound(Range blocks) const {
     const Index* const first = counts_before(blocks.begin);
     const Index* const last = counts_before(blocks.end);
-    if constexpr (TwoClasses && requires { requires Score::convex; }) {
+    if constexpr (TwoClasses && ClaimsConvexity<Score>) {
       // The left counts of the cuts lie in a rectangle, and a convex function peaks at a corner.
       const std::array upper_left{first[0], last[1]};
       const std::array lower_right{last[0], first[1]};
