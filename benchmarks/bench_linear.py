@@ -27,7 +27,7 @@ EPOCHS = 5
 
 
 def our_svm(train: pathlib.Path, test: pathlib.Path, *options: str) -> Result:
-    result = run_measured(command("svm", train, "--model", WORK / "ours", *options))
+    result = run_measured(command("svm", train, "--model", WORK / "ours", "--threads", 2, *options))
     result.accuracy = lodemill("predict", WORK / "ours", test)["test_accuracy"]
     return result
 

@@ -14,7 +14,11 @@ PAGE = ROOT / "docs" / "performance.md"
 HEADLINES = [
     ("Exact decision tree, 1M x 9, one core", "scikit-learn", "scikit-learn / lodemill, 1 core"),
     ("", "LightGBM's approximate tree", "LightGBM / lodemill, 1 core"),
-    ("Averaged SVM, a 520 MB file, two cores", "liblinear", "liblinear / lodemill, training"),
+    (
+        "Averaged SVM, a 520 MB file, two cores",
+        "liblinear, which is exact and has one thread",
+        "liblinear / lodemill, training",
+    ),
     ("An epoch of SGD, one core", "scikit-learn", "scikit-learn / lodemill, an epoch"),
     ("Clustering, 100k x 10, two cores", "hdbscan", "hdbscan / lodemill"),
     ("Network, 784-256-10, two cores", "PyTorch", "PyTorch / lodemill, 2 cores"),

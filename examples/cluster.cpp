@@ -2,7 +2,7 @@
 // I/O. The others move particles, and find their halos every few steps, on a communicator of their
 // own. The last result is drawn in halos.svg.
 //
-//     mpirun -n 4 build/bin/example-cluster
+//     mpirun -n 3 --oversubscribe build/bin/example-cluster
 
 #include <array>
 #include <boost/mpi/environment.hpp>
@@ -14,7 +14,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const boost::mpi::communicator world;
   const bool simulates = world.rank() > 0 || world.size() == 1;
   const boost::mpi::communicator own = world.split(simulates ? 1 : 0);
@@ -46,7 +46,7 @@ int main() try {
     if (context.rank() != 0) continue;
     std::cout << "Step " << step << ": " << report.sizes.size() << " halos, and "
               << report.noise_rows << " drifting particles\n";
-    lm::write_file("halos.svg", lm::plot(model, report.sketch));
+    if (step == 12) lm::write_file("halos.svg", lm::plot(model, report.sketch));
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

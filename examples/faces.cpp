@@ -1,9 +1,8 @@
 // Verifies faces with a self-organising map. `faces::Album` describes the file.
 //
-//     example-faces FILE PERSON ROW    enrols a person in face.json, draws the map as it organises
-//     in
-//                                      face.svg, and verifies the image in a row, from 1
 //     example-faces FILE               measures the error rates, with each person enrolled in turn
+//     example-faces FILE PERSON ROW    enrols a person in face.json, draws the map in face.svg as
+//                                      it organises, and verifies the image in a row, from 1
 
 #include "faces.hpp"
 

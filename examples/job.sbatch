@@ -15,4 +15,4 @@ set -euo pipefail
 
 srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" \
   lodemill bp "$1" --hidden 1024,1024 --batch 4096 --epochs 200 \
-  --threads "$SLURM_CPUS_PER_TASK" --checkpoint state.json --resume --model network.json
+  --threads "$SLURM_CPUS_PER_TASK" --checkpoint state.bin --resume --model network.json

@@ -13,7 +13,7 @@
 namespace lm = lodemill;
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
   if (count < 2) throw lm::Error{"Usage: example-nettalk CORPUS [WORD...]"};
   if (context.rank() != 0) std::cout.setstate(std::ios::failbit);

@@ -51,7 +51,7 @@ std::vector<double> perceptron(const lm::Subsample& rows) {
 }
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
   if (count != 2) throw lm::Error{"usage: example-own_parts DATA"};
 

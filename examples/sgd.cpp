@@ -1,7 +1,7 @@
 // Logistic regression on two overlapping clouds of points, in each of the four ways in which SGD's
 // workers can agree. It draws the last boundary in sgd.svg.
 //
-//     mpirun -n 4 build/bin/example-sgd
+//     mpirun -n 2 build/bin/example-sgd
 
 #include <boost/mpi/environment.hpp>
 #include <iostream>
@@ -12,7 +12,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
 
   std::vector<double> px;

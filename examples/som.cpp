@@ -1,7 +1,7 @@
 // Each rank has some random colours, and a map sorts them all. It draws the red, green and blue of
 // its units in colours.svg.
 //
-//     mpirun -n 4 build/bin/example-som
+//     mpirun -n 2 build/bin/example-som
 
 #include <array>
 #include <boost/mpi/environment.hpp>
@@ -12,7 +12,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
 
   const lm::Range own = lm::share({0, 20'000}, context.size(), context.rank());

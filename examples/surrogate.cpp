@@ -1,7 +1,7 @@
 // Each rank runs a costly model at points of its own, and all train one network to stand in for it:
 // the range and the flight time of a projectile with drag, from its speed and angle.
 //
-//     mpirun -n 4 build/bin/example-surrogate
+//     mpirun -n 2 build/bin/example-surrogate
 
 #include <array>
 #include <boost/mpi/environment.hpp>
@@ -27,7 +27,7 @@ static std::array<double, 2> shoot(double speed, double angle) {
 }
 
 int main() try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
 
   const lm::Range own = lm::share({0, 4000}, context.size(), context.rank());

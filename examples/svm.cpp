@@ -11,7 +11,7 @@
 namespace lm = lodemill;
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
   if (count != 3) throw lm::Error{"usage: example-svm TRAIN TEST"};
 

@@ -1,7 +1,7 @@
 // Each rank of a simulation holds some particles. One tree learns, from all of them and where they
 // lie, which particles escape. Try it with any number of ranks: the tree is the same.
 //
-//     mpirun -n 4 build/bin/example-tree
+//     mpirun -n 2 build/bin/example-tree
 
 #include <boost/mpi/environment.hpp>
 #include <iostream>
@@ -11,7 +11,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi;
+  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
   const lm::Context context{MPI_COMM_WORLD};
 
   std::vector<double> radius;

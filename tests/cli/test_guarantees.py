@@ -223,6 +223,24 @@ class LongJobsTest(ProgramTest):
                 unbroken,
             )
 
+    def test_a_memory_limit_holds_for_sparse_rows(self):
+        self.run_program(
+            "generate",
+            "sparse",
+            "--rows",
+            200_000,
+            "--features",
+            60,
+            "--density",
+            0.8,
+            "--output",
+            "a.svm",
+        )
+        limited = self.summary(
+            "tree", "a.svm", "--max-depth", 1, "--memory-limit", "32M", "--scratch", "."
+        )
+        self.assertLess(limited["peak_memory_mb"], limited["scratch_bytes"] / 2e6)
+
     def test_a_memory_limit_holds_for_many_short_columns(self):
         self.run_program(
             "generate", "agrawal", "--rows", 7000, "--attributes", 1000, "--output", "a.csv"

@@ -13,7 +13,7 @@ TEST_CASE("columns, categories and classes are matched by name") {
                           .classes = {{"no", "yes"}, {0, 1}},
                           .width = 2};
   const lm::Dataset other{lm::columns(std::vector{0.0, 1.0, 2.0}, std::vector{7.0, 8.0, 9.0}),
-                          std::array{0, 1, 2},
+                          std::vector{0, 1, 2},
                           {.columns = {{"colour", {"green", "blue", "red"}}, {"size"}},
                            .classes = {{"yes", "maybe", "no"}}}};
   const auto data = lm::conform(other, schema);

@@ -100,6 +100,7 @@ TEST_CASE("A checkpoint of other data, options or workers, or an edited one, is 
     CHECK_ERROR("is damaged", resume_from("edited" + std::to_string(place), edited));
     CHECK_ERROR("cut short", resume_from("cut" + std::to_string(place), whole.substr(0, place)));
   }
+  CHECK_ERROR("is damaged", resume_from("longer", whole + "x"));
   CHECK_ERROR("newer", resume_from("newer", "lodemill checkpoint 2\n"));
   CHECK_ERROR("other: this is not a checkpoint", resume_from("other", "{}"));
   options.checkpoint = folder.path() / "absent" / "state";

@@ -52,6 +52,7 @@ class RecordReader {
     place_ = file_.read(start);
     if (!start.starts_with(checkpoint_magic.substr(0, checkpoint_magic.size() - 2)))
       fail(name_, ": this is not a checkpoint");
+    require(place_ == std::ssize(start));
     if (start != checkpoint_magic) fail(name_, ": the checkpoint needs a newer lodemill");
     size_ = static_cast<Index>(std::filesystem::file_size(path));
   }
@@ -69,6 +70,8 @@ class RecordReader {
     require(stored == digest_);
     return values;
   }
+
+  void finish() const { require(place_ == size_); }
 
  private:
   void require(bool sound) const {

@@ -85,10 +85,10 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
     hand_back();
   }
 
-  /// The most bytes that the files have held, and that the process has grown by outside them.
+  /// The most bytes that the files have held, and that the process has grown by.
   [[nodiscard]] std::pair<Index, Index> peaks() const {
     const std::scoped_lock guard{lock_};
-    return {most_stored_, most_private_};
+    return {most_stored_, most_grown_};
   }
 
  private:
@@ -158,7 +158,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   /// With the lock held.
   void hand_back() {
     const auto [all, files] = resident();
-    most_private_ = std::max(most_private_, all - files - (start_.all - start_.files));
+    most_grown_ = std::max(most_grown_, all - start_.all);
     if (all - start_.all < limit_ / 2 || files - start_.files < limit_ / 4) return;
     for (const auto& [memory, size] : mappings_) madvise(memory, size, MADV_DONTNEED);
   }
@@ -180,7 +180,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   Index kept_ = 0;
   Index stored_ = 0;
   Index most_stored_ = 0;
-  Index most_private_ = 0;
+  Index most_grown_ = 0;
   std::mutex pool_lock_;
   std::optional<std::pmr::unsynchronized_pool_resource> pool_;  // Lets small arrays share a file.
   std::thread warden_;

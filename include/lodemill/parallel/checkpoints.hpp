@@ -81,6 +81,7 @@ class Checkpoints {
       broadcast(ranks_, values);
       return values;
     });
+    if (reader_) reader_->finish();
     reader_.reset();
     report.notes.push_back(concat("resumed after epoch ", epochs));
   }

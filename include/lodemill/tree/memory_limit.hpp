@@ -26,10 +26,11 @@ auto within_memory_limit(const Communicator& ranks, const TreeOptions& options, 
   }();
   TreeReport& report = trained.report;
   report.scratch_bytes = all_reduce<Maximum>(ranks, files->peaks().first);
-  if (const Index needed = all_reduce<Maximum>(ranks, files->peaks().second);
-      needed > *options.memory_limit)
-    report.warnings.push_back(concat("the labels, the names and the tree itself took ",
-                                     needed >> 20, " MiB, which is over the `memory_limit`"));
+  if (const Index grown = all_reduce<Maximum>(ranks, files->peaks().second);
+      grown > *options.memory_limit + (32 << 20))
+    report.warnings.push_back(concat("a rank grew by ", grown >> 20,
+                                     " MiB, which is over the `memory_limit`; ",
+                                     "the labels, the names and the tree itself stay in memory"));
   struct statfs system {};
   if (any_of(ranks, statfs(folder.c_str(), &system) == 0 && system.f_type == TMPFS_MAGIC))
     report.warnings.push_back(concat("the folder ", folder.string(),

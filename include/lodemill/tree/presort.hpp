@@ -98,7 +98,10 @@ class Presorter {
     const Index categories = data_.schema.categorical(attribute)
                                  ? std::ssize(data_.schema.columns[attribute].categories)
                                  : 0;
-    parallel_ranges(threads_, std::ssize(records_), grain, [&](Range rows) {
+    // A pass over sparse rows touches all their pages for one value each.
+    const auto spill = sparse != nullptr ? SpillScope::current() : nullptr;
+    parallel_ranges(threads_, std::ssize(records_), spill ? 1024 : grain, [&](Range rows) {
+      if (spill) spill->trim();
       const auto fill = [&, items, records = records_](const auto& value_of) {
         for (Index row = rows.begin; row < rows.end; ++row) {
           const double value = value_of(row);
