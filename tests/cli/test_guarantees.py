@@ -239,7 +239,7 @@ class LongJobsTest(ProgramTest):
         limited = self.summary(
             "tree", "a.svm", "--max-depth", 1, "--memory-limit", "32M", "--scratch", "."
         )
-        self.assertLess(limited["peak_memory_mb"], limited["scratch_bytes"] / 2e6)
+        self.assertLess(limited["peak_memory_mb"], 64)
 
     def test_a_memory_limit_holds_for_many_short_columns(self):
         self.run_program(
@@ -249,7 +249,8 @@ class LongJobsTest(ProgramTest):
         free = self.summary(*call, "free.json")
         limited = self.summary(*call, "limited.json", "--memory-limit", "32M", "--scratch", ".")
         self.assertEqual(self.read("limited.json"), self.read("free.json"))
-        self.assertLess(limited["peak_memory_mb"], free["peak_memory_mb"] * 0.7)
+        self.assertLess(limited["peak_memory_mb"], 64)
+        self.assertGreater(free["peak_memory_mb"], 100)
 
     def test_a_kill_during_a_checkpoint_leaves_the_last_one_and_no_draft(self):
         self.write("a.csv", table())

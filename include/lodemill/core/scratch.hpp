@@ -27,8 +27,9 @@ namespace lodemill::detail {
 ///
 /// Each array is a shared mapping of a file that has no name, so it goes however the process ends.
 /// The system may write its pages out and drop them at any time. But it counts those that it has
-/// not against the process, and schedulers kill by that count. So a sleeping thread looks at it
-/// every millisecond, and hands the pages back when it nears the limit. That loses no data.
+/// not against the process, and schedulers kill by that count. So each task, and a thread that
+/// wakes every millisecond, looks at it, and hands the pages back when it nears the limit. That
+/// loses no data.
 class ScratchFiles final : public Spill, private std::pmr::memory_resource {
  public:
   /// The process is to grow by at most `limit` bytes from now on.
@@ -82,7 +83,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
 
   void trim() override {
     const std::scoped_lock guard{lock_};
-    hand_back();
+    if (Clock::now() - looked_ > std::chrono::microseconds{100}) hand_back();
   }
 
   /// The most bytes that the files have held, and that the process has grown by.
@@ -92,6 +93,8 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Resident {
     Index all;
     Index files;
@@ -108,6 +111,8 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
     if (memory == MAP_FAILED) fail(name(), ": ", system_reason());
     madvise(memory, size, MADV_NOHUGEPAGE);  // Or one touch could count as two megabytes.
     const std::scoped_lock guard{lock_};
+    // Reading ahead in each of many columns would fill the limit, again after every handing back.
+    if (size < 8 << 20 || mappings_.size() > 64) madvise(memory, size, MADV_RANDOM);
     mappings_[memory] = size;
     most_stored_ = std::max(most_stored_, stored_ += static_cast<Index>(size));
     return memory;
@@ -157,6 +162,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
 
   /// With the lock held.
   void hand_back() {
+    looked_ = Clock::now();
     const auto [all, files] = resident();
     most_grown_ = std::max(most_grown_, all - start_.all);
     if (all - start_.all < limit_ / 2 || files - start_.files < limit_ / 4) return;
@@ -176,6 +182,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   mutable std::mutex lock_;
   std::condition_variable wake_;
   bool closing_ = false;
+  Clock::time_point looked_;
   std::map<void*, std::size_t> mappings_;
   Index kept_ = 0;
   Index stored_ = 0;

@@ -24,8 +24,8 @@ class Spill {
   /// Hears of every array that `allocate` was asked for. Returns false if it is on the heap.
   virtual bool release(void* memory, std::size_t bytes) = 0;
 
-  /// For a loop that jumps about in large arrays, and so brings them into memory faster than any
-  /// other.
+  /// Gives memory back if that is due. For each task, and for a loop that jumps about in large
+  /// arrays.
   virtual void trim() = 0;
 };
 

@@ -29,6 +29,7 @@ inline void parallel_for(int threads, Index tasks, const std::function<void(Inde
     for (Index task = next_task++; task < tasks; task = next_task++) {
       try {
         body(task, thread);
+        if (spill) spill->trim();
       } catch (...) {
         next_task = tasks;
         const std::scoped_lock lock{failure_lock};

@@ -124,9 +124,11 @@ class Mapped {
   /// Gives the pages back afterwards, so that a pass over the file does not grow the process.
   void read(Range bytes, const TextVisitor& visit) const {
     visit(text(bytes));
-    const auto page = static_cast<Index>(boost::interprocess::mapped_region::get_page_size());
-    const Index first = bytes.begin / page * page;
-    madvise(static_cast<char*>(region_.get_address()) + first, bytes.end - first, MADV_DONTNEED);
+    constexpr Index huge_page = 2 << 20;  // One touch may have mapped this much.
+    const Index first = bytes.begin / huge_page * huge_page;
+    const Index end = std::min(ceil_div(bytes.end, huge_page) * huge_page,
+                               static_cast<Index>(region_.get_size()));
+    madvise(static_cast<char*>(region_.get_address()) + first, end - first, MADV_DONTNEED);
   }
 
   void rows_at(const RowMap& map, std::span<const Index> numbers, const RowVisitor& visit) const {

@@ -99,9 +99,8 @@ class Presorter {
                                  ? std::ssize(data_.schema.columns[attribute].categories)
                                  : 0;
     // A pass over sparse rows touches all their pages for one value each.
-    const auto spill = sparse != nullptr ? SpillScope::current() : nullptr;
-    parallel_ranges(threads_, std::ssize(records_), spill ? 1024 : grain, [&](Range rows) {
-      if (spill) spill->trim();
+    const bool spills = sparse != nullptr && SpillScope::current();
+    parallel_ranges(threads_, std::ssize(records_), spills ? 1024 : grain, [&](Range rows) {
       const auto fill = [&, items, records = records_](const auto& value_of) {
         for (Index row = rows.begin; row < rows.end; ++row) {
           const double value = value_of(row);
