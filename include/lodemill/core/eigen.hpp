@@ -1,15 +1,6 @@
 #pragma once
 
-// The one place that includes Eigen. With AVX-512, GCC 12 gives false warnings about its
-// intrinsics, even from a system folder.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-
+#include "lodemill/core/intrinsics.hpp"
+// The one place that includes Eigen, which must come after the intrinsics.
 #include <Eigen/Core>
 #include <Eigen/SparseCore>
-
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic pop
-#endif

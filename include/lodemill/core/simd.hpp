@@ -1,14 +1,11 @@
 #pragma once
 
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-
 #include <cstdint>
 #include <cstring>
 #include <functional>
 
 #include "lodemill/core/index.hpp"
+#include "lodemill/core/intrinsics.hpp"
 
 namespace lodemill::detail {
 

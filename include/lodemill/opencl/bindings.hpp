@@ -6,6 +6,8 @@
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #endif
 
+#include "lodemill/core/intrinsics.hpp"
+// OpenCL includes the intrinsics too, and so comes after them.
 #include <CL/opencl.hpp>
 #include <string>
 #include <vector>
