@@ -54,7 +54,8 @@ foreach(header IN LISTS headers)
 endforeach()
 target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags)
 target_compile_options(lodemill-headers PRIVATE -O0)
-target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <boost/mpi/collectives.hpp>)
+target_precompile_headers(lodemill-headers PRIVATE
+  <lodemill/core/eigen.hpp> <nlohmann/json.hpp> <boost/mpi/collectives.hpp> <boost/interprocess/mapped_region.hpp>)
 set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # The linter's time goes to the headers, so it gets the small programs in one unit.

@@ -1,6 +1,10 @@
 // Each case must fail to compile, with a sentence that says why. With none chosen it compiles.
 
-#include <lodemill/lodemill.hpp>
+#ifdef MEANINGLESS_POLICY
+#include <lodemill/svm.hpp>
+#else
+#include <lodemill/tree.hpp>
+#endif
 
 namespace lm = lodemill;
 

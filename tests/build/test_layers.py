@@ -1,5 +1,6 @@
 """The rules of docs/architecture.md on what may include and call what."""
 
+import functools
 import pathlib
 import re
 import unittest
@@ -18,9 +19,18 @@ LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in fol
 HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.hpp"))
 
 
+def code_of(header):
+    return re.sub(r"//.*", "", (ROOT / header).read_text())
+
+
 def includes(header):
     names = re.findall(r'#include ["<]lodemill/(.*)[">]', (ROOT / header).read_text())
     return [pathlib.Path(name) for name in names]
+
+
+@functools.cache
+def reached_from(header):
+    return {header}.union(*map(reached_from, includes(header)))
 
 
 class LayersTest(unittest.TestCase):
@@ -33,14 +43,17 @@ class LayersTest(unittest.TestCase):
 
     def test_only_the_parallel_layer_calls_mpi(self):
         for header in HEADERS:
-            code = re.sub(r"//.*", "", (ROOT / header).read_text())
             if str(header.parent) != "parallel":
-                self.assertNotRegex(code, r"MPI_|boost::mpi|mpi\.h|\.mpi\(\)", header)
+                self.assertNotRegex(code_of(header), r"MPI_|boost::mpi|mpi\.h|\.mpi\(\)", header)
+
+    def test_a_header_that_names_eigen_includes_it(self):
+        """The check of each header on its own cannot see this, since it precompiles Eigen."""
+        for header in HEADERS:
+            if "Eigen::" in code_of(header):
+                self.assertIn(pathlib.Path("core/eigen.hpp"), reached_from(header), header)
 
     def test_models_need_no_mpi(self):
-        waiting = [header for header in HEADERS if header.name == "model.hpp"]
-        self.assertTrue(waiting)
-        while waiting:
-            header = waiting.pop()
+        models = [header for header in HEADERS if header.name == "model.hpp"]
+        self.assertTrue(models)
+        for header in set().union(*map(reached_from, models)):
             self.assertNotIn(str(header.parent), ["parallel", "policy"], header)
-            waiting += includes(header)

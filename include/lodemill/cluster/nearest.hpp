@@ -5,18 +5,18 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <vector>
 
 #include "lodemill/cluster/kd_tree.hpp"
 #include "lodemill/cluster/neighbour.hpp"
+#include "lodemill/core/simd.hpp"
 
 namespace lodemill::detail {
 
 /// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
 ///
-/// Floats, eight at a time, bound each distance from both sides. The k-th least upper bound is a
+/// Floats, a vector at a time, bound each distance from both sides. The k-th least upper bound is a
 /// query's reach, and rules out boxes and points. Only the candidates that are within reach in the
 /// end get their distance in doubles.
 class LeafSearch {
@@ -64,10 +64,10 @@ class LeafSearch {
  private:
   static constexpr double rounding = 5e-7;  // Of a few operations on floats, relatively.
   static constexpr float far = 1e37F;
-  static constexpr Index lanes = 8;
+  using S = Simd<float>;
+  using Floats = S::Vector;
+  static constexpr Index lanes = S::lanes;
   static constexpr Index groups = KdTree::leaf / lanes;
-  using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
-  using Words = std::int32_t __attribute__((vector_size(sizeof(Floats))));
   using Gaps = std::array<float, KdTree::leaf>;  // The squared distance of each query from a box.
 
   struct Contact {
@@ -79,20 +79,6 @@ class LeafSearch {
     float floor;  // Of its squared distance.
     std::uint32_t place;
   };
-
-  static void load(Floats& vector, const float* values) {
-    std::memcpy(&vector, values, sizeof vector);
-  }
-
-  /// The union of the lanes' bits, in the two halves of a word. It stays in registers.
-  static std::uint64_t fold(const Words& words) {
-    using Halves = std::uint64_t __attribute__((vector_size(16)));
-    const auto pair = reinterpret_cast<Halves>(__builtin_shufflevector(words, words, 0, 1, 2, 3) |
-                                               __builtin_shufflevector(words, words, 4, 5, 6, 7));
-    return pair[0] | pair[1];
-  }
-
-  static bool any(const Words& mask) { return fold(mask) != 0; }
 
   /// Floats are off by a margin m that grows with their size. It adds to a reach r, and (r + m)^2
   /// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each bring one.
@@ -113,20 +99,10 @@ class LeafSearch {
 
   /// A bit for each of a leaf's squared distances that is at most `limit`.
   static std::uint64_t within(const Gaps& distances, float limit) {
-    constexpr Words lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
     std::uint64_t bits = 0;
-#pragma GCC unroll 2
-    for (Index half = 0; half < 2; ++half) {
-      Words words{};
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) {
-        Floats some;
-        load(some, &distances[(4 * half + i) * lanes]);
-        words |= (some <= limit) & (lane_bits << (8 * i));
-      }
-      const std::uint64_t both = fold(words);
-      bits |= ((both | both >> 32U) & 0xffffffff) << (32 * half);
-    }
+#pragma GCC unroll 16
+    for (Index first = 0; first < KdTree::leaf; first += lanes)
+      bits |= at_most(S::load(&distances[first]), limit - Floats{}) << first;
     return bits;
   }
 
@@ -139,21 +115,17 @@ class LeafSearch {
     for (; candidates != 0; candidates &= candidates - 1) {
       const int group = std::countr_zero(candidates);
       Floats sum{};
-      Floats values;
       for (Index i = 0; i < dimensions_; ++i) {
-        load(values, own_ + i * KdTree::leaf + group * lanes);
-        const Floats low = box[i] - Floats{};
-        const Floats high = box[dimensions_ + i] - Floats{};
-        const Floats raised = values > low ? values : low;
-        const Floats gap = values - (raised < high ? raised : high);
+        const Floats values = S::load(own_ + i * KdTree::leaf + group * lanes);
+        const Floats gap =
+            values - S::min(S::max(values, box[i] - Floats{}), box[dimensions_ + i] - Floats{});
         sum += gap * gap;
       }
-      std::memcpy(gaps.data() + group * lanes, &sum, sizeof sum);
-      load(values, reach_.data() + group * lanes);
-      contact.groups |= unsigned{any(sum <= values)} << group;
+      S::store(&gaps[group * lanes], sum);
+      contact.groups |= unsigned{at_most(sum, S::load(&reach_[group * lanes])) != 0} << group;
       total += sum;
     }
-    contact.total_gap = total[0] + total[3] + total[4] + total[7];
+    contact.total_gap = S::sum(total);
     return contact;
   }
 
@@ -165,8 +137,7 @@ class LeafSearch {
       std::uint64_t queries = 0;
       for (; candidates != 0; candidates &= candidates - 1) {
         const int first = std::countr_zero(candidates) * int{lanes};
-        for (int query = first; query < first + lanes; ++query)
-          queries |= std::uint64_t{gaps[query] <= reach_[query]} << query;
+        queries |= at_most(S::load(&gaps[first]), S::load(&reach_[first])) << first;
       }
       return scan(leaves.begin, queries);
     }
@@ -211,39 +182,40 @@ class LeafSearch {
     std::array<Floats, groups> sums{};
     for (Index i = 0; i < dimensions_; ++i) {
       const float value = own_[i * KdTree::leaf + query] + shift_[i];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (Index group = 0; group < groups; ++group) {
-        Floats difference;
-        load(difference, coordinates + i * KdTree::leaf + group * lanes);
-        difference -= value;
+        const Floats difference = S::load(coordinates + i * KdTree::leaf + group * lanes) - value;
         sums[group] += difference * difference;
       }
     }
     Floats least = sums[0];
-#pragma GCC unroll 8
-    for (Index group = 1; group < groups; ++group)
-      least = sums[group] < least ? sums[group] : least;
-    for (Index group = 0; group < groups; ++group)
-      std::memcpy(&distances_[query][group * lanes], &sums[group], sizeof(Floats));
-    return any(least <= reach_[query] + slack_);
+#pragma GCC unroll 16
+    for (Index group = 0; group < groups; ++group) {
+      least = S::min(sums[group], least);
+      S::store(&distances_[query][group * lanes], sums[group]);
+    }
+    return at_most(least, reach_[query] + slack_ - Floats{}) != 0;
   }
 
-  /// Notes some `points` of a leaf as candidates. It has no branch that depends on a distance.
+  /// Tightens a query's reach by some `points` of a leaf, and notes those that stay within it.
   void shortlist(Index query, Index leaf, std::uint64_t points) {
     if (listed_[query] + KdTree::leaf > capacity_) settle(query);
+    const Gaps& distances = distances_[query];
     float* const ceilings = ceilings_.data() + query * padded_count_;
+    const float margin = margins_[query] + slack_;
+    for (std::uint64_t left = points; left != 0; left &= left - 1) {
+      const float squared = distances[std::countr_zero(left)];
+      insert(ceilings, squared < 1e28F ? 1.002F * squared + margin : far);
+    }
+    tighten(query, ceilings[count_ - 1]);
+    points &= within(distances, reach_[query] + slack_);
     Candidate* next = candidates_.data() + query * capacity_ + listed_[query];
-    const float slack = slack_;
-    const float margin = margins_[query];
+    listed_[query] += std::popcount(points);
     for (; points != 0; points &= points - 1) {
       const int point = std::countr_zero(points);
-      const float squared = distances_[query][point];
-      insert(ceilings, squared < 1e28F ? 1.002F * squared + (margin + slack) : far);
-      *next = {squared - slack, static_cast<std::uint32_t>(leaf * KdTree::leaf + point)};
-      next += squared - slack <= 1.002F * ceilings[count_ - 1] + margin ? 1 : 0;
+      *next++ = {distances[point] - slack_,
+                 static_cast<std::uint32_t>(leaf * KdTree::leaf + point)};
     }
-    listed_[query] = next - (candidates_.data() + query * capacity_);
-    tighten(query, ceilings[count_ - 1]);
   }
 
   /// Puts `value` among the `sorted` ones, of which the greatest drops out.
@@ -251,12 +223,8 @@ class LeafSearch {
     const Floats values = value - Floats{};
     Floats lower{};
     for (Index i = 0; i < padded_count_; i += lanes) {
-      Floats own;
-      load(own, sorted + i);
-      const Floats shifted = __builtin_shufflevector(lower, own, 7, 8, 9, 10, 11, 12, 13, 14);
-      const Floats raised = shifted > values ? shifted : values;
-      const Floats merged = raised < own ? raised : own;
-      std::memcpy(sorted + i, &merged, sizeof merged);
+      const Floats own = S::load(sorted + i);
+      S::store(sorted + i, S::min(S::max(S::shift_in(lower, own), values), own));
       lower = own;
     }
   }

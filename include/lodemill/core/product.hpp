@@ -61,8 +61,8 @@ template <Index Rows, class T>
     const auto b_right = S::load(b.data + S::lanes);
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
-      left[row] += times(a.data[row * a.row_step], b_left);
-      right[row] += times(a.data[row * a.row_step], b_right);
+      left[row] = add_product(left[row], a.data[row * a.row_step], b_left);
+      right[row] = add_product(right[row], a.data[row * a.row_step], b_right);
     }
   }
 #pragma GCC unroll 6

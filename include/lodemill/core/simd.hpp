@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 #include "lodemill/core/index.hpp"
 #include "lodemill/core/intrinsics.hpp"
@@ -34,6 +35,12 @@ struct Simd {
   }
 
   [[gnu::always_inline]] static Vector min(Vector a, Vector b) { return a < b ? a : b; }
+  [[gnu::always_inline]] static Vector max(Vector a, Vector b) { return a > b ? a : b; }
+
+  /// The last lane of `before`, and then all but the last of `vector`.
+  [[gnu::always_inline]] static Vector shift_in(Vector before, Vector vector) {
+    return lanes_from<lanes - 1>(before, vector, std::make_integer_sequence<int, lanes>{});
+  }
 
   /// The sum and the least of the lanes.
   static T sum(Vector vector) { return fold(vector, std::plus{}); }
@@ -42,17 +49,22 @@ struct Simd {
   }
 
  private:
-  template <Index Bytes = vector_bytes>
-  [[gnu::always_inline]] static T fold(const auto& vector, auto combine) {
-    if constexpr (Bytes == 2 * sizeof(T)) {
+  /// A run of the lanes of `low` and then `high`.
+  template <int First, class Any, int... Lane>
+  [[gnu::always_inline]] static auto lanes_from(Any low, Any high,
+                                                std::integer_sequence<int, Lane...> /*count*/) {
+    return __builtin_shufflevector(low, high, (First + Lane)...);
+  }
+
+  [[gnu::always_inline]] static T fold(const auto vector, auto combine) {
+    constexpr int half = sizeof vector / sizeof(T) / 2;
+    if constexpr (half == 1) {
       return combine(vector[0], vector[1]);
     } else {
-      using Half [[gnu::vector_size(Bytes / 2)]] = T;
-      Half low;
-      Half high;
-      std::memcpy(&low, &vector, sizeof low);
-      std::memcpy(&high, reinterpret_cast<const char*>(&vector) + sizeof low, sizeof high);
-      return fold<Bytes / 2>(combine(low, high), combine);
+      constexpr std::make_integer_sequence<int, half> count;
+      return fold(
+          combine(lanes_from<0>(vector, vector, count), lanes_from<half>(vector, vector, count)),
+          combine);
     }
   }
 };
@@ -61,25 +73,43 @@ struct Simd {
 /// a time as floats.
 using ShortPair = std::int32_t;
 
-/// `a` times each lane of `b`.
+/// `sum` and `a` times each lane of `b`.
 template <class T, class Vector>
-[[gnu::always_inline]] inline Vector times(T a, Vector b) {
-  return a * b;
+[[gnu::always_inline]] inline Vector add_product(Vector sum, T a, Vector b) {
+  return sum + a * b;
 }
 
-/// The dot product of the pair `a` with that in each lane of `b`.
-[[gnu::always_inline]] inline Simd<ShortPair>::Vector times(ShortPair a,
-                                                            Simd<ShortPair>::Vector b) {
+/// `sum` and the dot product of the pair `a` with that in each lane of `b`.
+[[gnu::always_inline]] inline Simd<ShortPair>::Vector add_product(Simd<ShortPair>::Vector sum,
+                                                                  ShortPair a,
+                                                                  Simd<ShortPair>::Vector b) {
   using Vector = Simd<ShortPair>::Vector;
   const Vector each = a - Vector{};
-#if defined(__AVX512BW__)
-  return Vector(_mm512_madd_epi16(__m512i(each), __m512i(b)));
+#if defined(__AVX512VNNI__)
+  return Vector(_mm512_dpwssd_epi32(__m512i(sum), __m512i(each), __m512i(b)));
+#elif defined(__AVX512BW__)
+  return sum + Vector(_mm512_madd_epi16(__m512i(each), __m512i(b)));
 #elif defined(__AVX2__) && !defined(__AVX512F__)
-  return Vector(_mm256_madd_epi16(__m256i(each), __m256i(b)));
+  return sum + Vector(_mm256_madd_epi16(__m256i(each), __m256i(b)));
 #elif defined(__SSE2__) && !defined(__AVX__)
-  return Vector(_mm_madd_epi16(__m128i(each), __m128i(b)));
+  return sum + Vector(_mm_madd_epi16(__m128i(each), __m128i(b)));
 #else
-  return (each << 16 >> 16) * (b << 16 >> 16) + (each >> 16) * (b >> 16);
+  return sum + (each << 16 >> 16) * (b << 16 >> 16) + (each >> 16) * (b >> 16);
+#endif
+}
+
+/// A bit for each lane in which `a` is at most `b`.
+[[gnu::always_inline]] inline std::uint64_t at_most(Simd<float>::Vector a, Simd<float>::Vector b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+#elif defined(__AVX__)
+  return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ));
+#elif defined(__SSE2__)
+  return _mm_movemask_ps(_mm_cmple_ps(a, b));
+#else
+  std::uint64_t bits = 0;
+  for (Index i = 0; i < Simd<float>::lanes; ++i) bits |= std::uint64_t{a[i] <= b[i]} << i;
+  return bits;
 #endif
 }
 

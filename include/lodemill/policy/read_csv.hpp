@@ -142,8 +142,10 @@ class CsvReader {
     if (const Index different = std::ssize(vocabularies_[field]);
         looks_like_identifiers(different, cells) || different > max_categories) {
       fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,
-           " different words in ", cells, " rows, like an identifier; leave it out with the ",
-           "`ignore` option");
+           " different words in ", cells, " rows, ",
+           different > max_categories ? concat("and the limit is ", max_categories)
+                                      : "like an identifier",
+           "; leave it out with the `ignore` option");
     }
     return true;
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/parallel/sample_rows.hpp"
 #include "lodemill/som/rows.hpp"

@@ -19,8 +19,6 @@ namespace lodemill::detail {
 /// With missing values, |w|^2 is a second product, of the row's mask and the squares of w.
 class DistanceFloors {
  public:
-  using Lanes = Simd<float>::Vector;
-
   /// The rows and the units that are multiplied together.
   static constexpr Index block = 16 * tile_rows;
   static constexpr Index chunk = 512;
@@ -87,8 +85,8 @@ class DistanceFloors {
                     scratch.squares.from(0, 0));
   }
 
-  /// Then fills `scratch.floors` for one row, but for its own term. Returns the least of each lane.
-  Lanes finish(Index i, Range units, Scratch& scratch) const {
+  /// Then fills `scratch.floors` for one row, but for its own term. Returns the least.
+  float finish(Index i, Range units, Scratch& scratch) const {
     const float step = 2 * scratch.steps[i];
     const ShortPair* const products = scratch.products[i];
     const float* const squares = gaps_ ? scratch.squares[i] : nullptr;
@@ -104,11 +102,12 @@ class DistanceFloors {
     Lanes least = HUGE_VALF - Lanes{};
     for (Index place = 0; place < units.size(); place += panel)
       least = S::min(least, S::min(floors_at(place), floors_at(place + S::lanes)));
-    return least;
+    return S::least(least);
   }
 
  private:
   using S = Simd<float>;
+  using Lanes = S::Vector;
   static constexpr Index panel = panel_width<float>;
 
   /// The steps in a vector's length. So each value fits 16 bits, and a product 32.

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/spread.hpp"
 #include "lodemill/som/distance.hpp"
 #include "lodemill/som/rows.hpp"

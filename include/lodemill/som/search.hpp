@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <span>
 #include <vector>
@@ -51,8 +52,8 @@ class UnitSearch {
 
   [[nodiscard]] const double* vector_of(Index unit) const { return units_.data() + unit * width_; }
 
-  /// `lanes` has the least of `floors` in each lane.
-  void sift(const double* row, double norm, S::Vector lanes, const float* floors, Range units,
+  /// `least` is that of `floors`.
+  void sift(const double* row, double norm, float least, const float* floors, Range units,
             Podium& podium, bool with_second) const {
     const auto limit = [&] {
       const Nearness& last = with_second ? podium.second : podium.best;
@@ -63,20 +64,21 @@ class UnitSearch {
       if (unit < units.end && unit != podium.best.unit)
         podium.offer({squared_gap(row, vector_of(unit), width_), static_cast<std::int32_t>(unit)});
     };
-    const float least = S::least(lanes);
+    const auto places_up_to = [&](float bound, Index first) {
+      return at_most(S::load(floors + first), bound - S::Vector{});
+    };
     if (least > limit()) return;
     // The likeliest unit goes first, since it rules out most of the others.
-    Index place = 0;
-    while (lanes[place] != least) ++place;
-    while (floors[place] != least) place += S::lanes;
-    measure(place);
-    double bound = limit();
-    for (Index lane = 0; lane < S::lanes; ++lane) {
-      if (lanes[lane] > bound) continue;
-      for (place = lane; place < units.size(); place += S::lanes) {
+    Index first = 0;
+    while (places_up_to(least, first) == 0) first += S::lanes;
+    measure(first + std::countr_zero(places_up_to(least, first)));
+    auto bound = static_cast<float>(limit());
+    for (first = 0; first < units.size(); first += S::lanes) {
+      for (auto places = places_up_to(bound, first); places != 0; places &= places - 1) {
+        const Index place = first + std::countr_zero(places);
         if (floors[place] > bound) continue;
         measure(place);
-        bound = limit();
+        bound = static_cast<float>(limit());
       }
     }
   }
