@@ -69,4 +69,5 @@ foreach(program IN LISTS programs)
 endforeach()
 file(CONFIGURE OUTPUT small_programs.cpp CONTENT "${unit}" @ONLY)
 add_library(lodemill-small-programs OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/small_programs.cpp)
-target_link_libraries(lodemill-small-programs PRIVATE lodemill::lodemill lodemill-own-flags)
+target_link_libraries(lodemill-small-programs PRIVATE
+  lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression>)

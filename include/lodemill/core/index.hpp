@@ -14,7 +14,7 @@ struct Range {
   Index end = 0;
 
   [[nodiscard]] constexpr Index size() const { return end - begin; }
-  [[nodiscard]] constexpr bool empty() const { return begin == end; }
+  [[nodiscard]] constexpr bool empty() const { return begin >= end; }
   [[nodiscard]] constexpr bool contains(Index index) const { return begin <= index && index < end; }
   friend constexpr bool operator==(Range, Range) = default;
 };

@@ -59,7 +59,7 @@ class DeviceSearch {
         std::min<Index>(queue_.piece(leaf_bytes() + 4 * leaf * (listed_for(count) + 3)),
                         32 * queue_.info().compute_units);
     const auto search_in = [&](const Subtree& subtree, Range some) {
-      if (some.size() <= 0) return;
+      if (some.empty()) return;
       const Copy copy = resident_ ? *resident_ : upload(subtree);
       for (Index first = some.begin; first < some.end; first += most) {
         const Range piece{first, std::min(some.end, first + most)};

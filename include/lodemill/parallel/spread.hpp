@@ -40,7 +40,7 @@ class Spread {
       const auto [begin, end] = share_of(data);
       const Range rows{std::max(begin, given_.begin) - given_.begin,
                        std::min(end, given_.end) - given_.begin};
-      for (int model = 0; model < grid_.shape().model && rows.size() > 0; ++model)
+      for (int model = 0; model < grid_.shape().model && !rows.empty(); ++model)
         outgoing[grid_.rank_at(data, model)] = pack(rows, model);
     }
     Parcels<typename Packed::value_type> incoming;

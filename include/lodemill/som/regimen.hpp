@@ -59,7 +59,7 @@ inline double map_cost(const Lattice& lattice, Index rows, Index width, Shape sh
   const double unit_values =
       static_cast<double>(lattice.units()) * static_cast<double>(width + 1) / shape.model;
   const double bytes = 8 * row_values + 20 * unit_values;
-  return (2 * row_values + unit_values * static_cast<double>(10 + lattice.rows / 4)) / 2e9 +
+  return (2 * row_values + unit_values * (10 + static_cast<double>(lattice.rows) / 4)) / 2e9 +
          std::max(0.0, bytes - 4e9);
 }
 
