@@ -52,7 +52,8 @@ struct Dataset {
   template <LabelRange Labels>
   Dataset(Features features, const Labels& labels, Schema names = {})
       : Dataset{std::move(features), std::move(names)} {
-    y.assign(std::ranges::begin(labels), std::ranges::end(labels));
+    y.reserve(std::ranges::size(labels));
+    for (const auto label : labels) y.push_back(static_cast<Label>(label));
   }
 
   /// Rows with real targets, which are named y0, y1... unless `names` has names for them.
