@@ -23,7 +23,9 @@ if(LODEMILL_MPI)
   find_package(MPI REQUIRED COMPONENTS CXX)
   find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS mpi serialization OPTIONAL_COMPONENTS iostreams)
   find_package(Threads REQUIRED)
-  lodemill_library(lodemill lodemill::models Boost::mpi Boost::serialization MPI::MPI_CXX Threads::Threads)
+  find_package(Iconv REQUIRED)
+  lodemill_library(lodemill
+    lodemill::models Boost::mpi Boost::serialization MPI::MPI_CXX Threads::Threads Iconv::Iconv)
 
   if(LODEMILL_OPENMP)
     find_package(OpenMP COMPONENTS CXX)
