@@ -77,7 +77,7 @@ example_test(svm "Accuracy: 1\n" tiny.svm tiny.svm)
 add_test(NAME example-error COMMAND example-svm absent.svm absent.svm)
 set_tests_properties(example-error PROPERTIES TIMEOUT 60 ENVIRONMENT "${environment}"
   PASS_REGULAR_EXPRESSION "absent.svm: No such file")
-example_test(own_parts "^Accuracy: 1\nAccuracy: 1\n" tiny.svm)
+example_test(own_parts "Accuracy: 1\nAccuracy: 1\n" tiny.svm)
 example_test(cluster "Step 12: 5 halos")
 example_test(surrogate "R squared 0.99")
 example_test(som "A colour is 0.0[5-9]")

@@ -5,7 +5,9 @@
 
 int main(int count, char** arguments) {
   MPI_Init(&count, &arguments);
-  const int failures = Catch::Session{}.run(count, arguments);
+  Catch::Session session;
+  session.configData().runOrder = {};  // As declared. Catch2 3 would shuffle each rank differently.
+  const int failures = session.run(count, arguments);
   // The other ranks may be waiting for this one.
   if (failures != 0) MPI_Abort(MPI_COMM_WORLD, 1);
   MPI_Finalize();
