@@ -22,6 +22,12 @@ if(LODEMILL_SANITIZE)
   # Boost.MPI takes the address of a null reference, and its library has no type information to check.
   target_compile_options(${sanitized} PRIVATE -O1 -fsanitize=${LODEMILL_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
   target_link_options(${sanitized} PRIVATE -fsanitize=${LODEMILL_SANITIZE})
+  if(LODEMILL_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # The static runtime's operator new would clash with the tests' own.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+      OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    target_link_options(${sanitized} PRIVATE -shared-libsan LINKER:-rpath,${runtime})
+  endif()
 endif()
 
 # Each translation unit pays for the library's dependencies, so folders are compiled together.
