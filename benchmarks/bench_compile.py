@@ -2,21 +2,31 @@
 
 import json
 import shlex
-from functools import partial
 
-from harness import BUILD, print_table, run_measured, take_turns
+from harness import BUILD, figure, fill_new_memory, print_table, run_measured
+
+EXAMPLES = ["tree", "svm", "sgd", "cluster", "surrogate", "som"]
+FLAGS = ["-O0", "-O2"]
+
+
+def users_compiler() -> list[str]:
+    """The command of a program that links `lodemill::lodemill`, and has no flags of its own."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    (entry,) = (each for each in entries if "bench-portable" in each["command"])
+    words = shlex.split(entry["command"])
+    return [*words[: words.index("-o")], "-o", "/dev/null", "-c"]
+
+
+def cell(example: str, flag: str) -> str:
+    fill_new_memory()
+    result = run_measured([*users_compiler(), BUILD.parent / "examples" / f"{example}.cpp", flag])
+    return f"{figure(result.seconds)} s, {result.megabytes:.0f} MB"
 
 
 def main() -> None:
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    (entry,) = (each for each in entries if each["file"].endswith("examples/tree.cpp"))
-    words = shlex.split(entry["command"])
-    call = [*words[: words.index("-o")], "-o", "/dev/null", "-c", entry["file"]]
-    flags = ["-fsyntax-only", "-O0", "-O2"]
-    results = take_turns({flag: partial(run_measured, [*call, flag]) for flag in flags}, 1)
     print_table(
-        ["Flag", "Seconds", "Peak, MB"],
-        ([f"`{flag}`", r.time(), round(r.megabytes)] for flag, r in results.items()),
+        ["Example", *(f"`{flag}`" for flag in FLAGS)],
+        [[f"`{name}.cpp`", *(cell(name, flag) for flag in FLAGS)] for name in EXAMPLES],
     )
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from harness import WORK, Result, generate, lodemill, print_table, take_turns
+from harness import WORK, Result, fill_new_memory, generate, lodemill, print_table, take_turns
 
 # The generator, the smaller size, and the command.
 JOBS = {
@@ -19,6 +19,7 @@ JOBS = {
 
 
 def run(*arguments: object) -> Result:
+    fill_new_memory()
     summary = lodemill(*arguments)
     return Result(
         summary["read_seconds"] + summary["fit_seconds"], megabytes=summary["peak_memory_mb"]

@@ -4,11 +4,9 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
-import mmap
-
 import numpy
 
-from harness import figure, measure, print_table
+from harness import figure, fill_new_memory, measure, print_table
 
 
 def main() -> None:
@@ -16,16 +14,11 @@ def main() -> None:
     source, target = numpy.ones(size, numpy.uint8), numpy.ones(size, numpy.uint8)
     left, right = numpy.ones((2, side, side), numpy.float32)
 
-    def fill_new_memory() -> None:
-        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-        memory.madvise(mmap.MADV_HUGEPAGE)
-        numpy.frombuffer(memory, numpy.uint8).fill(1)
-
     work = {
         "A product of floats in NumPy's BLAS, GFLOP/s": (2 * side**3, lambda: left @ right),
         "Reading memory, GB/s": (size, source.max),
         "Copying it, GB/s": (size, lambda: numpy.copyto(target, source)),
-        "Filling new memory, GB/s": (size, fill_new_memory),
+        "Filling new memory, GB/s": (size, lambda: fill_new_memory(size)),
     }
     print_table(
         ["One core", "Best of five"],

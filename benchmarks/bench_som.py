@@ -64,6 +64,12 @@ def ours(path: pathlib.Path, side: int, threads: int, ranks: int = 1) -> Result:
     )
 
 
+def product_rate() -> float:
+    """The operations a second of a large product of floats in NumPy's BLAS."""
+    left, right = numpy.ones((2, 3000, 3000), numpy.float32)
+    return 2 * 3000**3 / min(measure(lambda: left @ right).seconds for _ in range(5))
+
+
 def compare(name: str, path: pathlib.Path, side: int) -> dict[str, float]:
     rows = numpy.ascontiguousarray(
         numpy.loadtxt(path, numpy.float32, delimiter=",", skiprows=1)[:, :-1]
@@ -85,7 +91,12 @@ def compare(name: str, path: pathlib.Path, side: int) -> dict[str, float]:
         "Quantisation error",
     )
     threads, peer, one, ranks = (result.seconds for result in results.values())
-    return {f"somoclu / lodemill, {name}": peer / threads, f"1 rank / 2 ranks, {name}": one / ranks}
+    rate = 2 * rows.size * len(start) / threads
+    return {
+        f"somoclu / lodemill, {name}": peer / threads,
+        f"1 rank / 2 ranks, {name}": one / ranks,
+        f"lodemill's rate / the BLAS's, {name}": rate / product_rate(),
+    }
 
 
 def main() -> None:

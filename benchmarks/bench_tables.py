@@ -1,10 +1,11 @@
 """The tree's two tables on one and two ranks, in shared memory and on slow links."""
 
-from harness import capped_link, figure, lodemill, print_table
+from harness import capped_link, figure, fill_new_memory, lodemill, print_table
 from tree_shapes import TABLES, jobs
 
 
 def cell(job: list[object], table: str, ranks: int, link: str = "") -> str:
+    fill_new_memory()
     summary = lodemill(*job, "--table", table, ranks=ranks, link=link)
     return f"{figure(summary['fit_seconds'])} s, {summary['peak_memory_mb']:.0f} MB"
 

@@ -33,12 +33,13 @@ def traffic(job: list[object], table: str, ranks: int) -> tuple[float, float]:
 
 
 def crossing(replicated: list[float], distributed: list[float]) -> str:
-    """Fits (1 - 1/P) (a + b/P) to the difference: a is the whole table's sum, b the shared work."""
+    """The ranks P at which the whole table's sum, a, meets the look-ups in a divided one, b/P."""
     ranks = numpy.array(RANKS)
-    saved = (numpy.array(replicated) - numpy.array(distributed)) / (1 - 1 / ranks)
+    whole, divided = (numpy.array(sent) / (1 - 1 / ranks) for sent in (replicated, distributed))
     # Weighing by the ranks makes the errors relative.
-    b, a = numpy.polyfit(1 / ranks, saved, 1, w=ranks)
-    return f"{-b / a:.0f} ranks" if a > 0 > b else "none"
+    shared, a = numpy.polyfit(1 / ranks, whole, 1, w=ranks)
+    b = divided[-1] * ranks[-1] - shared
+    return f"{float(f'{b / a:.2g}'):.0f} ranks" if a > 0 else "none"
 
 
 def main() -> None:

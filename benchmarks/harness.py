@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import mmap
 import os
 import pathlib
 import re
@@ -124,12 +125,25 @@ def generate(name: str, *arguments: object) -> pathlib.Path:
     return WORK / name
 
 
+def fill_new_memory(size: int = 2 << 30) -> None:
+    """Touches memory, and frees it.
+
+    A virtual machine's host takes back pages that lie free, and is slow to return them. Calling
+    this before a run keeps that wait out of its time.
+    """
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for place in range(0, size, mmap.PAGESIZE):
+            memory[place] = 1
+
+
 def take_turns(contenders: Mapping[Key, Callable[[], Result]], rounds: int) -> dict[Key, Result]:
     """Each contender's run of median time. They take turns, so that a drift hits all alike."""
     runs: dict[Key, list[Result]] = {key: [] for key in contenders}
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr)
         for key, run in contenders.items():
+            fill_new_memory()
             runs[key].append(run())
     results = {}
     for key, each in runs.items():
