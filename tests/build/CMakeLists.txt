@@ -44,6 +44,8 @@ must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 # precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
+# The headers that users include are the slowest, and the examples and the consumer compile them.
+list(FILTER headers EXCLUDE REGEX "^lodemill/[a-z]+[.]hpp$")
 if(NOT TARGET lodemill-opencl)
   list(FILTER headers EXCLUDE REGEX /opencl/)
 endif()
