@@ -44,8 +44,6 @@ must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 # precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
-# The headers that users include are the slowest, and the examples and the consumer compile them.
-list(FILTER headers EXCLUDE REGEX "^lodemill/[a-z]+[.]hpp$")
 if(NOT TARGET lodemill-opencl)
   list(FILTER headers EXCLUDE REGEX /opencl/)
 endif()
@@ -56,8 +54,7 @@ foreach(header IN LISTS headers)
 endforeach()
 target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags)
 target_compile_options(lodemill-headers PRIVATE -O0)
-target_precompile_headers(lodemill-headers PRIVATE
-  <lodemill/core/eigen.hpp> <nlohmann/json.hpp> <boost/mpi/collectives.hpp> <boost/interprocess/mapped_region.hpp>)
+target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <boost/mpi/collectives.hpp>)
 set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # The linter's time goes to the headers, so it gets the small programs in one unit.

@@ -46,12 +46,6 @@ class LayersTest(unittest.TestCase):
             if str(header.parent) != "parallel":
                 self.assertNotRegex(code_of(header), r"MPI_|boost::mpi|mpi\.h|\.mpi\(\)", header)
 
-    def test_a_header_that_names_eigen_includes_it(self):
-        """The check of each header on its own cannot see this, since it precompiles Eigen."""
-        for header in HEADERS:
-            if "Eigen::" in code_of(header):
-                self.assertIn(pathlib.Path("core/eigen.hpp"), reached_from(header), header)
-
     def test_models_need_no_mpi(self):
         models = [header for header in HEADERS if header.name == "model.hpp"]
         self.assertTrue(models)
