@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ cmake ninja-build ccache openmpi-bin libboost-mpi-dev libboost-serialization-dev
-  libboost-iostreams-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
+  zlib1g-dev libbz2-dev liblzma-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
   opencl-clhpp-headers ocl-icd-opencl-dev
 )
 # shellcheck disable=SC2034

@@ -21,7 +21,7 @@ target_include_directories(lodemill-models INTERFACE
 if(LODEMILL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI REQUIRED COMPONENTS CXX)
-  find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS mpi serialization OPTIONAL_COMPONENTS iostreams)
+  find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS mpi serialization)
   find_package(Threads REQUIRED)
   find_package(Iconv REQUIRED)
   lodemill_library(lodemill
@@ -34,8 +34,11 @@ if(LODEMILL_MPI)
     target_link_libraries(lodemill-lodemill INTERFACE OpenMP::OpenMP_CXX)
   endif()
 
-  if(TARGET Boost::iostreams)
-    lodemill_library(compression lodemill::lodemill Boost::iostreams)
+  find_package(ZLIB QUIET)
+  find_package(BZip2 QUIET)
+  find_package(LibLZMA QUIET)
+  if(ZLIB_FOUND AND BZIP2_FOUND AND LIBLZMA_FOUND)
+    lodemill_library(compression lodemill::lodemill ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA)
     target_compile_definitions(lodemill-compression INTERFACE LODEMILL_COMPRESSION)
   endif()
 

@@ -5,7 +5,7 @@
 //     mpirun -n 3 --oversubscribe build/bin/example-cluster
 
 #include <array>
-#include <boost/mpi/environment.hpp>
+#include <boost/mpi/communicator.hpp>
 #include <iostream>
 #include <lodemill/cluster.hpp>
 #include <lodemill/plot/cluster.hpp>
@@ -14,7 +14,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const boost::mpi::communicator world;
   const bool simulates = world.rank() > 0 || world.size() == 1;
   const boost::mpi::communicator own = world.split(simulates ? 1 : 0);

@@ -6,14 +6,13 @@
 
 #include "nettalk.hpp"
 
-#include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/bp.hpp>
 
 namespace lm = lodemill;
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
   if (count < 2) throw lm::Error{"Usage: example-nettalk CORPUS [WORD...]"};
   if (context.rank() != 0) std::cout.setstate(std::ios::failbit);

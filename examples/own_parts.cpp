@@ -4,7 +4,6 @@
 //     mpirun -n 2 build/bin/example-own_parts rows.svm
 
 #include <algorithm>
-#include <boost/mpi/environment.hpp>
 #include <fstream>
 #include <iostream>
 #include <lodemill/svm.hpp>
@@ -51,7 +50,7 @@ std::vector<double> perceptron(const lm::Subsample& rows) {
 }
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
   if (count != 2) throw lm::Error{"usage: example-own_parts DATA"};
 

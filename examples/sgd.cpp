@@ -3,7 +3,6 @@
 //
 //     mpirun -n 2 build/bin/example-sgd
 
-#include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/plot/linear.hpp>
 #include <lodemill/sgd.hpp>
@@ -12,7 +11,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
 
   std::vector<double> px;

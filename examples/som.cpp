@@ -4,7 +4,6 @@
 //     mpirun -n 2 build/bin/example-som
 
 #include <array>
-#include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/plot/som.hpp>
 #include <lodemill/som.hpp>
@@ -12,7 +11,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
 
   const lm::Range own = lm::share({0, 20'000}, context.size(), context.rank());

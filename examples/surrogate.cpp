@@ -4,7 +4,6 @@
 //     mpirun -n 2 build/bin/example-surrogate
 
 #include <array>
-#include <boost/mpi/environment.hpp>
 #include <cmath>
 #include <iostream>
 #include <lodemill/bp.hpp>
@@ -27,7 +26,7 @@ static std::array<double, 2> shoot(double speed, double angle) {
 }
 
 int main() try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
 
   const lm::Range own = lm::share({0, 4000}, context.size(), context.rank());

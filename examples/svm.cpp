@@ -4,18 +4,18 @@
 //     lodemill generate sparse --seed 2 --output test.svm
 //     mpirun -n 2 build/bin/example-svm train.svm test.svm
 
-#include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/svm.hpp>
 
 namespace lm = lodemill;
 
 int main(int count, char** arguments) try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
   if (count != 3) throw lm::Error{"usage: example-svm TRAIN TEST"};
 
-  // Only the rows that are drawn are parsed, unless the average needs refining.
+  // All rows are checked, but only those that are drawn are read, unless the average needs
+  // refining.
   const lm::AveragedSvm<lm::LoaderPolicy<lm::Indexed>> trainer;
   const auto [model, report] = trainer.train(context, arguments[1]);
 

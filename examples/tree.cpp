@@ -3,7 +3,6 @@
 //
 //     mpirun -n 2 build/bin/example-tree
 
-#include <boost/mpi/environment.hpp>
 #include <iostream>
 #include <lodemill/tree.hpp>
 #include <vector>
@@ -11,7 +10,7 @@
 namespace lm = lodemill;
 
 int main() try {
-  const boost::mpi::environment mpi{false};  // No abort: an lm::Error is on all ranks.
+  const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD};
 
   std::vector<double> radius;

@@ -7,7 +7,10 @@ endif()
 
 lodemill_program(lodemill-tests support/catch_main.cpp support/allocations.cpp)
 target_include_directories(lodemill-tests PRIVATE .)
-target_link_libraries(lodemill-tests PRIVATE Catch2::Catch2)
+add_library(lodemill-mpi-faults SHARED support/mpi_faults.cpp)
+target_compile_features(lodemill-mpi-faults PRIVATE cxx_std_20)
+target_link_libraries(lodemill-mpi-faults PRIVATE MPI::MPI_CXX lodemill-own-flags)
+target_link_libraries(lodemill-tests PRIVATE lodemill-mpi-faults Catch2::Catch2)
 target_compile_options(lodemill-tests PRIVATE -O1)
 target_compile_definitions(lodemill-tests PRIVATE _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -90,9 +93,9 @@ example_test(som "A colour is 0.0[5-9]")
 example_test(sgd "stale: accuracy 0.98")
 
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks LODEMILL_FAULTS=$<TARGET_FILE:lodemill-mpi-faults>
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-set(subjects program tree linear cluster bp som guarantees stored real_data)
+set(subjects program tree linear cluster bp som guarantees launch outputs inputs stored real_data)
 if(TARGET lodemill-opencl)
   list(APPEND subjects devices)
 endif()

@@ -92,7 +92,9 @@ inline CLI::Option* add_path(CLI::App& app, const std::string& name, std::string
   const auto not_empty = [](const std::string& path) {
     return path.empty() ? "the path is empty" : "";
   };
-  const auto set = [&target, input = name == "DATA" || name == "--test"](const std::string& path) {
+  const bool input = name == "DATA" || name == "MODEL" || name == "--test" || name == "--start" ||
+                     name == "--codebook";
+  const auto set = [&target, input](const std::string& path) {
     target = path != "-" ? path : input ? "/dev/stdin" : "/dev/stdout";
   };
   return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
@@ -110,11 +112,22 @@ inline CLI::Option* add_columns(CLI::App& app, const std::string& name,
       ->group("Reading");
 }
 
+/// `wants_mpi` reads these, since MPI must start before the call is parsed.
+inline void add_mpi_options(CLI::App& app) {
+  app.add_flag("--mpi")
+      ->description("Start MPI even if no launcher of several tasks is seen")
+      ->group("Running");
+  app.add_flag("--no-mpi")
+      ->description("Never start MPI, and run as one process")
+      ->excludes("--mpi")
+      ->group("Running");
+}
+
 inline void add_run_options(CLI::App& app, Settings& settings) {
   add_number(app, "--threads", settings.threads, "Threads a rank; 0 shares out the free processors")
       ->check(CLI::Range(0, 1024).description(""))
       ->group("Running");
-  app.add_flag("--mpi")->description("Start MPI even if no launcher is seen")->group("Running");
+  add_mpi_options(app);
 }
 
 inline void add_reading_options(CLI::App& app, Settings& settings) {
@@ -148,6 +161,17 @@ inline void add_reading_options(CLI::App& app, Settings& settings) {
       ->group("Reading");
   app.add_option("--encoding", reading.encoding, "Such as windows-1252 or UTF-16; by default UTF-8")
       ->type_name("NAME")
+      ->group("Reading");
+  add_number(app, "--skip", reading.skip, "Leading lines to pass over")
+      ->check(CLI::Range(0, 1 << 30).description(""))
+      ->group("Reading");
+  app.add_option_function<std::vector<std::string>>(
+         "--missing-values",
+         [&reading](const std::vector<std::string>& marks) { reading.missing_values = marks; },
+         "The words and numbers that mean missing, in place of NA, ? and the like")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B")
       ->group("Reading");
   add_choice(app, "--loader", settings.loader, {{"stream", 0}, {"indexed", 1}, {"mapped", 2}},
              "How rows leave the file; by default mapped")
@@ -201,7 +225,7 @@ inline void add_missing_option(CLI::App& app, Settings& settings) {
   add_choice(
       app, "--missing", settings.reading.missing,
       {{"error", lm::Missing::error}, {"drop", lm::Missing::drop}, {"mean", lm::Missing::mean}},
-      "What becomes of missing values; by default an error")
+      "What becomes of missing values that the method cannot use; by default an error")
       ->group("Reading");
 }
 
@@ -214,6 +238,7 @@ inline void add_training_options(CLI::App& app, Settings& settings) {
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
   add_output_options(app, settings, "the test file, or else of DATA");
   add_reading_options(app, settings);
+  add_missing_option(app, settings);
   add_run_options(app, settings);
   add_number(app, "--seed", settings.seed, "Of the methods that draw random numbers")
       ->group("Running");

@@ -81,7 +81,7 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   });
   const auto& model = trained.model;
   const auto& report = trained.report;
-  job.write(settings.model, [&] { return lm::to_text(model); });
+  job.save(model);
   job.write(settings.plot,
             [&] { return lm::plot_learning(report.losses, report.validation_losses); });
 
@@ -90,7 +90,7 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   describe(model, job.summary);
   describe(report, job.summary);
   job.test(Predictor{model, settings});
-  job.finish(std::cout);
+  job.finish();
 }
 
 void show_network(const lm::ModelFile& file, Job& job, const Settings& settings,
@@ -179,7 +179,7 @@ Command bp_command(CLI::App& program, Settings& settings) {
                                    "Columns of real numbers to predict, in place of a label");
   target->excludes("--label");
   add_probabilities(app, settings)->needs("--output")->excludes(target);
-  add_missing_option(app, settings);
+
   add_layout_options(app, settings);
   add_checkpoint_options(app, settings);
   app.add_flag("--measure-machine", request->measure_machine,

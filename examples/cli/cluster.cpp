@@ -85,21 +85,23 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
   });
   const auto& model = trained.model;
   const auto& report = trained.report;
-  job.write(settings.model, [&] { return lm::to_text(model); });
+  job.save(model);
   job.write(settings.plot, [&] { return lm::plot(model, report.sketch); });
 
   job.add(report, model.schema());
   describe(model, job.summary);
   describe(report, options, job.summary);
-  KnownClasses known;
-  known.add(data, report.labels);
-  known.report(context, job.summary, "");
+  job.attempt([&] {
+    KnownClasses known;
+    known.add(data, report.labels);
+    known.report(context, job.summary, "");
+  });
   if (settings.test.empty()) {
     job.write_numbers(settings.output, report.labels);
   } else {
     job.test(Predictor{model, settings});
   }
-  job.finish(std::cout);
+  job.finish();
 }
 
 void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings,
@@ -141,7 +143,7 @@ Command cluster_command(CLI::App& program, Settings& settings) {
   const auto options = std::make_shared<lm::ClusterOptions>();
   add_training_options(app, settings);
   add_plot_columns(app, settings);
-  add_missing_option(app, settings);
+
   add_table_option(app, settings);
   const auto device = std::make_shared<DeviceChoice>();
   add_device_option(app, *device);
@@ -177,7 +179,7 @@ Command devices_command(CLI::App& program, Settings& settings) {
             Job job{context, settings, {}, {}};
             job.summary.line("cpu", count(context.threads(), "thread"));
             list_devices(job.summary);
-            job.finish(std::cout);
+            job.finish();
           }};
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <lodemill/data/write.hpp>
 #include <lodemill/parallel/scores.hpp>
 #include <lodemill/policy/read.hpp>
 #include <map>
@@ -45,11 +46,16 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
 }
 
 std::string prediction_lines(const Predictor& predictor, const std::vector<lm::Label>& labels,
-                             const lm::RowMatrix& numbers) {
+                             const lm::RowMatrix& numbers, const fs::path& output) {
+  const auto ending = output.extension();
+  const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
+  const auto shown = [&](const std::string& name) {
+    return for_spreadsheet ? lm::csv_field(lm::printable(name)) : lm::printable(name);
+  };
   std::string text;
   for (lm::Index row = 0; row < std::max<lm::Index>(std::ssize(labels), numbers.rows()); ++row) {
     if (!labels.empty()) {
-      text += predictor.names_classes ? lm::printable(predictor.schema.classes.name(labels[row]))
+      text += predictor.names_classes ? shown(predictor.schema.classes.name(labels[row]))
                                       : std::to_string(labels[row]);
       text += '\t';
     }
@@ -82,7 +88,8 @@ lm::ReadOptions syntax_of(const lm::ReadOptions& options) {
   return {.header = options.header,
           .delimiter = options.delimiter,
           .format = options.format,
-          .encoding = options.encoding};
+          .encoding = options.encoding,
+          .skip = options.skip};
 }
 
 }  // namespace
@@ -116,6 +123,7 @@ lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
   spool_seconds_ += watch.lap();
   data.schema.classes.check();
   reading_notes_ = data.notes;
+  reading_warnings_ = data.warnings;
   return data;
 }
 
@@ -141,18 +149,46 @@ void Job::add(const lm::Report& report, const lm::Schema& schema) {
   summary.line("Time", fixed(seconds[0], 2) + " s to read and " + fixed(seconds[1], 2) +
                            " s to fit, on " + count(report.ranks, "rank") + " of " +
                            count(report.threads, "thread"));
+  for (const auto& warning : reading_warnings_) summary.warn(warning);
   for (const auto& warning : report.warnings) summary.warn(warning);
 }
 
-void Job::write(const std::string& path, const std::function<std::string()>& text) const {
-  context_.collectively([&] {
+bool Job::attempt(const std::function<void()>& step) {
+  try {
+    context_.collectively(step);
+    return true;
+  } catch (const lm::MpiError&) {
+    throw;
+  } catch (const lm::Error& error) {
+    failures_ += (failures_.empty() ? "" : "\nlodemill: ") + std::string{error.what()};
+    return false;
+  }
+}
+
+bool Job::write(const std::string& path, const std::function<std::string()>& text) {
+  return attempt([&] {
     if (context_.rank() == 0 && !path.empty()) lm::write_file(path, text());
   });
 }
 
-void Job::write_numbers(const std::string& path, std::span<const lm::Label> numbers) const {
+void Job::rescue(const std::function<std::string()>& text) {
+  std::error_code ignored;
+  for (const fs::path& folder : {fs::current_path(ignored), fs::temp_directory_path(ignored)}) {
+    std::string path = folder / "lodemill-model-XXXXXX.json";
+    if (context_.rank() != 0 || close(mkstemps(path.data(), 5)) != 0) continue;
+    try {
+      lm::write_file(path, text());
+      failures_ += "; the model was saved as " + path + " instead";
+      return;
+    } catch (const std::exception&) {
+      fs::remove(path, ignored);
+    }
+  }
+}
+
+void Job::write_numbers(const std::string& path, std::span<const lm::Label> numbers) {
   if (path.empty()) return;
-  context_.collectively([&] {
+  attempt([&] {
     std::string text;
     for (const lm::Label number : numbers) text += std::to_string(number) + '\n';
     OrderedOutput output{context_, path};
@@ -161,18 +197,19 @@ void Job::write_numbers(const std::string& path, std::span<const lm::Label> numb
   });
 }
 
-void Job::test(const Predictor& predictor) {
-  if (settings_.test.empty() && settings_.output.empty()) return;
+bool Job::test(const Predictor& predictor) {
+  if (settings_.test.empty() && settings_.output.empty()) return true;
   lm::File file = settings_.test.empty() ? training_file_ : lm::File{settings_.test};
   file.options = syntax_of(settings_.reading);
   file.options.labelled = !settings_.test.empty();
-  apply(predictor, file, settings_.output);
+  if (!attempt([&] { apply(predictor, file, settings_.output); })) return false;
   if (file.options.labelled && predictor.regresses() && !summary.json.contains("test_targets"))
     summary.line("Error", "unknown: " + lm::printable(settings_.test) + " lacks the targets");
   if (file.options.labelled && predictor.names_classes && !summary.json.contains("test_accuracy")) {
     summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
                                  lm::printable(predictor.schema.label) + '"');
   }
+  return true;
 }
 
 void Job::apply(const Predictor& predictor, const lm::File& file, const std::string& output) {
@@ -203,7 +240,7 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
         } else if (predictor.clusters) {
           known.add(batch, labels);
         }
-        if (lines) lines->write(prediction_lines(predictor, labels, numbers));
+        if (lines) lines->write(prediction_lines(predictor, labels, numbers, output));
       });
     });
     if (lines) lines->commit();
@@ -220,14 +257,14 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
   });
 }
 
-void Job::finish(std::ostream& stream) {
+void Job::finish(const std::string& stream) {
   summary.json["peak_memory_mb"] = lm::all_reduce<lm::Maximum>(context_.ranks(), peak_megabytes());
-  if (context_.rank() != 0) return;
-  stream << (settings_.json
-                 ? summary.json.dump(2, ' ', false, lm::Json::error_handler_t::replace) + '\n'
-                 : summary.text)
-         << std::flush;
-  if (!stream) throw lm::Error{"cannot write the summary"};
+  write(stream, [&] {
+    return settings_.json
+               ? summary.json.dump(2, ' ', false, lm::Json::error_handler_t::replace) + '\n'
+               : summary.text;
+  });
+  if (!failures_.empty()) throw lm::Error{failures_};
 }
 
 }  // namespace cli

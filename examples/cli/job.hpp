@@ -2,6 +2,7 @@
 
 #include <boost/mp11/algorithm.hpp>
 #include <functional>
+#include <lodemill/core/model_file.hpp>
 #include <lodemill/core/observer.hpp>
 #include <lodemill/core/report.hpp>
 #include <lodemill/data/dataset.hpp>
@@ -99,21 +100,40 @@ class Job {
   /// Adds what every trainer reports to the summary. Collective.
   void add(const lm::Report& report, const lm::Schema& schema);
 
-  /// Writes `text()` to `path` from the first rank, if a path was given. Collective.
-  void write(const std::string& path, const std::function<std::string()>& text) const;
+  /// Runs a step after training. If it fails, it returns false, the other steps still run, and
+  /// `finish` throws. Collective.
+  bool attempt(const std::function<void()>& step);
 
-  /// Writes all ranks' numbers to `path`, one a line, if a path was given. Collective.
-  void write_numbers(const std::string& path, std::span<const lm::Label> numbers) const;
+  /// Writes `text()` to `path` from the first rank, if a path was given, as an `attempt`. Returns
+  /// false if that fails. Collective.
+  bool write(const std::string& path, const std::function<std::string()>& text);
 
-  /// Does what `--test` and `--output` ask for. Collective.
-  void test(const Predictor& predictor);
+  /// Does what `--model` asks for, as an `attempt`. If that fails, it tries to `rescue` the model.
+  /// Collective.
+  template <class Model>
+  void save(const Model& model) {
+    const auto text = [&] { return lm::to_text(model); };
+    if (!write(settings_.model, text)) rescue(text);
+  }
+
+  /// Saves a model that would else be lost, under a new name in the working folder or the one for
+  /// temporary files. Collective.
+  void rescue(const std::function<std::string()>& text);
+
+  /// Writes all ranks' numbers to `path`, one a line, if a path was given, as an `attempt`.
+  /// Collective.
+  void write_numbers(const std::string& path, std::span<const lm::Label> numbers);
+
+  /// Does what `--test` and `--output` ask for, as an `attempt`. Returns false if that fails.
+  /// Collective.
+  bool test(const Predictor& predictor);
 
   /// Predicts each row of a file, scores those with a label, and writes to `output` if that is
   /// given. Collective.
   void apply(const Predictor& predictor, const lm::File& file, const std::string& output);
 
-  /// Prints the summary from the first rank. Collective.
-  void finish(std::ostream& stream);
+  /// Prints the summary from the first rank, and then throws if a step has failed. Collective.
+  void finish(const std::string& stream = "/dev/stdout");
 
   Summary summary;
 
@@ -123,6 +143,8 @@ class Job {
   lm::File training_file_;
   double spool_seconds_ = 0;  // And of reading, where the trainer did not.
   std::vector<std::string> reading_notes_;
+  std::vector<std::string> reading_warnings_;
+  std::string failures_;
 };
 
 }  // namespace cli

@@ -29,7 +29,7 @@ lm::Dataset rows_to_draw(const lm::Context& context, const lm::File& file,
   lm::Random random{lm::default_seed, context.rank()};
   lm::for_each_batch(context, file, model.schema(), [&](const lm::Dataset& batch) {
     for (lm::Index row = 0; row < batch.rows(); ++row) {
-      if (random.below(stride) == 0)
+      if (random.below(stride) == 0 && batch.y.at(row) != lm::no_label)
         own.push_back({{batch.x(row, features[0]), batch.x(row, features[1])}, batch.y.at(row)});
     }
   });
@@ -104,13 +104,17 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
     return Trainer<lm::LoaderPolicy<Loader>>{request.options}.train(context, file, job.progress());
   });
   const auto& model = trained.model;
-  job.write(settings.model, [&] { return lm::to_text(model); });
-  job.write(request.liblinear_model, [&] { return lm::to_liblinear(model); });
+  job.save(model);
+  if (!job.write(request.liblinear_model, [&] { return lm::to_liblinear(model); }) &&
+      settings.model.empty())
+    job.rescue([&] { return lm::to_text(model); });
   if (const auto features = lm::two_features(model); features && !settings.plot.empty()) {
-    const auto rows = rows_to_draw(context, file, model, *features, trained.report.rows);
-    std::span<const lm::LinearModel> history;
-    if constexpr (requires { trained.report.history; }) history = trained.report.history;
-    job.write(settings.plot, [&] { return lm::plot(model, rows, history); });
+    job.attempt([&] {
+      const auto rows = rows_to_draw(context, file, model, *features, trained.report.rows);
+      std::span<const lm::LinearModel> history;
+      if constexpr (requires { trained.report.history; }) history = trained.report.history;
+      job.write(settings.plot, [&] { return lm::plot(model, rows, history); });
+    });
   } else {
     job.write(settings.plot, [&] { return lm::plot(model); });
   }
@@ -128,7 +132,7 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
                      labels);
   }
   job.test(Predictor{model, settings});
-  job.finish(std::cout);
+  job.finish();
 }
 
 void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings,
@@ -166,7 +170,7 @@ void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options
   add_decision_values(app, settings)->needs("--output");
   add_path(app, "--liblinear-model", request.liblinear_model,
            "Save the model for liblinear-predict");
-  add_missing_option(app, settings);
+
   add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the rows")
       ->group("Running");
   add_path(app, "--index", request.index, "Keep the index of DATA here for the next run")

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <iostream>
+#include <lodemill/parallel/same_file.hpp>
 #include <memory>
 
 #include "commands.hpp"
@@ -30,6 +31,7 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
             Job job{context, settings, {settings.model, settings.data}, {settings.output}};
             const bool to_screen = settings.output.empty() && !settings.json;
             context.collectively([&] {
+              lm::require_same_file(context, settings.model);
               const lm::ModelFile file{settings.model};
               kind_of(file, settings.model)
                   .with_predictor(file, settings, [&](const Predictor& predictor) {
@@ -38,7 +40,7 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
                   });
             });
             job.summary.json["rows"] = job.summary.json["predicted_rows"];
-            job.finish(to_screen ? std::cerr : std::cout);
+            job.finish(to_screen ? "/dev/stderr" : "/dev/stdout");
           }};
 }
 
@@ -60,6 +62,7 @@ inline Command show_command(CLI::App& program, Settings& settings) {
         Job job{
             context, settings, {settings.model}, files.after({settings.plot, showing->graphviz})};
         context.collectively([&] {
+          lm::require_same_file(context, settings.model);
           const lm::ModelFile file{settings.model};
           if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
             throw lm::Error{"only a tree can be written with --graphviz"};
@@ -69,7 +72,7 @@ inline Command show_command(CLI::App& program, Settings& settings) {
           job.summary.json["kind"] = file.kind();
           kind_of(file, settings.model).show(file, job, settings, *showing);
         });
-        job.finish(std::cout);
+        job.finish();
       }};
 }
 

@@ -48,7 +48,7 @@ void describe(const lm::SomReport& report, Summary& summary) {
   describe_errors("", report.quantisation_error, report.topographic_error, summary);
 }
 
-void write_map(const lm::SomModel& model, const Job& job, const Settings& settings) {
+void write_map(const lm::SomModel& model, Job& job, const Settings& settings) {
   job.write(settings.plot, [&] { return lm::plot(model); });
   job.write(settings.map_files.planes, [&] { return lm::plot_planes(model); });
   job.write(settings.map_files.csv, [&] { return lm::to_csv(model); });
@@ -90,7 +90,7 @@ void test(const lm::SomModel& model, Job& job, const Settings& settings) {
     std::ranges::transform(matches, units.begin(), &lm::Match::best);
     return units;
   };
-  job.test(predictor);
+  if (!job.test(predictor)) return;
   tally = lm::combine(job.context(), tally);
   describe_errors("test_", tally.quantisation_error(), tally.topographic_error(), job.summary);
 }
@@ -108,7 +108,7 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
           {settings.data, settings.test, request.codebook},
           files.after({settings.model, settings.output, settings.checkpoint, settings.plot,
                        files.esom_file(".bm")})};
-  const lm::Dataset data = job.read_features({});
+  const lm::Dataset data = job.read_features(settings.reading.missing);
   if (!request.codebook.empty())
     options.codebook = read_codebook(context, request.codebook, data.schema);
   const auto trained = with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
@@ -116,7 +116,7 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
                                                                             job.progress());
   });
   const auto& model = trained.model;
-  job.write(settings.model, [&] { return lm::to_text(model); });
+  job.save(model);
   write_map(model, job, settings);
   if (!files.esom.empty()) {
     const auto units =
@@ -129,7 +129,7 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
   describe(trained.report, job.summary);
   settings.test.empty() ? job.write_numbers(settings.output, trained.report.units)
                         : test(model, job, settings);
-  job.finish(std::cout);
+  job.finish();
 }
 
 void with_map(const lm::ModelFile& file, const Settings& settings,

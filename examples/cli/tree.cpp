@@ -46,7 +46,7 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
   });
   const auto& model = trained.model;
   const auto& report = trained.report;
-  job.write(settings.model, [&] { return lm::to_text(model); });
+  job.save(model);
   job.write(settings.plot, [&] { return lm::plot(model); });
 
   job.add(report, model.schema());
@@ -62,7 +62,7 @@ void train(const lm::Context& context, const Settings& settings, lm::TreeOptions
   if (report.ranks > 1) job.summary.line("Layout", shape + ", records x attributes");
   describe(model, job.summary, 5);
   job.test(Predictor{model, settings});
-  job.finish(std::cout);
+  job.finish();
 }
 
 void show_tree(const lm::ModelFile& file, Job& job, const Settings& settings,

@@ -40,6 +40,11 @@ must_not_compile(BARE_POLICY "not a policy that this trainer takes")
 must_not_compile(WRONG_CLASS "TablePolicy takes Replicated")
 must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
 
+add_test(NAME compilers COMMAND Python3::Interpreter -B -m unittest -v test_compilers
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(compilers PROPERTIES TIMEOUT 400 COST 100 ENVIRONMENT
+  "CXX=${CMAKE_CXX_COMPILER};LODEMILL_INCLUDES=$<JOIN:$<TARGET_PROPERTY:lodemill-tests,INCLUDE_DIRECTORIES>,:>")
+
 # The target lodemill-headers compiles each header after none but the dependencies', which are
 # precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include

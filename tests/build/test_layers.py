@@ -51,3 +51,12 @@ class LayersTest(unittest.TestCase):
         self.assertTrue(models)
         for header in set().union(*map(reached_from, models)):
             self.assertNotIn(str(header.parent), ["parallel", "policy"], header)
+
+    def test_the_result_of_every_call_to_mpi_is_looked_at(self):
+        for header in HEADERS:
+            dropped = re.search(r"[;{})]\s*MPI_[A-Z][a-z_]+\(", code_of(header))
+            self.assertIsNone(dropped, header)
+
+    def test_only_one_header_depends_on_openmp(self):
+        users = [header.name for header in HEADERS if re.search("_OPENMP|omp ", code_of(header))]
+        self.assertEqual(users, ["thread_runtime.hpp"])

@@ -14,14 +14,14 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = pathlib.Path(folder.name)
 
-    def run_program(self, *arguments, ranks=None, status=0, stdin=b"", **how):
+    def run_program(self, *arguments, ranks=None, status=0, stdin=b"", timeout=120, **how):
         launcher = [*os.environ["LODEMILL_LAUNCHER"].split(), str(ranks)] if ranks else []
         result = subprocess.run(
             [*launcher, os.environ["LODEMILL"], *map(str, arguments)],
             cwd=self.folder,
             input=stdin,
             capture_output=True,
-            timeout=120,
+            timeout=timeout,
             **how,
         )
         self.assertEqual(result.returncode, status, result.stderr.decode())

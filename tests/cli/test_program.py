@@ -21,12 +21,12 @@ class ProgramConventionsTest(ProgramTest):
 
     def test_what_does_not_fit_the_model_is_said(self):
         self.write("a.csv", "zip,ok,y\n" + "1001,True,a\n1002,False,b\n" * 20)
-        self.write("b.csv", "zip,ok,y\n1001.0,TRUE,a\n,,\n# 1002,False,b\n1002.0,False,b.\n")
+        self.write("b.csv", "zip,ok,y\n1001.0,Maybe,a\n,,\n# 1002,False,b\n1002.0,False,b.\n")
         call = ["tree", "a.csv", "--categorical", "zip", "--test", "b.csv", "--output", "p.txt"]
         text, _ = self.run_program(*call, ranks=2)
         self.assertEqual(self.read("p.txt"), "a\nb\n")
         for words in [
-            'such as "TRUE"',
+            'such as "Maybe"',
             'such as "b."',
             "passed over, the first on line 3",
             "comments, the first on line 4",

@@ -1,3 +1,5 @@
+#include <lodemill/data/libsvm_check.hpp>
+
 #include <lodemill/data/libsvm.hpp>
 
 #include "support/support.hpp"
@@ -28,4 +30,30 @@ TEST_CASE("A libsvm value of any length, anywhere in its row, is what from_chars
       return ours.column == theirs.first && ours.value == theirs.second;
     }));
   }
+}
+
+TEST_CASE(
+    "the quick check of libsvm rows passes the usual ones, and none that the parser refuses") {
+  lm::Random random{5, 0};
+  std::vector<lm::detail::Pair> pairs;
+  int missed = 0;
+  int wrong = 0;
+  for (int trial = 0; trial < 60'000; ++trial) {
+    std::string row = "+1";
+    for (Index i = random.below(30), column = 0; i > 0; --i) {
+      column += 1 + random.below(Index{1} << random.below(16));
+      static constexpr std::array values = {"1",     "-0.25",  "5.", "12.3456789012345",
+                                            "1e-07", "-3.5E+2"};
+      row += lm::detail::concat(' ', column, ':', values[random.below(6)]);
+    }
+    missed += int{!lm::detail::has_plain_pairs(row)};
+    for (Index edits = 1 + random.below(2); edits > 0 && row.size() > 3; --edits) {
+      const Index place = 3 + random.below(std::ssize(row) - 3);
+      row.replace(place, random.below(3), random.below(3), "0199:: .-+eEx"[random.below(13)]);
+    }
+    if (lm::detail::has_plain_pairs(row))
+      wrong += int{error_of([&] { lm::detail::parse_libsvm_pairs(row, pairs); }) != "(no error)"};
+  }
+  CHECK(missed == 0);
+  CHECK(wrong == 0);
 }

@@ -38,3 +38,28 @@ TEST_CASE("classes do not depend on the order or the spelling of their names") {
   CHECK(lm::Classes::named({"10.5", "2.5"}) == lm::Classes{{"2.5", "10.5"}, {0, 1}});
   CHECK(lm::Classes::named({"yes", "no", "yes"}) == lm::Classes{{"no", "yes"}, {0, 1}});
 }
+
+TEST_CASE("Fortran's numbers are read, and words like them are not") {
+  using lm::detail::parse_number;
+  CHECK(parse_number("-1.5D+02") == -150);
+  CHECK(parse_number("1.d3") == 1000);
+  CHECK(parse_number("0.25-100") == 0.25e-100);
+  CHECK(parse_number("1.0+101") == 1e101);
+  for (const char* text : {"3d6", "10-100", "1.5-20", "1.5D", "D+00", "1.0+999", "1.2.3D0"})
+    CHECK(!parse_number(text));
+}
+
+TEST_CASE("only plain spellings of a whole number are one class") {
+  CHECK(lm::Classes::named({"1.10", "1.1"}).names == std::vector<std::string>{"1.1", "1.10"});
+  CHECK(lm::Classes::named({"007", "7", "1E2", "100"}).size() == 4);
+  CHECK(lm::Classes::named({"9223372036854775809", "9223372036854775810"}).size() == 2);
+  CHECK(lm::Classes::named({"1.000000e+00", "-1.000000e+00"}).labels ==
+        std::vector<lm::Label>{-1, 1});
+  const std::vector<std::string> names = {"1", "007", "7", "True", "a", "A", "9223372036854775809"};
+  lm::detail::NameMatcher match{names};
+  CHECK(match("1.000000e+00") == 0);
+  CHECK(match("+7.0") == 2);
+  CHECK(match("TRUE") == 3);
+  CHECK(match("A") == 5);
+  for (const char* name : {"07", "'a'", "9223372036854775810", "2"}) CHECK(!match(name));
+}

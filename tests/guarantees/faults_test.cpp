@@ -1,4 +1,5 @@
 #include <array>
+#include <boost/mpi/communicator.hpp>
 #include <set>
 #include <stdexcept>
 

@@ -127,3 +127,17 @@ TEST_CASE("A device that one rank lacks, or that is too small, is an error on al
   CHECK_ERROR("lower the `level`",
               lm::SparseGridClustering<>{{.device = small}}.fit(context, own.x));
 }
+
+TEST_CASE("Work is cut into launches of a bounded time, with the same labels", "[opencl]") {
+  const lm::Dataset points = lm::BlobGenerator{{.dimensions = 3, .clusters = 3}}({0, 2000});
+  const auto run = [&](double seconds) {
+    const lm::opencl::Device device{alone(), {.launch_seconds = seconds}};
+    const auto trained =
+        lm::SparseGridClustering<>{{.level = 5, .device = device}}.train(alone(), points.x);
+    return std::tuple{device.launches(), trained.report.labels, lm::to_text(trained.model)};
+  };
+  const auto [few, labels, model] = run(100);
+  const auto [many, same_labels, same_model] = run(1e-9);
+  CHECK((many > few || lm::opencl::devices().front().compute_units > 8));
+  CHECK((same_labels == labels && same_model == model));
+}

@@ -58,3 +58,24 @@ TEST_CASE("a grid's groups hold the ranks of one part", "[mpi]") {
   }
   CHECK_ERROR("does not fit", lm::Grid{context.ranks(), {context.size(), 2}});
 }
+
+TEST_CASE("staged transfers give what direct ones do", "[mpi]") {
+  const lm::Communicator ranks{MPI_COMM_WORLD};
+  const auto transfers = [&] {
+    std::vector<std::vector<int>> outgoing;
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      auto& values = outgoing.emplace_back((7 * rank + 31 * ranks.rank()) % 50);
+      std::iota(values.begin(), values.end(), 100 * ranks.rank());
+    }
+    lm::Parcels<int> incoming;
+    lm::all_to_all(ranks, outgoing, incoming);
+    std::vector<int> all(incoming.all().begin(), incoming.all().end());
+    const auto gathered = lm::all_gather(ranks, all);
+    all.assign(gathered.all().begin(), gathered.all().end());
+    lm::all_reduce<lm::Sum>(ranks, all);
+    return all;
+  };
+  const auto direct = transfers();
+  const lm::StagedTransfers staged{ranks, 64};
+  CHECK(transfers() == direct);
+}

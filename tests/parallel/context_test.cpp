@@ -1,3 +1,4 @@
+#include <boost/mpi/communicator.hpp>
 #include <lodemill/parallel/agreement.hpp>
 #include <lodemill/parallel/grid.hpp>
 #include <new>

@@ -31,7 +31,7 @@ TEST_CASE("CSV as users save it gives the clean file's rows", "[mpi]") {
   CHECK(read("a,b,y\n\"1\",5,6,u\n\"2\",7,8,v\n\"3\",7,8,v\n") == "a,b,y\n5,6,u\n7,8,v\n7,8,v\n");
   CHECK(read("# a b y\n1 2 0\n3 4 1\n") == "a,b,y\n1,2,0\n3,4,1\n");
   CHECK(read("g,y\nx|z,a\nz|w,b\nz|x,b\n") == "g,y\nx|z,a\nz|w,b\nz|x,b\n");
-  CHECK(read("3,a;b,a\n4,c;d,a\n") == "column 1,column 2,column 3\n3,a;b,a\n4,c;d,a\n");
+  CHECK(read("3,a;b,a\n4,c;d,a\n") == "column 1,column 2,column 3\n3,\"a;b\",a\n4,\"c;d\",a\n");
   CHECK(read("1,5;2,5\n3,5;4,5\n") == "column 1,column 2\n1.5,\"2,5\"\n3.5,\"4,5\"\n");
   CHECK(read("c y\nred a\n#ff0000 b\n") == "c,y\nred,a\n\"#ff0000\",b\n");
   CHECK(read("0,1,2,y\n.5,1,2,a\n") == "0,1,2,y\n0.5,1,2,a\n");
@@ -72,7 +72,8 @@ TEST_CASE("a bad CSV row is an error with its line and cause", "[mpi]") {
   CHECK_HAS("data:42: the header is repeated",
             read(repeat(2, "c,y\n" + repeat(20, "red,a\nblue,b\n"))));
   CHECK_HAS("thousands separator", read("price;y\n950;a\n1.200;b\n"));
-  CHECK_HAS("data:1: this line has one field", read("Title\n1,2,a\n3,4,b\n5,6,a\n"));
+  CHECK_HAS("data:1: the row has 1 field, where 3 are expected; the table seems to begin on line 2",
+            read("Title\n1,2,a\n3,4,b\n5,6,a\n"));
   std::string gaps = "x,y\n";
   for (int row = 0; row < 10; ++row) gaps += ".,a\n.,b\n" + std::to_string(row) + ",a\n";
   CHECK_HAS("data:2: column \"x\": \".\" is not a number", read(gaps));

@@ -31,3 +31,11 @@ TEST_CASE("a bad libsvm row is an error with its line and cause", "[mpi]") {
   CHECK_HAS("data:4: \"99999999999:1\": an index is", read(start + "1 99999999999:1\n"));
   CHECK_HAS("has no columns to name", read(start, {.label = 2}));
 }
+
+TEST_CASE("libsvm rows need no label where none is wanted", "[mpi]") {
+  const Reading read;
+  CHECK(read("0:1 2:3\n1:2\n", {.labelled = false}) == "1,0,3\n0,2,0\n");
+  CHECK_HAS("data:1: the row has no label", read("0:1 2:3\n1:2\n"));
+  const auto schema = read.schema_of("1 0:1\n2 2:1\n");
+  CHECK(read("0:1 2:3\n2 1:2\n", {}, &schema) == "1,0,3,\n0,2,0,2\n");
+}

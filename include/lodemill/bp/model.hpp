@@ -125,6 +125,7 @@ class Network {
   /// For each row, the probability of each class. Throws unless the output is a softmax or
   /// sigmoids.
   [[nodiscard]] RowMatrix probabilities(const Features& x) const {
+    const detail::MaskedTraps masked;
     require_classes();
     if (const auto last = layers().back().activation;
         last != Activation::softmax && last != Activation::sigmoid)
@@ -212,6 +213,7 @@ class Network {
 
   template <class Use>
   void for_each_row(const Features& x, Use use) const {
+    const detail::MaskedTraps masked;
     x.check();
     if (!schema().sparse) detail::require_width(x, schema());
     Scratch scratch{widest_};
@@ -227,6 +229,7 @@ class Network {
 
   template <DenseRow Row>
   std::span<const double> propagate_one(const Row& row, Scratch& scratch) const {
+    const detail::MaskedTraps masked;
     const auto width = static_cast<Index>(row.size());
     require_trained();
     if (!schema().sparse) detail::require_width(width, schema());

@@ -148,15 +148,15 @@ class BpTraining {
       if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
       const double fraction =
           static_cast<double>(report_.epochs) / static_cast<double>(regimen_.epochs);
-      const auto checkpoint = [&](bool last) {
-        checkpoints_.after_epoch(last,
+      const auto checkpoint = [&](Stage stage) {
+        checkpoints_.after_epoch(stage, report_,
                                  [&](const PutArray& put) { store(put, shard, descent, best); });
       };
-      checkpoint(!has_more());
+      checkpoint(has_more() ? Stage::running : Stage::finished);
       report_.stopped = should_stop(context_.ranks(), observer_,
                                     {"epoch", report_.epochs, fraction, report_.losses.back()}) &&
                         has_more();
-      if (report_.stopped) checkpoint(true);
+      if (report_.stopped) checkpoint(Stage::stopped);
     }
     if (best) descent = std::move(*best);
     // The last step has no later loss to show what it did.

@@ -199,11 +199,12 @@ class TrainingData {
     std::vector<Index> counts(parts_.schema.classes.size());
     for (const Index row : training) ++counts[parts_.schema.classes.index(data_.y[row])];
     all_reduce<Sum>(context_.ranks(), counts);
-    if (looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
+    if (data_.label_objection.empty() &&
+        looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
       fail(
           "nearly every row has a label of its own; to predict real numbers, name their CSV "
           "columns in the `target` option");
-    require_learnable(parts_.schema, counts);
+    require_learnable(parts_.schema, counts, data_.label_objection);
     report.warnings = class_warnings(parts_.schema, counts);
   }
 

@@ -77,6 +77,7 @@ class Density {
   template <class Coordinate>
   [[nodiscard]] std::vector<double> at(Index count, int threads,
                                        const Coordinate& coordinate) const {
+    const detail::MaskedTraps masked;
     using detail::HatWalk;
     if (coefficients_.empty()) detail::fail("the density has not been estimated");
     std::vector<double> values(count);
@@ -95,6 +96,7 @@ class Density {
 
   /// The density of some different columns alone, in rising order, with the others integrated out.
   [[nodiscard]] Density marginal(std::vector<Index> columns) const {
+    const detail::MaskedTraps masked;
     std::ranges::sort(columns);
     std::vector<Bounds> bounds;
     for (const Index column : columns) bounds.push_back(bounds_.at(column));

@@ -62,6 +62,7 @@ class ClusterModel {
         representatives_{std::move(representatives)},
         sizes_{std::move(sizes)},
         means_{std::move(means)} {
+    const detail::MaskedTraps masked;
     check();
     tree_ = detail::numbered_tree(metric_, representatives_.values);
   }
@@ -69,6 +70,7 @@ class ClusterModel {
   /// For each row, the cluster of the nearest representative, or `noise` if that is noise or out of
   /// its cluster's reach.
   [[nodiscard]] std::vector<Label> predict(const Features& x) const {
+    const detail::MaskedTraps masked;
     require_fit(x);
     std::vector<Label> labels(x.rows());
     std::vector<double> values;
@@ -96,6 +98,7 @@ class ClusterModel {
   /// The cluster of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   template <DenseRow Row>
   [[nodiscard]] Label predict_one(const Row& row) const {
+    const detail::MaskedTraps masked;
     require_fit(Features{});
     detail::require_width(static_cast<Index>(row.size()), schema_);
     std::array<double, detail::max_dimensions> point{};

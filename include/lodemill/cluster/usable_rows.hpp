@@ -17,22 +17,24 @@ class UsableRows {
  public:
   /// Collective.
   UsableRows(const Communicator& ranks, Dataset data) {
+    data.check();
+    const auto labelled = RowFilter::labelled(data);
     // Labels only score a clustering. The model keeps their column's name, to pass over it.
     data.y.clear();
     data.schema.classes = {};
-    data = unify(ranks, std::move(data));
+    data = with_numbers_only(unify(ranks, std::move(data)), "clustering");
     x = data.x;
     schema = std::move(data.schema);
     schema.missing = schema.missing.value_or(Missing::error);
     static_cast<void>(SparseGrid{schema.width, 1});
     if (x.sparse() != nullptr) x = copy([](Index /*row*/) { return true; });
-    given_ = x.rows();
-    const auto complete = check_values(ranks.rank());
+    auto complete = check_values(ranks.rank());
+    for (Index row = 0; row < x.rows(); ++row) complete[row] = complete[row] && labelled.keeps(row);
     number_rows(ranks);
     if (schema.missing != Missing::error) {
       means = sample_means(ranks);
-      if (schema.missing == Missing::drop) kept_ = complete;
-      x = copy([&](Index row) { return kept_.empty() || kept_[row]; });
+      if (schema.missing == Missing::drop) kept_ = RowFilter{std::move(complete)};
+      x = copy([&](Index row) { return kept_.keeps(row); });
       dropped = rows;
       number_rows(ranks);
       dropped -= rows;
@@ -44,12 +46,7 @@ class UsableRows {
   /// Given the labels of the rows in `x`, those of the rows that were given. A dropped one is
   /// noise.
   [[nodiscard]] std::vector<Label> with_dropped(std::vector<Label> labels) const {
-    if (kept_.empty()) return labels;
-    std::vector<Label> all(given_, noise);
-    for (Index row = 0, next = 0; row < given_; ++row) {
-      if (kept_[row]) all[row] = labels[next++];
-    }
-    return all;
+    return kept_.expand(std::move(labels), noise);
   }
 
   Features x;
@@ -71,11 +68,6 @@ class UsableRows {
   [[nodiscard]] std::vector<bool> check_values(int rank) const {
     std::vector<bool> complete(x.rows(), true);
     for (Index column = 0; column < schema.width; ++column) {
-      if (schema.categorical(column)) {
-        fail("column ", quote(schema.name(column)),
-             " holds categories, but clustering needs numbers; ",
-             "name it in the `label` or the `ignore` option");
-      }
       for (Index row = 0; row < x.rows(); ++row) {
         const double value = x(row, column);
         if (std::abs(value) <= max_coordinate) continue;
@@ -117,8 +109,7 @@ class UsableRows {
     return Features{std::move(columns)};
   }
 
-  Index given_ = 0;
-  std::vector<bool> kept_;  // Empty if all are.
+  RowFilter kept_;
 };
 
 }  // namespace lodemill::detail

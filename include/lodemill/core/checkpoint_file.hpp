@@ -51,7 +51,8 @@ class RecordReader {
     std::string start(checkpoint_magic.size(), '\0');
     place_ = file_.read(start);
     if (!start.starts_with(checkpoint_magic.substr(0, checkpoint_magic.size() - 2)))
-      fail(name_, ": this is not a checkpoint");
+      fail(name_,
+           ": this is not a checkpoint, and is left as it is; name another `checkpoint` file");
     require(place_ == std::ssize(start));
     if (start != checkpoint_magic) fail(name_, ": the checkpoint needs a newer lodemill");
     size_ = static_cast<Index>(std::filesystem::file_size(path));

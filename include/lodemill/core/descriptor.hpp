@@ -1,10 +1,13 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +17,30 @@
 #include "lodemill/core/index.hpp"
 
 namespace lodemill::detail {
+
+/// Where a chain of symbolic links ends. It ends early at one of the process's own descriptors,
+/// such as /dev/stdout or /proc/self/fd/3, whose link may name no file, or a file that has moved.
+struct LinkTarget {
+  explicit LinkTarget(const std::filesystem::path& start) : path{std::filesystem::absolute(start)} {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    constexpr int most_links = 40;
+    for (int links = 0; links < most_links; ++links) {
+      for (const char* folder : {"/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"}) {
+        const std::string name = path.filename();
+        int number = 0;
+        if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc{} &&
+            (path.parent_path() == folder || fs::equivalent(path.parent_path(), folder, ignored)))
+          descriptor = number;
+      }
+      if (descriptor || !fs::is_symlink(path, ignored)) return;
+      path = path.parent_path() / fs::read_symlink(path);
+    }
+  }
+
+  std::filesystem::path path;
+  std::optional<int> descriptor;
+};
 
 /// An open file whose operations finish or throw an `Error` that names it.
 class Descriptor {
@@ -27,6 +54,21 @@ class Descriptor {
 
   static Descriptor open(const std::filesystem::path& path, int flags, std::string name) {
     return {::open(path.c_str(), flags | O_CLOEXEC, 0666), std::move(name)};
+  }
+
+  /// Shares the position and the mode of one of the process's descriptors.
+  static Descriptor duplicate(int number, std::string name) {
+    return {fcntl(number, F_DUPFD_CLOEXEC, 0), std::move(name)};
+  }
+
+  /// For reading in order. Standard input goes on from where it stands, as does any inherited pipe
+  /// or socket: to open it again would rewind a file, and fail on a socket.
+  static Descriptor open_input(const std::filesystem::path& path) {
+    std::error_code ignored;
+    const auto own = path.empty() ? std::nullopt : LinkTarget{path}.descriptor;
+    return own && (*own == STDIN_FILENO || !std::filesystem::is_regular_file(path, ignored))
+               ? duplicate(*own, path.string())
+               : open(path, O_RDONLY, path.string());
   }
 
   Descriptor(Descriptor&& other) noexcept { *this = std::move(other); }
@@ -45,13 +87,14 @@ class Descriptor {
 
   /// Reads the next bytes, and returns how many: 0 at the end.
   [[nodiscard]] Index read(std::span<char> bytes) const {
-    return retry([&] { return ::read(number_, bytes.data(), bytes.size()); });
+    return retry(POLLIN, [&] { return ::read(number_, bytes.data(), bytes.size()); });
   }
 
   /// Fills `bytes` from `offset`. Thread-safe.
   void read_at(Index offset, std::span<char> bytes) const {
     while (!bytes.empty()) {
-      const Index count = retry([&] { return pread(number_, bytes.data(), bytes.size(), offset); });
+      const Index count =
+          retry(POLLIN, [&] { return pread(number_, bytes.data(), bytes.size(), offset); });
       if (count == 0) fail(name_, ": the file shrank while it was being read");
       bytes = bytes.subspan(count);
       offset += count;
@@ -60,7 +103,8 @@ class Descriptor {
 
   void write(std::string_view bytes) const {
     while (!bytes.empty()) {
-      bytes.remove_prefix(retry([&] { return ::write(number_, bytes.data(), bytes.size()); }));
+      bytes.remove_prefix(
+          retry(POLLOUT, [&] { return ::write(number_, bytes.data(), bytes.size()); }));
     }
   }
 
@@ -71,11 +115,14 @@ class Descriptor {
  private:
   [[noreturn]] void failed() const { fail(name_, ": ", system_reason()); }
 
+  /// An inherited descriptor may be non-blocking, and is then waited for until `ready`.
   template <class Call>
-  [[nodiscard]] Index retry(Call call) const {
+  [[nodiscard]] Index retry(short ready, Call call) const {
     for (;;) {
       if (const Index result = call(); result >= 0) return result;
-      if (errno != EINTR) failed();
+      if (errno != EINTR && errno != EAGAIN) failed();
+      pollfd waiting{number_, ready, 0};
+      poll(&waiting, 1, -1);
     }
   }
 

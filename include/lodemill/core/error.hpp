@@ -12,6 +12,8 @@
 #include <system_error>
 #include <type_traits>
 
+#include "lodemill/core/floating_point.hpp"
+
 namespace lodemill {
 
 /// What the library throws. A collective call throws it on every rank, with one message.

@@ -31,7 +31,7 @@ class ModelFile {
  public:
   /// Throws an `Error` that names the file if it is not a model file of a known version.
   explicit ModelFile(const std::filesystem::path& path) : name_{path.string()} {
-    const auto file = detail::Descriptor::open(path, O_RDONLY, name_);
+    const auto file = detail::Descriptor::open_input(path);
     std::string text;
     std::string piece(std::size_t{1} << 16U, '\0');
     while (const Index count = file.read(piece)) {
@@ -58,6 +58,7 @@ class ModelFile {
   /// Throws an `Error` that names the file if it holds another kind of model, or a damaged one.
   template <Storable Model>
   [[nodiscard]] Model get() const {
+    const detail::MaskedTraps masked;
     if (kind() != Model::kind) {
       detail::fail(name_, ": holds a model of kind ", detail::quote(kind()), ", not ",
                    detail::quote(Model::kind));

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lodemill/core/floating_point.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
@@ -43,6 +44,7 @@ class Observer {
   }
 
   Verdict operator()(const Progress& progress) const {
+    const detail::HostTraps traps;
     return callable_ ? callable_(progress) : Verdict::proceed;
   }
 

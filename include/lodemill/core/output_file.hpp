@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/xattr.h>
+
 #include <sys/stat.h>
 
 #include <chrono>
@@ -16,8 +18,9 @@ namespace lodemill {
 /// A file that appears whole or not at all: the text goes to a draft beside it, which `commit`
 /// renames. Until then, and after any failure, an older file of that name stays as it was.
 ///
-/// A link is followed, and an older file's permissions are kept. A pipe, a device or the
-/// standard output cannot be replaced, and is written to directly.
+/// A link is followed. An older file keeps its permissions and its group, and the constructor
+/// throws if it is read-only or may not be replaced. A pipe, a device or one of the process's
+/// descriptors, such as /dev/stdout, is written to directly, from where it stands.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path) : name_{"cannot write " + path.string()} {
@@ -25,17 +28,19 @@ class OutputFile {
     std::error_code error;
     const auto status = fs::status(path, error);
     if (!fs::status_known(status)) detail::fail(name_, ": ", error.message());
-    if (path == "/dev/stdout" || path == "/dev/stderr") {
-      file_ = {fcntl(path == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0),
-               name_};
+    const detail::LinkTarget target{path};
+    if (target.descriptor) {
+      file_ = detail::Descriptor::duplicate(*target.descriptor, name_);
+      if ((fcntl(file_.number(), F_GETFL) & O_ACCMODE) == O_RDONLY)
+        detail::fail(name_, ": it is open only for reading");
       return;
     }
     if (fs::exists(status) && !fs::is_regular_file(status)) {
       file_ = detail::Descriptor::open(path, O_WRONLY, name_);
       return;
     }
-    for (target_ = fs::absolute(path); fs::is_symlink(target_, error);)
-      target_ = target_.parent_path() / fs::read_symlink(target_);
+    target_ = target.path;
+    if (fs::exists(status)) require_replaceable();
     draft_ = target_.parent_path() /
              detail::concat(".lodemill-", getpid(), '-',
                             std::chrono::system_clock::now().time_since_epoch().count());
@@ -46,7 +51,7 @@ class OutputFile {
     named_ = unnamed < 0;
     file_ = named_ ? detail::Descriptor::open(draft_, O_WRONLY | O_CREAT | O_EXCL, name_)
                    : detail::Descriptor{unnamed, name_};
-    if (fs::exists(status)) fchmod(file_.number(), static_cast<mode_t>(status.permissions()));
+    if (fs::exists(status)) copy_access();
   }
 
   OutputFile(const OutputFile&) = delete;
@@ -73,6 +78,36 @@ class OutputFile {
   }
 
  private:
+  /// Renaming asks only the folder, so the file's own protection is checked here.
+  void require_replaceable() const {
+    struct statx status {};
+    statx(AT_FDCWD, target_.c_str(), 0, STATX_MODE, &status);
+    if ((status.stx_mode & 0222U) == 0) detail::fail(name_, ": the file is read-only");
+    if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0)
+      detail::fail(name_, ": ", detail::system_reason());
+    constexpr std::uint64_t mount_root = 0x2000;  // STATX_ATTR_MOUNT_ROOT, since Linux 5.8.
+    if ((status.stx_attributes & mount_root) != 0)
+      detail::fail(name_, ": the file is a mount point, and cannot be replaced; mount its folder");
+    // Linux asks whether an entry may be removed before it sees that this one is no folder.
+    if (rmdir(target_.c_str()) != 0 && errno == EPERM)
+      detail::fail(name_, ": the file may not be replaced; in a sticky folder, only its owner may");
+  }
+
+  /// Gives the draft the old file's owner, group and permissions, as far as the process may. What
+  /// was granted to the old group is never granted to another.
+  void copy_access() const {
+    struct stat old {};
+    if (stat(target_.c_str(), &old) != 0) return;
+    const int draft = file_.number();
+    const bool same_group = fchown(draft, old.st_uid, old.st_gid) == 0 ||
+                            fchown(draft, static_cast<uid_t>(-1), old.st_gid) == 0;
+    const mode_t as_others = (old.st_mode & 0707U) | (old.st_mode & old.st_mode << 3U & 0070U);
+    fchmod(draft, same_group ? old.st_mode & 0777U : as_others);
+    constexpr const char* acl = "system.posix_acl_access";
+    std::string entries(std::size_t{1} << 16U, '\0');
+    const auto size = getxattr(target_.c_str(), acl, entries.data(), entries.size());
+    if (same_group && size > 0) fsetxattr(draft, acl, entries.data(), size, 0);
+  }
   std::string name_;
   std::filesystem::path target_;
   std::filesystem::path draft_;

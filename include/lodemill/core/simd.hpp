@@ -19,10 +19,10 @@ inline constexpr Index vector_bytes = 16;
 #endif
 
 /// The compiler's vector of the processor's width.
-template <class T>
+template <class T, Index Bytes = vector_bytes>
 struct Simd {
-  using Vector [[gnu::vector_size(vector_bytes)]] = T;
-  static constexpr Index lanes = vector_bytes / sizeof(T);
+  using Vector [[gnu::vector_size(Bytes)]] = T;
+  static constexpr Index lanes = Bytes / sizeof(T);
 
   [[gnu::always_inline]] static Vector load(const T* values) {
     Vector vector;
@@ -53,7 +53,13 @@ struct Simd {
   template <int First, class Any, int... Lane>
   [[gnu::always_inline]] static auto lanes_from(Any low, Any high,
                                                 std::integer_sequence<int, Lane...> /*count*/) {
+#if __has_builtin(__builtin_shufflevector)
     return __builtin_shufflevector(low, high, (First + Lane)...);
+#else
+    constexpr int size = sizeof low / sizeof(T);
+    using Run = typename Simd<T, sizeof...(Lane) * sizeof(T)>::Vector;
+    return Run{(First + Lane < size ? low : high)[(First + Lane) % size]...};
+#endif
   }
 
   [[gnu::always_inline]] static T fold(const auto vector, auto combine) {
@@ -109,6 +115,31 @@ template <class T, class Vector>
 #else
   std::uint64_t bits = 0;
   for (Index i = 0; i < Simd<float>::lanes; ++i) bits |= std::uint64_t{a[i] <= b[i]} << i;
+  return bits;
+#endif
+}
+
+/// A bit for each of the 64 bytes at `text` that is from `low` to `high`.
+[[gnu::always_inline]] inline std::uint64_t bytes_within(const char* text, char low, char high) {
+  const auto span = static_cast<unsigned char>(high - low);
+#if defined(__AVX512BW__)
+  const auto bytes = Simd<unsigned char>::load(reinterpret_cast<const unsigned char*>(text)) -
+                     static_cast<unsigned char>(low);
+  return _mm512_cmple_epu8_mask(__m512i(bytes), _mm512_set1_epi8(static_cast<char>(span)));
+#else
+  std::uint64_t bits = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+  for (int first = 0; first < 64; first += 16) {
+    const auto bytes =
+        Simd<unsigned char, 16>::load(reinterpret_cast<const unsigned char*>(text + first));
+    const auto within = bytes - static_cast<unsigned char>(low) <= span;
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(__m128i(within))) << first;
+  }
+#else
+  for (int i = 0; i < 64; ++i)
+    bits |= std::uint64_t{static_cast<unsigned char>(text[i] - low) <= span} << i;
+#endif
   return bits;
 #endif
 }

@@ -1,9 +1,5 @@
 #pragma once
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <atomic>
 #include <exception>
 #include <functional>
@@ -11,6 +7,7 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
+#include "lodemill/core/thread_runtime.hpp"
 
 namespace lodemill::detail {
 
@@ -19,11 +16,10 @@ namespace lodemill::detail {
 class Team {
  public:
   /// OpenMP may grant fewer than `wanted`, such as within a parallel region of the host program.
-  explicit Team([[maybe_unused]] int wanted) {
-#ifdef _OPENMP
-#pragma omp parallel num_threads(wanted)
-    if (omp_get_thread_num() == 0) size_ = omp_get_num_threads();
-#endif
+  explicit Team(int wanted) {
+    fork_join(wanted, [&](int member, int members) {
+      if (member == 0) size_ = members;
+    });
   }
 
   [[nodiscard]] int size() const { return size_; }
@@ -41,12 +37,7 @@ class Team {
         if (!failed_.exchange(true)) failure = std::current_exception();
       }
     };
-#ifdef _OPENMP
-#pragma omp parallel num_threads(size_)
-    work(omp_get_thread_num(), omp_get_num_threads());
-#else
-    work(0, 1);
-#endif
+    fork_join(size_, std::cref(work));
     if (failure) std::rethrow_exception(failure);
   }
 

@@ -8,6 +8,7 @@
 
 #include "lodemill/core/index.hpp"
 #include "lodemill/core/spill.hpp"
+#include "lodemill/core/thread_runtime.hpp"
 
 namespace lodemill {
 
@@ -17,15 +18,14 @@ namespace lodemill {
 /// If tasks throw, the exception of the lowest one is rethrown, as a plain loop would have it.
 inline void parallel_for(int threads, Index tasks, const std::function<void(Index, int)>& body) {
   std::atomic<Index> next_task = 0;
-  std::atomic<int> next_thread = 0;
+
   std::mutex failure_lock;
   std::exception_ptr failure;
   Index failed_task = tasks;
 
   const auto spill = detail::SpillScope::current();
-  const auto work = [&] {
+  const auto work = [&](int thread, int /*threads*/) {
     const detail::SpillScope scope{spill};
-    const int thread = next_thread++;
     for (Index task = next_task++; task < tasks; task = next_task++) {
       try {
         body(task, thread);
@@ -41,14 +41,7 @@ inline void parallel_for(int threads, Index tasks, const std::function<void(Inde
     }
   };
 
-  if (threads > 1 && tasks > 1) {
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-#endif
-    work();
-  } else {
-    work();
-  }
+  detail::fork_join(tasks > 1 ? threads : 1, std::cref(work));
   if (failure) std::rethrow_exception(failure);
 }
 

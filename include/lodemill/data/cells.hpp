@@ -5,18 +5,57 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/json.hpp"
+#include "lodemill/data/names.hpp"
 #include "lodemill/data/number.hpp"
 
 namespace lodemill::detail {
 
-inline bool is_missing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 10> marks = {"",     "?",   "NA",  "N/A",  "n/a",
-                                                             "#N/A", "NaN", "nan", "null", "NULL"};
-  return cell.size() <= 4 && std::ranges::find(marks, cell) != marks.end();
-}
+/// Tells which cells stand for a missing value. An empty one always does.
+class MissingMarks {
+ public:
+  /// The usual marks.
+  MissingMarks() = default;
+
+  /// These instead. A number matches by its value.
+  explicit MissingMarks(std::vector<std::string> marks) : chosen_{std::move(marks)} {
+    for (const auto& mark : *chosen_) {
+      if (const auto number = parse_number(mark)) numbers_.push_back(*number);
+    }
+  }
+
+  /// In a column of categories or classes. Quotes make a word of a usual mark that is all letters:
+  /// "NA" may be North America.
+  [[nodiscard]] bool among_words(std::string_view cell, bool quoted = false) const {
+    static constexpr std::array<std::string_view, 4> signs = {"?", "N/A", "n/a", "#N/A"};
+    static constexpr std::array<std::string_view, 5> words = {"NA", "NaN", "nan", "null", "NULL"};
+    if (cell.empty()) return true;
+    if (!chosen_) return cell.size() <= 4 && (has(signs, cell) || (!quoted && has(words, cell)));
+    return has(*chosen_, cell) || (!numbers_.empty() && has(numbers_, parse_number(cell)));
+  }
+
+  /// In a column of numbers, where more words can mean nothing else.
+  [[nodiscard]] bool among_numbers(std::string_view cell) const {
+    static constexpr std::array<std::string_view, 10> words = {
+        "nan", "-nan", "+nan", "-nan(ind)", "na", "n/a", "<na>", "none", "null", "\\n"};
+    return among_words(cell) || (!chosen_ && cell.size() <= 9 && has(words, lower_case(cell)));
+  }
+
+  [[nodiscard]] bool is_mark(double value) const {
+    return !numbers_.empty() && has(numbers_, value);
+  }
+
+ private:
+  static bool has(const auto& list, const auto& item) {
+    return std::find(list.begin(), list.end(), item) != list.end();
+  }
+
+  std::optional<std::vector<std::string>> chosen_;
+  std::vector<double> numbers_;
+};
 
 /// Whether a writer meant `cell` as a quantity, though perhaps as in `1,234.5`, `$12` or `12%`.
 /// A column of these must not silently become categories.
@@ -57,6 +96,15 @@ inline std::optional<double> parse_cell(std::string_view cell, char point) {
   std::string dotted{cell};
   std::ranges::replace(dotted, ',', '.');
   return parse_number(dotted);
+}
+
+/// Whether a spreadsheet would run a cell as a formula. An apostrophe before it keeps it text, and
+/// readers take one off again; so a cell that has some already counts too. Numbers, and a lone
+/// sign, are harmless.
+inline bool looks_like_formula(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of("' \t\r\n"), cell.size()));
+  return cell.size() > 1 && std::string_view{"=+-@"}.find(cell.front()) != std::string_view::npos &&
+         !parse_cell(cell, ',') && !parse_number(cell);
 }
 
 inline void require_utf8(std::string_view text) {

@@ -22,16 +22,16 @@ struct ClassWeights {
   /// The weight of each class, given how many rows it has. Throws on a name that is no class.
   [[nodiscard]] std::vector<double> of(const Classes& classes, std::span<const Index> rows) const {
     std::vector<double> weights(classes.size(), 1);
-    const auto places = classes.places();
+    detail::NameMatcher match{classes.names};
     for (const auto& [name, weight] : by_name) {
-      const auto found = places.find(detail::class_key(name));
-      if (found == places.end()) {
+      const auto place = match(name);
+      if (!place) {
         detail::fail("a weight is given for ", detail::quote(name), ", but that is not a class");
       }
       if (!(weight >= 1e-9 && weight <= 1e9)) {
         detail::fail("the weight of class ", detail::quote(name), " must be from 1e-9 to 1e9");
       }
-      weights[found->second] = weight;
+      weights[*place] = weight;
     }
     if (!balanced) return weights;
     double total = 0;

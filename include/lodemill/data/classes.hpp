@@ -14,6 +14,7 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
+#include "lodemill/data/names.hpp"
 #include "lodemill/data/number.hpp"
 
 namespace lodemill {
@@ -26,50 +27,44 @@ inline constexpr Label no_label = std::numeric_limits<Label>::min();
 
 inline constexpr Index max_classes = 65'535;
 
-namespace detail {
-
-/// What the spellings of one class have in common: `1`, `+1` and `1.0` all give "1".
-inline std::string class_key(std::string_view name) {
-  if (const auto whole = parse_integer<Label>(name)) return concat(*whole);
-  const auto number = parse_number(name);
-  if (!number) return std::string{name};
-  const bool whole = std::abs(*number) < 0x1p63 && std::trunc(*number) == *number;
-  return whole ? concat(static_cast<Label>(*number)) : concat(*number);
-}
-
-}  // namespace detail
-
 /// The classes of a data set or a model: the name of each, and its label.
 struct Classes {
   std::vector<std::string> names = {};
   std::vector<Label> labels = {};  ///< Rising. A `Dataset` fills in 0, 1, 2... if there are none.
 
-  /// The classes that `spellings` name, whatever their order. Whole numbers are their own labels;
-  /// other names are sorted, and numbered from 0.
+  /// The classes that `spellings` name, whatever their order. Different whole numbers are their own
+  /// labels; other names are sorted, and numbered from 0.
   static Classes named(const std::vector<std::string>& spellings) {
     std::map<std::string, std::string> shortest;
-    bool numeric = true;
-    bool whole = true;
     for (const auto& spelling : spellings) {
-      auto& [key, name] = *shortest.try_emplace(detail::class_key(spelling), spelling).first;
+      auto& name = shortest.try_emplace(detail::class_key(spelling), spelling).first->second;
       if (std::pair{spelling.size(), spelling} < std::pair{name.size(), name}) name = spelling;
-      numeric = numeric && detail::parse_number(key);
-      whole = whole && detail::parse_integer<Label>(key);
-    }
-    std::vector<std::pair<std::string, std::string>> sorted(shortest.begin(), shortest.end());
-    const auto value = [](const auto& entry) { return detail::parse_number(entry.first); };
-    const auto label = [](const auto& entry) { return detail::parse_integer<Label>(entry.first); };
-    if (whole) {
-      std::ranges::sort(sorted, {}, label);
-    } else if (numeric) {
-      std::ranges::stable_sort(sorted, {}, value);
     }
     Classes classes;
-    for (const auto& entry : sorted) {
-      classes.labels.push_back(whole ? label(entry).value_or(0) : classes.size());
-      classes.names.push_back(entry.second);
+    std::map<Label, std::string> by_value;
+    for (const auto& [key, name] : shortest) {
+      classes.labels.push_back(classes.size());
+      classes.names.push_back(name);
+      if (const auto value = whole_value(name)) by_value.emplace(*value, name);
+    }
+    if (by_value.size() == shortest.size()) {
+      classes = {};
+      for (const auto& [label, name] : by_value) {
+        classes.labels.push_back(label);
+        classes.names.push_back(name);
+      }
+    } else if (const auto value =
+                   [](const std::string& name) { return detail::parse_number(name); };
+               std::ranges::all_of(classes.names, &std::optional<double>::has_value, value)) {
+      std::ranges::stable_sort(classes.names, {}, value);
     }
     return classes;
+  }
+
+  /// The whole number that a name stands for, in any notation.
+  static std::optional<Label> whole_value(std::string_view name) {
+    const auto value = detail::parse_integer<Label>(detail::loose_key(name));
+    return value != no_label && detail::parse_number(name) ? value : std::nullopt;
   }
 
   [[nodiscard]] Index size() const { return std::ssize(names); }

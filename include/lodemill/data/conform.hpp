@@ -47,22 +47,28 @@ inline bool all_missing(const Values& values) {
   return true;
 }
 
+/// Whether a column's categories are only TRUE and FALSE.
+inline bool holds_truths(const Column& column) {
+  return !column.categories.empty() &&
+         std::ranges::all_of(column.categories,
+                             [](const std::string& name) { return truth_value(name).has_value(); });
+}
+
 /// The values of column `from`, with its categories numbered as in `to`.
 inline Values recode(const Values& values, const Column& from, const Column& to,
                      std::vector<std::string>& warnings) {
   if (from.categories == to.categories || all_missing(values)) return values;
-  if (from.categories.empty() || to.categories.empty()) {
+  const bool truths = to.categories.empty() && holds_truths(from);
+  if (!truths && (from.categories.empty() || to.categories.empty())) {
     fail("column ", quote(to.name), " holds numbers in one data set and categories in another; ",
          "name it in the `categorical` option wherever it is read");
   }
-  // A name is matched as it is spelled, or else as the same number: 1001.0 is 1001.
-  std::map<std::string, double> codes;
-  for (const auto& name : to.categories) codes.emplace(name, codes.size());
-  for (const auto& name : to.categories) codes.emplace(class_key(name), codes.at(name));
+  NameMatcher match{to.categories};
   std::vector<double> code_of;
   for (const auto& name : from.categories) {
-    const auto found = codes.find(codes.contains(name) ? name : class_key(name));
-    code_of.push_back(found == codes.end() ? missing_value : found->second);
+    const std::optional<double> code =
+        truths ? truth_value(name) : std::optional<double>{match(name)};
+    code_of.push_back(code.value_or(missing_value));
   }
   if (const auto unseen =
           std::ranges::find_if(code_of, [](double code) { return std::isnan(code); });
@@ -94,17 +100,17 @@ inline void require_width(const Features& x, const Schema& schema) {
 /// The label in `to` of each class of `from`. Classes that `to` lacks are added to it.
 inline std::vector<Label> match_classes(const Classes& from, Classes& to) {
   const bool by_value = to == Classes::named(to.names) && !to.names.empty() &&
-                        class_key(to.names.back()) == concat(to.labels.back());
-  const auto places = to.places();
+                        Classes::whole_value(to.names.back()) == to.labels.back();
+  NameMatcher match{to.names};
   std::map<Label, std::string> all;
   for (Index i = 0; i < to.size(); ++i) all.emplace(to.labels[i], to.names[i]);
   std::vector<Label> labels;
   for (const auto& name : from.names) {
-    if (const auto found = places.find(class_key(name)); found != places.end()) {
-      labels.push_back(to.labels[found->second]);
+    if (const auto place = match(name)) {
+      labels.push_back(to.labels[*place]);
       continue;
     }
-    Label label = by_value ? parse_integer<Label>(class_key(name)).value_or(0) : std::ssize(all);
+    Label label = by_value ? Classes::whole_value(name).value_or(0) : std::ssize(all);
     while (!all.try_emplace(label, name).second) ++label;
     labels.push_back(label);
   }
@@ -127,10 +133,12 @@ inline Features conform_features(const Dataset& data, const Schema& schema,
     detail::require_width(data.x, schema);
     return data.x;
   }
+  const detail::MaskedTraps masked;
   data.check();
   if (data.x.sparse() != nullptr) detail::fail("sparse rows cannot be matched by column name");
-  std::map<std::string_view, Index> places;
-  for (const auto& column : own) places.emplace(column.name, places.size());
+  std::map<std::string, Index> places;
+  for (const auto& name : detail::respelled(data.schema.column_names(), schema.column_names()))
+    places.emplace(name, places.size());
   std::vector<Values> columns;
   for (const auto& column : schema.columns) {
     const auto found = places.find(column.name);
@@ -165,4 +173,23 @@ inline Dataset conform(Dataset data, const Schema& schema) {
   return data;
 }
 
+namespace detail {
+
+/// `data` for a method that takes only numbers: TRUE and FALSE become 1 and 0, and other categories
+/// are an error. `method` is its name in a sentence.
+inline Dataset with_numbers_only(Dataset data, std::string_view method) {
+  Schema schema = data.schema;
+  for (Column& column : schema.columns) {
+    if (holds_truths(column)) column.categories.clear();
+    if (!column.categories.empty()) {
+      fail("column ", quote(column.name), " holds categories, but ", method,
+           " needs numbers; name it in the `label` or the `ignore` option");
+    }
+  }
+  data.x = conform_features(data, schema);
+  data.schema = std::move(schema);
+  return data;
+}
+
+}  // namespace detail
 }  // namespace lodemill

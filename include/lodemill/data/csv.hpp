@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class CsvParser {
         // In a comma file, a decimal comma can only stand within quotes.
         bare_numbers_{dialect.syntax.delimiter != dialect.point},
         plan_{plan},
+        marks_{dialect.marks},
+        profiles_{dialect.profiles},
         cells_(plan.uses.size()),
         words_(plan.uses.size()) {}
 
@@ -38,11 +41,12 @@ class CsvParser {
         wrong_field_count(text);
       }
       if (use == Use::number && bare_numbers_ && cursor.take_number(cells_[field], point_)) {
+        if (marks_.is_mark(cells_[field])) cells_[field] = missing(field);
         continue;
       }
       const auto cell = cursor.take();
       if (cursor.malformed()) malformed_quote();
-      store(cell, field, text);
+      store(cell, cursor.quoted(), field, text);
     }
     while (!cursor.done()) {
       if (!cursor.take().empty() || !has_label_last()) wrong_field_count(text);
@@ -55,33 +59,45 @@ class CsvParser {
   /// The number of the last row's label among its field's words, or `no_label`.
   [[nodiscard]] Label label() const { return label_; }
 
-  /// The words of a field. An undecided field has one if it showed any.
+  /// The words of a field. An undecided field has an example of each kind of cell that it showed.
   [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
 
  private:
-  void store(std::string_view cell, Index field, std::string_view text) {
+  void store(std::string_view cell, bool quoted, Index field, std::string_view text) {
     switch (plan_.uses[field]) {
       case Use::label:
-        if (is_missing(cell) && !plan_.labels_optional)
-          fail(column(field), "the label is missing (", quote(cell),
-               "); if another column has the labels, name it in the `label` option");
-        if (!is_missing(cell)) label_ = add_word(cell, field, max_classes, text);
+        store_label(cell, quoted, field, text);
         break;
       case Use::word:
       case Use::category:
-        cells_[field] = is_missing(cell)
+        cells_[field] = marks_.among_words(cell, quoted)
                             ? missing(field)
                             : static_cast<double>(add_word(cell, field, max_categories, text));
         break;
       case Use::number:
+      case Use::truth:
       case Use::undecided:
-        cells_[field] = is_missing(cell) ? missing(field) : number(cell, field, text);
+        cells_[field] = marks_.among_words(cell) ? missing(field) : number(cell, field, text);
         break;
       case Use::unexplained:
         if (!cell.empty()) wrong_field_count(text);
         break;
       case Use::skip:
         break;
+    }
+  }
+
+  void store_label(std::string_view cell, bool quoted, Index field, std::string_view text) {
+    const bool absent = plan_.numeric_labels && !cell.empty() && !is_digit(cell.back())
+                            ? marks_.among_numbers(cell)
+                            : marks_.among_words(cell, quoted);
+    if (!absent) {
+      label_ = add_word(cell, field, max_classes, text);
+    } else if (!plan_.labels_optional && plan_.missing != Missing::drop) {
+      fail(column(field), "the label is missing (", quote(cell),
+           "); set `missing` to drop to leave such rows out, ",
+           cell.empty() ? "" : "set `missing_values` if this is a class, ",
+           "or name another column in the `label` option");
     }
   }
 
@@ -92,11 +108,15 @@ class CsvParser {
   }
 
   double number(std::string_view cell, Index field, std::string_view text) {
-    if (const auto value = parse_cell(cell, point_)) return *value;
+    const auto value = parse_cell(cell, point_);
     if (plan_.uses[field] == Use::undecided) {
-      if (words_[field].size() == 0) words_[field].add(cell);
-      return missing_value;
+      words_[field].add(value ? "0" : marks_.among_numbers(cell) ? "None" : "word");
+      if (!value) return missing_value;
     }
+    if (value) return marks_.is_mark(*value) ? missing(field) : *value;
+    if (marks_.among_numbers(cell)) return missing(field);
+    if (const auto truth = truth_value(cell); truth && plan_.uses[field] == Use::truth)
+      return *truth;
     if (split_fields(text, syntax_).size() < plan_.names.size()) wrong_field_count(text);
     require_utf8(cell);
     if (may_be_grouped(cell, ',') || may_be_grouped(cell, '.')) {
@@ -107,17 +127,21 @@ class CsvParser {
     if (looks_numeric(cell) || std::ranges::count(plan_.targets, field) > 0)
       fail(column(field), quote(cell), " is not a plain, finite number");
     fail(column(field), quote(cell), " is not a number; name the column in the `categorical` ",
-         "option if it holds categories");
+         "option if it holds categories, or the word in `missing_values` if it means missing");
   }
 
   Index add_word(std::string_view cell, Index field, Index limit, std::string_view text) {
     const Index code = words_[field].add(cell);
     if (cell == plan_.names[field] && split_fields(text, syntax_) == plan_.names)
       fail("the header is repeated here");
+    if (const auto& declared = profiles_[field].declared;
+        !declared.empty() && !declared.contains(cell))
+      fail(column(field), quote(cell), " is not one of the categories that the file declares");
     if (code >= limit) {
       fail(column(field), "over ", limit, " different values; ",
-           field == plan_.label ? "name the right column in the `label` option"
-                                : "leave an identifier out with the `ignore` option");
+           field == plan_.label
+               ? "name the right column in the `label` option, or real numbers in `target`"
+               : "leave an identifier out with the `ignore` option");
     }
     return code;
   }
@@ -145,6 +169,8 @@ class CsvParser {
   char point_;
   bool bare_numbers_;
   const CsvPlan& plan_;
+  const MissingMarks& marks_;
+  std::span<const FieldProfile> profiles_;
   std::vector<double> cells_;
   Label label_ = no_label;
   std::vector<Dictionary> words_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lodemill/core/error.hpp"
@@ -19,6 +21,7 @@ enum class Use {
   skip,
   label,
   number,
+  truth,        ///< Numbers, which may be written TRUE and FALSE: a model needs them so.
   category,     ///< Because the user or the model says so.
   word,         ///< Categories, if the whole column bears that out.
   undecided,    ///< Numbers until a word shows: the head of the file has no value.
@@ -33,8 +36,11 @@ struct CsvPlan {
   std::vector<Index> targets;      ///< The field of each real target.
   std::optional<Index> label;
   bool labels_optional = false;
+  bool numeric_labels = false;    ///< So a word like `None` among them is a missing label.
+  bool declared_classes = false;  ///< The user or the file says that the labels are categories.
   std::optional<Missing> missing;
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;
 };
 
 /// Works out a `CsvPlan` from the options, or from the schema that the file must fit.
@@ -49,11 +55,16 @@ class CsvPlanner {
       } else {
         choose_by_schema(*schema);
       }
+      if (plan_.label) plan_.uses[*plan_.label] = Use::label;
+      for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
+      name_twins();
     } catch (const Error& error) {
       fail(file.path.string(), ": ", error.what());
     }
-    if (plan_.label) plan_.uses[*plan_.label] = Use::label;
-    for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
+    const auto is_number = [](const std::string& name) { return looks_numeric(name); };
+    plan_.numeric_labels =
+        plan_.label && !plan_.declared_classes && kind_of(*plan_.label) == CellKind::number &&
+        (schema == nullptr || std::ranges::all_of(schema->classes.names, is_number));
     plan_.labels_optional = schema != nullptr;
     plan_.missing = options_.missing || schema == nullptr ? options_.missing : schema->missing;
   }
@@ -63,6 +74,7 @@ class CsvPlanner {
  private:
   [[nodiscard]] Index fields() const { return std::ssize(plan_.names); }
   [[nodiscard]] bool has_header() const { return !dialect_.header.empty(); }
+  [[nodiscard]] CellKind kind_of(Index field) const { return dialect_.profiles[field].kind; }
   static std::string numbered(Index field) { return concat("column ", field + 1); }
 
   void name_fields() {
@@ -70,7 +82,7 @@ class CsvPlanner {
     plan_.names.resize(dialect_.syntax.fields);
     plan_.uses.assign(fields(), Use::skip);
     while (fields() > 1 && plan_.names.back().empty() &&
-           dialect_.kinds[fields() - 1] == CellKind::unknown) {
+           kind_of(fields() - 1) == CellKind::unknown) {
       plan_.uses[fields() - 1] = Use::unexplained;
       plan_.names.pop_back();
     }
@@ -79,23 +91,51 @@ class CsvPlanner {
       if (plan_.names[field].empty()) plan_.names[field] = numbered(field);
     }
     index_names();
-    plan_.notes.push_back(has_header() ? concat("line ", dialect_.header_line, " is the header")
-                                       : "no header: the first line is a row");
+    plan_.notes.push_back(dialect_.header_note);
+    plan_.warnings = dialect_.warnings;
     if (dialect_.point == ',') plan_.notes.emplace_back("the comma is the decimal mark");
   }
 
   void index_names() {
     places_.clear();
+    for (Index field = 0; field < fields(); ++field) places_.emplace(plan_.names[field], field);
+  }
+
+  /// What a column that is left out is called if another has its name.
+  [[nodiscard]] std::string twin_name(Index field) const {
+    return concat(plan_.names[field], " (", numbered(field), ')');
+  }
+
+  /// Gives that name to each column that shares its own, and for which `unused(field)` holds.
+  template <class Unused>
+  void rename_twins(Unused unused) {
     for (Index field = 0; field < fields(); ++field) {
-      if (const auto [first, added] = places_.try_emplace(plan_.names[field], field); !added) {
-        fail("columns ", first->second + 1, " and ", field + 1, " are both named ",
-             quote(plan_.names[field]));
-      }
+      if (places_.count(plan_.names[field]) > 1 && unused(field))
+        plan_.names[field] = twin_name(field);
     }
+    index_names();
+  }
+
+  /// Throws if two columns that are used have one name.
+  void name_twins() {
+    index_names();
+    rename_twins([&](Index field) { return plan_.uses[field] == Use::skip; });
+    for (const auto& name : plan_.names) static_cast<void>(place_of(name));
+  }
+
+  /// Throws if several columns have the name.
+  [[nodiscard]] std::optional<Index> place_of(const std::string& name) const {
+    const auto [first, last] = places_.equal_range(name);
+    if (first == last) return {};
+    if (const auto second = std::next(first); second != last) {
+      fail("columns ", first->second + 1, " and ", second->second + 1, " are both named ",
+           quote(name), "; leave one out by its number in the `ignore` option");
+    }
+    return first->second;
   }
 
   [[nodiscard]] Index find(const ColumnName& column) const {
-    if (const auto named = places_.find(column.name); named != places_.end()) return named->second;
+    if (const auto named = place_of(column.name)) return *named;
     const auto number = column.number ? column.number : parse_integer<Index>(column.name);
     if (!number) fail("there is no column ", quote(column.name), "; ", listing());
     if (*number < 1 || *number > fields()) {
@@ -106,7 +146,11 @@ class CsvPlanner {
 
   [[nodiscard]] std::vector<bool> marks(const std::vector<ColumnName>& columns) const {
     std::vector<bool> marked(fields());
-    for (const auto& column : columns) marked[find(column)] = true;
+    for (const auto& column : columns) {
+      const auto [first, last] = places_.equal_range(column.name);
+      for (auto each = first; each != last; ++each) marked[each->second] = true;
+      if (first == last) marked[find(column)] = true;
+    }
     return marked;
   }
 
@@ -124,6 +168,7 @@ class CsvPlanner {
       fail("the model was trained on sparse rows, but this is not a libsvm file");
     }
     auto ignored = marks(options_.ignore);
+    rename_twins([&](Index field) -> bool { return ignored[field]; });
     auto wanted = marks(options_.columns);
     if (options_.label.given()) plan_.label = find(options_.label);
     choose_targets(schema, ignored);
@@ -139,14 +184,35 @@ class CsvPlanner {
       if (!ignored[field] && !wanted[field]) plan_.label = field;
     }
     if (options_.columns.empty()) wanted.flip();
-    const auto categorical = marks(options_.categorical);
+    auto categorical = marks(options_.categorical);
     for (Index field = 0; field < fields(); ++field) {
+      if (!dialect_.profiles[field].declared.empty()) categorical[field] = true;
       if (!wanted[field] || ignored[field] || field == plan_.label) continue;
       plan_.features.push_back(field);
-      plan_.uses[field] = schema != nullptr ? Use::number : use_of(field, categorical[field]);
+      plan_.uses[field] =
+          schema != nullptr ? numeric_use(field) : use_of(field, categorical[field]);
     }
+    plan_.declared_classes = plan_.label && categorical[*plan_.label];
+    if (schema == nullptr && options_.columns.empty()) leave_out_counters();
     if (plan_.features.empty()) {
       fail("no column is left to be a feature", fields() == 1 ? "; is the delimiter right?" : "");
+    }
+  }
+
+  void leave_out_counters() {
+    for (const Index field : std::vector{plan_.features}) {
+      const Counter counter = dialect_.profiles[field].counter;
+      if (counter == Counter::no || plan_.uses[field] != Use::number) continue;
+      const std::string finding = concat("column ", quote(plan_.names[field]), " counts the rows");
+      if (counter == Counter::named && plan_.features.size() > 1) {
+        std::erase(plan_.features, field);
+        plan_.uses[field] = Use::skip;
+        plan_.notes.push_back(finding +
+                              ", and is left out; to use it, name it in the `columns` option");
+      } else {
+        plan_.warnings.push_back(
+            finding + "; unless that is meant as a feature, name it in the `ignore` option");
+      }
     }
   }
 
@@ -162,7 +228,7 @@ class CsvPlanner {
     for (const Index field : plan_.targets) {
       if (taken[field])
         fail("column ", quote(plan_.names[field]), " is a `target`, and is named again");
-      if (dialect_.kinds[field] != CellKind::number && dialect_.kinds[field] != CellKind::unknown) {
+      if (kind_of(field) != CellKind::number && kind_of(field) != CellKind::unknown) {
         fail("column ", quote(plan_.names[field]),
              " holds words, but a `target` needs numbers; name classes in the `label` option");
       }
@@ -172,22 +238,42 @@ class CsvPlanner {
 
   [[nodiscard]] Use use_of(Index field, bool categorical) const {
     if (categorical) return Use::category;
-    if (dialect_.kinds[field] == CellKind::unknown) return Use::undecided;
-    return dialect_.kinds[field] == CellKind::number ? Use::number : Use::word;
+    if (kind_of(field) == CellKind::unknown) return Use::undecided;
+    return kind_of(field) == CellKind::number ? Use::number : Use::word;
+  }
+
+  /// Of a column in which a model expects numbers.
+  [[nodiscard]] Use numeric_use(Index field) const {
+    return kind_of(field) == CellKind::number ? Use::number : Use::truth;
+  }
+
+  /// Calls the header's columns as the model does. The options may still use the file's names.
+  void adopt_names(const Schema& schema) {
+    std::set<std::string> known(schema.fields.begin(), schema.fields.end());
+    for (const auto& names : {schema.column_names(), schema.targets, {schema.label}})
+      known.insert(names.begin(), names.end());
+    rename_twins([&](Index field) { return known.contains(twin_name(field)); });
+    const auto own =
+        std::exchange(plan_.names, respelled(plan_.names, std::vector(known.begin(), known.end())));
+    for (Index field = 0; field < fields(); ++field) {
+      if (own[field] != plan_.names[field]) places_.emplace(plan_.names[field], field);
+    }
+    for (const auto& column : options_.ignore) {
+      if (!column.number && !parse_integer<Index>(column.name)) continue;
+      rename_twins([ignored = find(column)](Index field) { return field == ignored; });
+    }
   }
 
   void choose_by_schema(const Schema& schema) {
     const bool trained_without_header =
         !schema.fields.empty() && schema.fields[0] == numbered(0) &&
         schema.fields.back() == numbered(std::ssize(schema.fields) - 1);
-    if (!has_header() || trained_without_header) name_by_position(schema);
+    !has_header() || trained_without_header ? name_by_position(schema) : adopt_names(schema);
     for (const auto& column : schema.columns) {
-      const auto found = places_.find(column.name);
-      if (found == places_.end()) {
-        fail("the model needs a column ", quote(column.name), "; ", listing());
-      }
-      plan_.features.push_back(found->second);
-      plan_.uses[found->second] = column.categories.empty() ? Use::number : Use::category;
+      const auto field = place_of(column.name);
+      if (!field) fail("the model needs a column ", quote(column.name), "; ", listing());
+      plan_.features.push_back(*field);
+      plan_.uses[*field] = column.categories.empty() ? numeric_use(*field) : Use::category;
     }
     if (options_.label.given()) {
       plan_.label = find(options_.label);
@@ -195,12 +281,12 @@ class CsvPlanner {
         fail("column ", quote(plan_.names[*plan_.label]),
              " is a feature of the model, not a label");
       }
-    } else if (const auto found = places_.find(schema.label); found != places_.end()) {
-      if (options_.labelled) plan_.label = found->second;
+    } else if (options_.labelled) {
+      plan_.label = place_of(schema.label);
     }
     const auto present = [&](const std::string& name) { return places_.contains(name); };
     if (options_.labelled && std::ranges::all_of(schema.targets, present)) {
-      for (const auto& name : schema.targets) plan_.targets.push_back(places_.at(name));
+      for (const auto& name : schema.targets) plan_.targets.push_back(find(name));
     }
   }
 
@@ -210,9 +296,7 @@ class CsvPlanner {
     auto unlabelled = schema.fields;
     const auto answers = schema.targets.empty() ? std::vector{schema.label} : schema.targets;
     for (const auto& name : answers) std::erase(unlabelled, name);
-    std::vector<std::string> features;
-    features.reserve(schema.columns.size());
-    for (const auto& column : schema.columns) features.push_back(column.name);
+    const auto features = schema.column_names();
     auto labelled = features;
     labelled.insert(labelled.end(), answers.begin(), answers.end());
     const auto spare = std::ranges::count(plan_.uses, Use::unexplained);
@@ -235,7 +319,7 @@ class CsvPlanner {
   const Dialect& dialect_;
   const ReadOptions& options_;
   CsvPlan plan_;
-  std::map<std::string, Index> places_;
+  std::multimap<std::string, Index> places_;
 };
 
 }  // namespace lodemill::detail

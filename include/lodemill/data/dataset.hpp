@@ -35,7 +35,9 @@ struct Dataset {
   Features targets;      ///< Real values to predict, if the rows have any.
   Schema schema;
   std::vector<std::string> notes;     ///< What the reader took for granted, such as the header.
-  std::vector<std::string> warnings;  ///< What did not fit the schema that it was matched to.
+  std::vector<std::string> warnings;  ///< What looks wrong, or did not fit a model's schema.
+  /// Why a classifier must refuse the labels, if the reader found them to be measurements.
+  std::string label_objection;
 
   Dataset() = default;
 

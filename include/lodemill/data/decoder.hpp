@@ -2,13 +2,6 @@
 
 #include <iconv.h>
 
-#ifdef LODEMILL_COMPRESSION
-#include <boost/iostreams/filter/bzip2.hpp>
-#include <boost/iostreams/filter/gzip.hpp>
-#include <boost/iostreams/filter/lzma.hpp>
-#include <boost/iostreams/filtering_streambuf.hpp>
-#endif
-
 #include <cerrno>
 #include <cstdint>
 #include <functional>
@@ -21,58 +14,10 @@
 
 #include "lodemill/core/descriptor.hpp"
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/decompress.hpp"
 #include "lodemill/data/read_options.hpp"
 
 namespace lodemill::detail {
-
-/// Fills the start of a buffer with the next bytes, and returns how many: 0 at the end.
-using ByteStream = std::function<Index(std::span<char>)>;
-
-inline constexpr std::size_t magic_bytes = 10;
-
-/// The kind of compression that a file's first bytes show, or "".
-inline std::string_view compression_of(std::string_view magic) {
-  if (magic.starts_with("\x1f\x8b")) return "gzip";
-  if (magic.starts_with("BZh") && magic.size() >= 10 && magic.substr(4, 6) == "1AY&SY")
-    return "bzip2";
-  if (magic.starts_with("\xfd\x37zXZ")) return "xz";
-  if (magic.starts_with("\x28\xb5\x2f\xfd")) return "zstd";
-  if (magic.starts_with("PK\x03\x04")) return "zip";
-  return "";
-}
-
-inline ByteStream decompressed([[maybe_unused]] ByteStream packed, std::string_view kind,
-                               const std::string& name) {
-#ifdef LODEMILL_COMPRESSION
-  namespace io = boost::iostreams;
-  struct Source : io::source {
-    ByteStream stream;
-    [[nodiscard]] std::streamsize read(char* bytes, std::streamsize size) const {
-      const Index count = stream({bytes, static_cast<std::size_t>(size)});
-      return count > 0 ? count : -1;
-    }
-  };
-  constexpr std::streamsize buffer = 1 << 16;
-  const auto chain = std::make_shared<io::filtering_istreambuf>();
-  if (kind == "gzip")
-    chain->push(io::gzip_decompressor{io::gzip::default_window_bits, buffer}, buffer);
-  if (kind == "bzip2") chain->push(io::bzip2_decompressor{false, buffer}, buffer);
-  if (kind == "xz") chain->push(io::lzma_decompressor{buffer}, buffer);
-  if (!chain->empty()) {
-    chain->push(Source{{}, std::move(packed)}, buffer);
-    return [chain, kind, name](std::span<char> bytes) -> Index {
-      try {
-        return chain->sgetn(bytes.data(), std::ssize(bytes));
-      } catch (const std::ios_base::failure&) {
-        fail(name, ": the ", kind, " data is damaged or cut short");
-      }
-    };
-  }
-#endif
-  fail(name, ": the file is compressed (", kind, "); unpack it",
-       kind == "zip" ? ", or export a spreadsheet as CSV" : "",
-       kind == "zip" || kind == "zstd" ? "" : ", or link lodemill::compression");
-}
 
 /// The text of a file from start to end: unpacked, and converted to UTF-8 from its `encoding`.
 class Decoder {
@@ -85,7 +30,7 @@ class Decoder {
       }
       converter_.reset(converter, iconv_close);
     }
-    const auto input = std::make_shared<Descriptor>(Descriptor::open(file.path, O_RDONLY, name_));
+    const auto input = std::make_shared<Descriptor>(Descriptor::open_input(file.path));
     std::string magic;
     for (char byte = 0; magic.size() < magic_bytes && input->read({&byte, 1}) == 1;) magic += byte;
     stream_ = [input, unread = magic](std::span<char> bytes) mutable -> Index {
@@ -95,7 +40,7 @@ class Decoder {
       return static_cast<Index>(count);
     };
     if (const auto kind = compression_of(magic); !kind.empty()) {
-      stream_ = decompressed(std::move(stream_), kind, name_);
+      stream_ = decompressed(stream_, kind, name_);
     }
   }
 
@@ -117,7 +62,7 @@ class Decoder {
   static constexpr std::size_t piece_bytes = std::size_t{1} << 20U;
 
   std::string converted(std::string& bytes) {
-    std::string text(4 * bytes.size(), '\0');
+    std::string text(4 * bytes.size() + 16, '\0');
     char* input = bytes.data();
     char* output = text.data();
     std::size_t input_left = bytes.size();
@@ -125,6 +70,8 @@ class Decoder {
     iconv(converter_.get(), &input, &input_left, &output, &output_left);
     // A character that the end of the piece has cut waits for the next piece.
     if (input_left > 0 && (errno != EINVAL || ended_)) fail(name_, ": the text is not ", encoding_);
+    // Some encodings hold a letter back until they have seen whether an accent follows it.
+    if (ended_) iconv(converter_.get(), nullptr, nullptr, &output, &output_left);
     unconverted_.assign(input, input_left);
     text.resize(text.size() - output_left);
     return text;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
@@ -40,14 +41,28 @@ double value_at(const Row& row, Index column) {
   return static_cast<double>(row[static_cast<decltype(row.size())>(column)]);
 }
 
-/// The address of `value`: shared if it is a temporary, which is then kept, and else borrowed.
+/// Whether an Eigen object is a map of the caller's memory, or a part of one.
+template <class Matrix>
+constexpr bool is_map() {
+  if constexpr (requires { typename Matrix::NestedExpression; }) {
+    return is_map<typename Matrix::NestedExpression>();
+  } else {
+    return requires { typename Matrix::PointerArgType; };
+  }
+}
+
+/// The address of `value`: shared if it is a temporary, which is then kept, and else borrowed. A
+/// temporary block or `Ref` may show a matrix that ends with it, so its values are copied.
 template <class T>
 auto hold(T&& value) {
-  using Held = const std::remove_cvref_t<T>;
+  using Type = std::remove_cvref_t<T>;
   if constexpr (std::is_lvalue_reference_v<T>) {
-    return std::shared_ptr<Held>{std::shared_ptr<void>{}, std::addressof(value)};
+    return std::shared_ptr<const Type>{std::shared_ptr<void>{}, std::addressof(value)};
+  } else if constexpr (EigenMatrix<Type> && !is_map<Type>()) {
+    using Plain = std::remove_const_t<typename Type::PlainObject>;
+    return std::shared_ptr<const Plain>{std::make_shared<Plain>(std::forward<T>(value))};
   } else {
-    return std::shared_ptr<Held>{std::make_shared<std::remove_cvref_t<T>>(std::forward<T>(value))};
+    return std::shared_ptr<const Type>{std::make_shared<Type>(std::forward<T>(value))};
   }
 }
 
@@ -118,8 +133,9 @@ struct SparseRows {
 
 /// The feature values of some rows, dense or sparse, where they lie.
 ///
-/// A named dense matrix is viewed, and must outlive the `Features`. A temporary is kept, an
-/// expression is evaluated, and a sparse matrix is copied. Copies of `Features` share their values.
+/// A named dense matrix, block or `Ref`, and any map, is viewed, and must outlive the `Features`. A
+/// temporary matrix is kept. Any other temporary, an expression and a sparse matrix are copied.
+/// Copies of `Features` share their values.
 class Features {
  public:
   Features() = default;
@@ -181,9 +197,12 @@ class Features {
     }
   }
 
-  /// Throws if the columns differ in length. It is not the constructor that throws, since that may
-  /// run on one rank outside a collective call.
+  /// Throws if the columns differ in length, or a sparse index is out of range. It is not the
+  /// constructor that throws, since that may run on one rank outside a collective call.
   void check() const {
+    if (stray_column_)
+      detail::fail("a sparse row has the index ", *stray_column_, ", but there are ", width_,
+                   " columns");
     for (const auto& values : columns_) {
       if (values.size() != rows_) {
         detail::fail("the columns differ in length: ", rows_, " and ", values.size());
@@ -200,16 +219,30 @@ class Features {
     }
   }
 
+  /// A map may list a row's entries in any order, and a column twice. Eigen adds those up.
   template <class Matrix>
   void copy_sparse(const Matrix& matrix) {
+    using Entry = std::pair<Index, typename Matrix::Scalar>;
     SparseRows rows;
     Buffer<typename Matrix::Scalar> values;
     rows.columns.reserve(matrix.nonZeros());
     values.reserve(matrix.nonZeros());
+    std::vector<Entry> entries;
     for (Index row = 0; row < rows_; ++row) {
-      for (typename Matrix::InnerIterator entry{matrix, row}; entry; ++entry) {
-        rows.columns.push_back(static_cast<std::int32_t>(entry.index()));
-        values.push_back(entry.value());
+      entries.clear();
+      for (typename Matrix::InnerIterator entry{matrix, row}; entry; ++entry)
+        entries.emplace_back(entry.index(), entry.value());
+      if (!std::ranges::is_sorted(entries, {}, &Entry::first))
+        std::ranges::stable_sort(entries, {}, &Entry::first);
+      for (const auto& [column, value] : entries) {
+        if (column < 0 || column >= width_) {
+          stray_column_ = column;
+        } else if (std::ssize(values) > rows.starts.back() && rows.columns.back() == column) {
+          values.back() += value;
+        } else {
+          rows.columns.push_back(static_cast<std::int32_t>(column));
+          values.push_back(value);
+        }
       }
       rows.starts.push_back(std::ssize(values));
     }
@@ -221,6 +254,7 @@ class Features {
   Index width_ = 0;
   std::vector<Values> columns_;
   std::shared_ptr<const SparseRows> sparse_;
+  std::optional<Index> stray_column_;
 };
 
 /// Features from one array for each, as in `columns(px, py, pz)`. Nothing is copied.

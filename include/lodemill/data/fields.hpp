@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/cells.hpp"
 #include "lodemill/data/number.hpp"
 #include "lodemill/data/rows.hpp"
 
@@ -24,6 +25,9 @@ class FieldCursor {
   /// Whether a quoted field so far was not closed, or had text after its closing quote.
   [[nodiscard]] bool malformed() const { return malformed_; }
 
+  /// Whether the last field stood in quotes.
+  [[nodiscard]] bool quoted() const { return quoted_; }
+
   /// Takes the next field if it is a short decimal and nothing else.
   bool take_number(double& value, char point) {
     const char* const after = scan_short_decimal(place_, end_, value, point);
@@ -33,16 +37,19 @@ class FieldCursor {
     return true;
   }
 
-  /// Takes the next field, without its quotes and the blanks around it.
+  /// Takes the next field, without its quotes, the blanks around it, and the apostrophe that keeps
+  /// a formula text.
   std::string_view take() {
-    const bool quoted = place_ != end_ && *place_ == '"';
-    auto field = quoted ? take_quoted() : std::string_view{};
+    const char first = place_ != end_ ? *place_ : ' ';
+    quoted_ = first == '"' || (first == '\'' && take_single_quoted());
+    if (first == '"') take_quoted();
     const char* const start = place_;
     while (place_ != end_ && !syntax_.separates(*place_)) ++place_;
     const auto rest = trim({start, place_});
-    malformed_ = malformed_ || (quoted && !rest.empty());
+    malformed_ = malformed_ || (quoted_ && !rest.empty());
     step();
-    return quoted ? trim(field) : rest;
+    const auto field = quoted_ ? trim(scratch_) : rest;
+    return field.starts_with('\'') && looks_like_formula(field) ? field.substr(1) : field;
   }
 
  private:
@@ -66,19 +73,40 @@ class FieldCursor {
   }
 
   /// A doubled quote stands for one, and any kind of line break becomes "\n".
-  std::string_view take_quoted() {
+  void take_quoted() {
     scratch_.clear();
     for (++place_; place_ != end_; ++place_) {
       const bool last = place_ + 1 == end_;
       if (*place_ == '"' && (last || place_[1] != '"')) {
         ++place_;
-        return scratch_;
+        return;
       }
       if (*place_ == '"' || (*place_ == '\r' && !last && place_[1] == '\n')) ++place_;
       scratch_ += *place_ == '\r' ? '\n' : *place_;
     }
     malformed_ = true;
-    return scratch_;
+  }
+
+  /// An apostrophe is a quote only if another ends a field before any starts one, so
+  /// `'s-Gravenhage` stays as it is. Within, one may be doubled or follow a backslash.
+  bool take_single_quoted() {
+    scratch_.clear();
+    for (const char* letter = place_ + 1; letter != end_; scratch_ += *letter++) {
+      const char next = letter + 1 != end_ ? letter[1] : ' ';
+      if ((*letter == '\'' && next == '\'') ||
+          (*letter == '\\' && (next == '\'' || next == '\\'))) {
+        ++letter;
+      } else if (*letter == '\'') {
+        const char* after = letter + 1;
+        while (after != end_ && !syntax_.separates(*after) && syntax_.is_blank(*after)) ++after;
+        if (after == end_ || syntax_.separates(*after)) {
+          place_ = after;
+          return true;
+        }
+        if (syntax_.separates(letter[-1]) || syntax_.is_blank(letter[-1])) break;
+      }
+    }
+    return false;
   }
 
   const char* place_;
@@ -86,6 +114,7 @@ class FieldCursor {
   RowSyntax syntax_;
   std::string& scratch_;
   bool done_ = false;
+  bool quoted_ = false;
   bool malformed_ = false;
 };
 

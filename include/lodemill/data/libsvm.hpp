@@ -27,22 +27,24 @@ inline std::string_view libsvm_word(const char* cursor, const char* end) {
   return {cursor, std::find_if(cursor, end, [](char c) { return is_libsvm_blank(c) || c == '#'; })};
 }
 
-/// The label that a row starts with.
+/// The label that a row starts with. Empty if it starts with a pair.
 inline std::string_view libsvm_label(std::string_view row) {
   const char* const end = row.data() + row.size();
-  return libsvm_word(std::find_if_not(row.data(), end, is_libsvm_blank), end);
+  const auto word = libsvm_word(std::find_if_not(row.data(), end, is_libsvm_blank), end);
+  return std::ranges::find(word, ':') == word.end() ? word : word.substr(0, 0);
 }
 
 /// Throws unless `label` is a number.
 inline void check_libsvm_label(std::string_view label) {
   if (parse_number(label)) return;
   require_utf8(label);
-  if (label.find(':') != std::string_view::npos) fail("the row has no label before ", quote(label));
+  if (label.empty()) fail("the row has no label");
   if (label.find(',') != std::string_view::npos) {
     fail(quote(label), " lists several labels, but a row has one class");
   }
   fail("the label ", quote(label),
-       " is not a number; if this is not a libsvm file, set the `format` option");
+       " is not a number; if this is not a libsvm file, set the `format` option, and if the line "
+       "is not a row, `skip`");
 }
 
 /// The pair that `word` spells in any of its forms, or an error.

@@ -43,11 +43,16 @@ class Scores {
       detail::fail("there are ", predictions.size(), " predictions for ", truth.y.size(), " rows");
     }
     std::map<Label, Index> actual_places;
+    detail::NameMatcher match{model_.names};
     for (std::size_t row = 0; row < predictions.size(); ++row) {
       const Label label = truth.y[row];
       if (label == no_label) continue;
       auto [entry, added] = actual_places.try_emplace(label);
-      if (added) entry->second = place_of(name_of(label, truth.schema.classes));
+      if (added) {
+        const std::string name = name_of(label, truth.schema.classes);
+        const auto known = match(name);
+        entry->second = known ? *known : place_of(name);
+      }
       ++classes_[entry->second].actual;
       if (predictions[row] == no_label) continue;
       const Index predicted = model_.index(predictions[row]);

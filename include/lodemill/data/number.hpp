@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -54,8 +55,8 @@ std::optional<Number> parse_integer(std::string_view text) {
   return value;
 }
 
-/// The finite number that all of `text` spells, whatever the locale. Underflow gives zero.
-inline std::optional<double> parse_number(std::string_view text) {
+/// The finite number that all of `text` spells in C's notation. Underflow gives zero.
+inline std::optional<double> parse_c_number(std::string_view text) {
   text = without_plus(text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -66,6 +67,24 @@ inline std::optional<double> parse_number(std::string_view text) {
   }
   if (error != std::errc{} || !std::isfinite(value)) return {};
   return value;
+}
+
+/// The same, whatever the locale, and also in Fortran's notation: `1.0D+00`, or `1.0-100`, where a
+/// third digit of the exponent has taken the letter's place. `3d6` and `10-100` are not numbers.
+inline std::optional<double> parse_number(std::string_view text) {
+  if (const auto value = parse_c_number(text)) return value;
+  const auto mark = text.find_first_not_of("0123456789.", 1);
+  if (mark == std::string_view::npos) return {};
+  const auto mantissa = text.substr(0, mark);
+  const bool has_letter = text[mark] == 'D' || text[mark] == 'd';
+  const auto exponent = text.substr(mark + int{has_letter});
+  const bool has_point = mantissa.find('.') != std::string_view::npos;
+  const bool has_sign = exponent.starts_with('+') || exponent.starts_with('-');
+  const bool fortran = has_letter
+                           ? has_point || has_sign
+                           : has_point && has_sign && exponent.size() == 4 && exponent[1] != '0';
+  return fortran ? parse_c_number(std::string{mantissa}.append("e").append(exponent))
+                 : std::nullopt;
 }
 
 }  // namespace lodemill::detail

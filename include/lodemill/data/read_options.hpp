@@ -46,6 +46,10 @@ struct ReadOptions {
   bool labelled = true;                 ///< False for a file of features only.
   /// Columns of real numbers to predict, in place of a label.
   std::vector<ColumnName> target = {};
+  Index skip = 0;  ///< Leading lines to pass over.
+  /// The words and numbers that mean "missing", in place of the usual ones. An empty cell always
+  /// does.
+  std::optional<std::vector<std::string>> missing_values = {};
 
   [[nodiscard]] Json to_json() const {
     const auto list = [](const std::vector<ColumnName>& names) {
@@ -63,7 +67,9 @@ struct ReadOptions {
             {"encoding", encoding},
             {"missing", detail::or_null(missing)},
             {"labelled", labelled},
-            {"target", list(target)}};
+            {"target", list(target)},
+            {"skip", skip},
+            {"missing_values", detail::or_null(missing_values)}};
   }
 };
 

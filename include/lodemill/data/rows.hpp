@@ -22,6 +22,7 @@ struct RowSyntax {
   Index fields = 0;
   /// ...and so is `#123,3,4` if the first column holds words. Else it is a row commented out.
   bool starts_with_word = false;
+  char comment = '#';  ///< Starts a line that is not a row.
 
   [[nodiscard]] bool is_blank(char letter) const {
     return letter == ' ' || letter == '\r' || (letter == '\t' && delimiter != '\t');
@@ -110,7 +111,8 @@ class RowCursor {
     for (std::size_t i = 0; i < line.size(); ++i) {
       if (syntax_.is_blank(line[i])) continue;
       if (line[i] != syntax_.delimiter) {
-        return line[i] != '#' || !first_field || is_row_with_hash(line.substr(i));
+        return line[i] != syntax_.comment || !first_field ||
+               (line[i] == '#' && is_row_with_hash(line.substr(i)));
       }
       first_field = false;
     }

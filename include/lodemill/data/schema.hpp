@@ -35,10 +35,11 @@ struct Column {
   friend bool operator==(const Column&, const Column&) = default;
 };
 
-/// What becomes of missing values in the methods that cannot use them.
+/// What becomes of missing values in the methods that cannot use them. Under `drop`, a row to
+/// predict is treated as under `mean`.
 enum class Missing {
   error,  ///< They are refused, also in prediction.
-  drop,   ///< Such rows are left out of training, and predicted as under `mean`.
+  drop,   ///< Such rows, and those without a label, are left out of training.
   mean    ///< A number becomes its column's mean, and a category none of the known ones.
 };
 
@@ -52,9 +53,17 @@ struct Schema {
   bool sparse = false;                    ///< Absent features are zero, so any width fits.
   std::optional<Missing> missing = {};    ///< Not set where missing values are used as they are.
   std::vector<std::string> targets = {};  ///< The names of the real values to predict, if any.
+  /// The cells that meant "missing" in the training file, if they were not the usual ones.
+  std::optional<std::vector<std::string>> missing_values = {};
 
   [[nodiscard]] std::string name(Index column) const {
     return columns.empty() ? detail::concat('x', column) : columns[column].name;
+  }
+
+  [[nodiscard]] std::vector<std::string> column_names() const {
+    std::vector<std::string> names;
+    for (const auto& column : columns) names.push_back(column.name);
+    return names;
   }
 
   [[nodiscard]] bool categorical(Index column) const {
@@ -72,16 +81,14 @@ struct Schema {
     check_names(fields, "columns");
     check_names({label}, "labels");
     check_names(targets, "targets");
-    std::vector<std::string> names;
     for (const auto& column : columns) {
-      names.push_back(column.name);
       check_names(column.categories, "categories of " + detail::quote(column.name));
       if (std::ssize(column.categories) > max_categories) {
         detail::fail("column ", detail::quote(column.name), " has over ", max_categories,
                      " categories");
       }
     }
-    check_names(names, "columns");
+    check_names(column_names(), "columns");
   }
 
   [[nodiscard]] Json to_json() const {
@@ -94,6 +101,7 @@ struct Schema {
                  {"sparse", sparse}};
     if (missing) json["missing"] = missing_names.at(static_cast<std::size_t>(*missing));
     if (!targets.empty()) json["targets"] = targets;
+    if (missing_values) json["missing_values"] = *missing_values;
     return json;
   }
 
@@ -116,6 +124,8 @@ struct Schema {
       schema.missing = static_cast<Missing>(detail::place_of(json["missing"], missing_names));
     }
     if (json.contains("targets")) json["targets"].get_to(schema.targets);
+    if (json.contains("missing_values"))
+      json["missing_values"].get_to(schema.missing_values.emplace());
     schema.check();
     return schema;
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/cells.hpp"
 #include "lodemill/data/dataset.hpp"
 
 namespace lodemill {
@@ -22,8 +23,12 @@ inline void append_number(std::string& text, double value) {
 }
 
 inline void append_field(std::string& text, std::string_view field) {
-  if (field.find_first_of(",\"\r\n#") == std::string_view::npos) return append(text, field);
-  text += '"';
+  const bool formula = looks_like_formula(field);
+  const bool plain = field.find_first_of(",;\t\"\r\n#") == std::string_view::npos && !formula &&
+                     !field.starts_with('\'') &&
+                     (field.empty() || !MissingMarks{}.among_words(field));
+  if (plain) return append(text, field);
+  text += formula ? "\"'" : "\"";
   for (const char letter : field) text.append(letter == '"' ? 2 : 1, letter);
   text += '"';
 }
@@ -35,6 +40,14 @@ inline std::string label_text(const Dataset& data, Index row) {
 }
 
 }  // namespace detail
+
+/// A name as a field of CSV, which reads back unchanged. One that a spreadsheet would run as a
+/// formula, such as `=1+1`, gets an apostrophe before it.
+inline std::string csv_field(std::string_view name) {
+  std::string text;
+  detail::append_field(text, name);
+  return text;
+}
 
 /// The line that names the columns of `csv_rows`.
 inline std::string csv_header(const Dataset& data) {

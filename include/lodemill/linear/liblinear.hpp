@@ -25,7 +25,7 @@ inline std::string to_liblinear(const LinearModel& model) {
     const Index place = planes.size() == 1 ? 1 - i : i;
     const Label label = classes.labels[place];
     const bool renumbered = detail::parse_number(classes.names[place]) &&
-                            detail::class_key(classes.names[place]) != concat(label);
+                            Classes::whole_value(classes.names[place]) != label;
     if (!std::in_range<std::int32_t>(label) || renumbered) {
       detail::fail("liblinear's labels are 32-bit whole numbers, which ",
                    detail::quote(classes.names[place]), " is not");

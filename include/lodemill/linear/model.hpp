@@ -67,6 +67,7 @@ class LinearModel {
 
   /// The label of each row. Throws on a missing number, unless the model was trained to fill it in.
   [[nodiscard]] std::vector<Label> predict(const Features& x) const {
+    const detail::MaskedTraps masked;
     require_fit(x);
     std::vector<Label> labels(x.rows());
     for (Index row = 0; row < x.rows(); ++row) {
@@ -83,6 +84,7 @@ class LinearModel {
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   template <DenseRow Row>
   [[nodiscard]] Label predict_one(const Row& row) const {
+    const detail::MaskedTraps masked;
     const auto width = static_cast<Index>(row.size());
     require_trained();
     if (!schema_.sparse) detail::require_width(width, schema_);
@@ -94,6 +96,7 @@ class LinearModel {
 
   /// For each row, its value on each plane.
   [[nodiscard]] RowMatrix decision_values(const Features& x) const {
+    const detail::MaskedTraps masked;
     require_fit(x);
     RowMatrix values{x.rows(), std::ssize(planes_)};
     for (Index row = 0; row < x.rows(); ++row) {
@@ -110,6 +113,7 @@ class LinearModel {
 
   /// For each row, the probability of each class. Throws unless the loss is logistic.
   [[nodiscard]] RowMatrix probabilities(const Features& x) const {
+    const detail::MaskedTraps masked;
     if (loss_ != Loss::logistic)
       detail::fail(
           "only a model with the logistic loss has probabilities; this one has decision values");

@@ -114,7 +114,8 @@ class LinearProblem {
                   .ranks = context.size(),
                   .threads = context.threads(),
                   .notes = catalog.notes,
-                  .warnings = class_warnings(catalog.schema, counts)};
+                  .warnings = catalog.warnings};
+    std::ranges::copy(class_warnings(catalog.schema, counts), std::back_inserter(result.warnings));
     if (const Index dropped = std::ssize(catalog.classes) - total; dropped > 0) {
       result.notes.push_back(concat(dropped, " row(s) with missing values were left out"));
     }

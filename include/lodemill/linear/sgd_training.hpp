@@ -49,6 +49,8 @@ inline double batch_curvature(const LinearProblem& problem, const RowWeights& we
 /// One collective run of SGD.
 class SgdTraining {
  public:
+  static constexpr bool parses_every_row = true;
+
   SgdTraining(const Context& context, const SgdOptions& options, RowSource& rows,
               const Observer& observer, StepWatcher watcher = {})
       : context_{context},
@@ -104,10 +106,10 @@ class SgdTraining {
       report_.losses.push_back(loss_of(weights));
       ++report_.epochs;
       const double done = static_cast<double>(report_.epochs) / static_cast<double>(epochs);
-      checkpoints_.after_epoch(report_.epochs == epochs, state);
+      checkpoints_.after_epoch(done < 1 ? Stage::running : Stage::finished, report_, state);
       report_.stopped = should_stop(context_.ranks(), observer_,
                                     {"epoch", report_.epochs, done, report_.losses.back()});
-      if (report_.stopped) checkpoints_.after_epoch(true, state);
+      if (report_.stopped && done < 1) checkpoints_.after_epoch(Stage::stopped, report_, state);
     }
     report_.epoch_seconds =
         watch_.lap() / static_cast<double>(std::max<Index>(1, report_.epochs - resumed));

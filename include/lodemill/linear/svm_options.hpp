@@ -79,7 +79,7 @@ struct SvmReport : Report {
   /// How far the average has yet to settle: the share of its loss that is due to the luck of the
   /// draws. Not known of one subsample.
   std::optional<double> unsettled = {};
-  Index rows_read = 0;  ///< The different rows whose values were read and checked.
+  Index rows_read = 0;  ///< The different rows whose values were read.
   bool refined = false;
   std::string refine_reason = {};  ///< Why it refined, or why not.
   Index passes = 0;                ///< Over all rows, to refine.

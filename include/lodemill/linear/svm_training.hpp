@@ -17,6 +17,8 @@ namespace lodemill::detail {
 /// One collective run of the averaged SVM.
 class SvmTraining {
  public:
+  static constexpr bool parses_every_row = false;
+
   SvmTraining(const Context& context, const SvmOptions& options, RowSource& rows,
               const Observer& observer)
       : context_{context},
@@ -37,7 +39,7 @@ class SvmTraining {
     if (report_.refined) refine(weights);
     report_.refine_seconds = watch.lap();
 
-    const bool read_all = report_.refined || problem_.source.checked();
+    const bool read_all = report_.refined || problem_.source.all_read();
     report_.rows_read = read_all ? std::ssize(problem_.catalog.classes) : average_.rows_read();
     std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
     return {problem_.model(options_.loss, weights), std::move(report_)};

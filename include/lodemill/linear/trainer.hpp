@@ -37,7 +37,8 @@ class LinearTrainer : public Trainer<LinearTrainer<Training, Options, Policies..
 
   [[nodiscard]] auto run(const Context& context, const File& file, const Observer& observer) const {
     Stopwatch watch;
-    FileRows rows{context, file, open_loader<Loading>, this->options().index};
+    FileRows rows{context, file, open_loader<Loading>, this->options().index,
+                  !Training::parses_every_row};
     const double read_seconds = watch.lap();
     auto trained = Training{context, this->options(), rows, observer}.run();
     trained.report.read_seconds = read_seconds;

@@ -31,6 +31,7 @@ struct DeviceInfo {
 
 /// This host's devices, platform by platform. Local.
 inline std::vector<DeviceInfo> devices() {
+  const lodemill::detail::MaskedTraps masked;  // The driver's threads inherit this.
   // With no platform or no device, the calls give an error and leave the lists empty.
   cl_uint count = 0;
   clGetPlatformIDs(0, nullptr, &count);

@@ -75,6 +75,8 @@ struct DeviceOptions {
   /// The bytes to use. By default the ranks share three quarters of the device's.
   std::optional<Index> memory = {};
   bool doubles = true;  ///< For the density, if the device has them.
+  /// The time to aim at for one launch of a kernel. Drivers end those that run for seconds.
+  double launch_seconds = 0.1;
 };
 
 /// An OpenCL device for each rank, to put in `ClusterOptions::device`. Keep it between runs, since
@@ -95,6 +97,9 @@ class Device {
   /// This rank's.
   [[nodiscard]] const DeviceInfo& info() const { return queue_->info(); }
 
+  /// The kernels that this rank has launched so far.
+  [[nodiscard]] Index launches() const { return queue_->launches(); }
+
   std::unique_ptr<lodemill::detail::ClusterSteps> operator()(
       const lodemill::detail::SparseGrid& grid, int threads) const {
     return std::make_unique<detail::DeviceSteps>(queue_, grid, threads);
@@ -105,11 +110,13 @@ class Device {
 
   static std::shared_ptr<detail::Queue> open(const Context& context, const DeviceOptions& options) {
     using detail::fail;
+    const lodemill::detail::MaskedTraps masked;
     auto all = devices();
     const std::string where =
         context.size() > 1 ? detail::concat(" on the host of rank ", context.rank()) : "";
     if (all.empty()) fail("there is no OpenCL device", where, "; is a driver installed?");
     if (options.memory.value_or(1) < 1) fail("the `memory` of a device must be at least 1 byte");
+    if (!(options.launch_seconds > 0)) fail("`launch_seconds` must be above 0");
     if (options.number) {
       if (!Range{0, std::ssize(all)}.contains(*options.number))
         fail("there is no OpenCL device ", *options.number, where, "; they are numbered from 0 to ",
@@ -120,8 +127,9 @@ class Device {
     }
     const DeviceInfo& own = all[context.host_rank() % all.size()];
     const Index sharers = ceil_div(context.host_size(), std::ssize(all));
-    return std::make_shared<detail::Queue>(
-        own, options.memory.value_or(own.memory / 4 * 3 / sharers), options.doubles && own.doubles);
+    return std::make_shared<detail::Queue>(own,
+                                           options.memory.value_or(own.memory / 4 * 3 / sharers),
+                                           options.doubles && own.doubles, options.launch_seconds);
   }
 
   std::shared_ptr<detail::Queue> queue_;

@@ -47,7 +47,7 @@ real solve_at(global const real* right, int i, int lines, int last) {
 }
 
 #define ARRAYS \
-  const Tile tile = tiles[get_group_id(0)]; \
+  const Tile tile = tiles[get_global_id(0) / get_local_size(0)]; \
   const int lines = tile.lines, size = ((1 << tile.levels) + 1) * lines; \
   global real *surplus = scratch + tile.scratch, *projection = surplus + size; \
   global real *fine = projection + size, *coarse = fine + size, *spare;
@@ -149,9 +149,9 @@ class DeviceGradientSpace final : public lodemill::detail::GradientSpace {
   }
 
   double multiply() override {
-    for (cl::Kernel* const sweep : {&coarsen_, &refine_}) {
+    for (PacedKernel* const sweep : {&coarsen_, &refine_}) {
       for (const auto& [tiles, count] : tiles_)
-        queue_.run(*sweep, count, queue_.group(), tiles, starts_, image_, scratch_);
+        queue_.run(*sweep, {count, queue_.group(), 1}, tiles, starts_, image_, scratch_);
     }
     queue_.run(shift_kernel_, groups_, queue_.group(), size_, shift_, direction_, image_, totals_);
     return total();
@@ -211,8 +211,8 @@ class DeviceGradientSpace final : public lodemill::detail::GradientSpace {
   double shift_;
   double scale_;
   Index groups_;
-  cl::Kernel coarsen_ = queue_.kernel(matrix_kernels, "coarsen");
-  cl::Kernel refine_ = queue_.kernel(matrix_kernels, "refine");
+  PacedKernel coarsen_{queue_.kernel(matrix_kernels, "coarsen")};
+  PacedKernel refine_{queue_.kernel(matrix_kernels, "refine")};
   cl::Kernel shift_kernel_ = queue_.kernel(matrix_kernels, "shift");
   cl::Kernel advance_ = queue_.kernel(matrix_kernels, "advance");
   cl::Kernel turn_ = queue_.kernel(matrix_kernels, "turn");

@@ -105,22 +105,25 @@ class DeviceHats {
 
   void add(const lodemill::detail::UnitPoints& points, double units) {
     if (sums_() == nullptr) sums_ = queue_.zeros(8 * grid_.size() * slices_);
-    cl::Kernel kernel = queue_.kernel(hat_kernels, "add_hats");
+
     const Index group = std::min(queue_.group(), slices_);
-    for_each_piece(points, units,
-                   [&](Range piece, const cl::Buffer& coordinates, std::span<const double> roots) {
-                     queue_.run(kernel, subspace_count() * slices_ / group, group, subspaces_,
-                                coordinates, queue_.upload_reals(roots), piece.size(), slices_,
-                                sums_);
-                   });
+    for_each_piece(
+        points, units,
+        [&](Range piece, const cl::Buffer& coordinates, std::span<const double> roots) {
+          queue_.run(add_hats_,
+                     {subspace_count() * slices_ / group, group, ceil_div(piece.size(), slices_)},
+                     subspaces_, coordinates, queue_.upload_reals(roots), piece.size(), slices_,
+                     sums_);
+        });
   }
 
   std::vector<Index> take_sums() {
     std::vector<Index> totals(grid_.size());
     if (sums_() == nullptr) return totals;
-    cl::Kernel kernel = queue_.kernel(hat_kernels, "add_slices");
+
     const cl::Buffer result = queue_.allocate(8 * grid_.size());
-    queue_.run(kernel, grid_.size(), std::min(queue_.group(), slices_), sums_, slices_, result);
+    queue_.run(add_slices_, grid_.size(), std::min(queue_.group(), slices_), sums_, slices_,
+               result);
     queue_.download(result, std::span{totals});
     sums_ = cl::Buffer{};
     return totals;
@@ -129,14 +132,14 @@ class DeviceHats {
   void evaluate(std::span<const double> coefficients, const lodemill::detail::UnitPoints& points,
                 std::span<double> densities) {
     if (!std::ranges::equal(coefficients, coefficients_)) keep(coefficients);
-    cl::Kernel kernel = queue_.kernel(hat_kernels, "evaluate");
+
     const Index group = queue_.group();
     for_each_piece(points, scale_,
                    [&](Range piece, const cl::Buffer& coordinates, std::span<const double> roots) {
                      const cl::Buffer sums = queue_.allocate(piece.size() * queue_.real_bytes());
-                     queue_.run(kernel, ceil_div(piece.size(), group), group, subspaces_,
-                                subspace_count(), scaled_, coordinates, piece.size(), sums,
-                                cl::Local(grid_.level() * group * queue_.real_bytes()),
+                     queue_.run(evaluate_, {ceil_div(piece.size(), group), group, subspace_count()},
+                                subspaces_, subspace_count(), scaled_, coordinates, piece.size(),
+                                sums, cl::Local(grid_.level() * group * queue_.real_bytes()),
                                 cl::Local(grid_.level() * group * sizeof(cl_int)));
                      queue_.download_reals(sums, densities.subspan(piece.begin, piece.size()));
                      for (Index i = 0; i < piece.size(); ++i)
@@ -189,6 +192,9 @@ class DeviceHats {
   Queue& queue_;
   const lodemill::detail::SparseGrid& grid_;
   int threads_;
+  PacedKernel add_hats_{queue_.kernel(hat_kernels, "add_hats")};
+  cl::Kernel add_slices_ = queue_.kernel(hat_kernels, "add_slices");
+  PacedKernel evaluate_{queue_.kernel(hat_kernels, "evaluate")};
   cl::Buffer subspaces_;
   Index slices_ = 1;  // Copies of the sums: enough to keep the device busy, if they fit.
   cl::Buffer sums_;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "lodemill/core/report.hpp"
 #include "lodemill/opencl/bindings.hpp"
 
 namespace lodemill::opencl::detail {
@@ -18,13 +19,33 @@ namespace lodemill::opencl::detail {
 using lodemill::detail::concat;
 using lodemill::detail::fail;
 
+/// A kernel whose work is cut into launches of a bounded time, since a driver resets a device on
+/// which one launch runs for seconds. It finds its group by `get_global_id`, which alone counts the
+/// groups of earlier launches.
+struct PacedKernel {
+  cl::Kernel kernel;
+  double steps_a_launch = 0;  ///< Learnt from the launches so far.
+};
+
+/// The work of a `PacedKernel`: `groups` groups of `size` work-items, which each take about `steps`
+/// steps, in any unit.
+struct Work {
+  Index groups;
+  Index size;
+  Index steps;
+};
+
 /// One rank's use of a device: its commands, in order, and its compiled programs. Every failure is
 /// an `Error` that names the device.
 class Queue {
  public:
-  /// It keeps within `memory` bytes. Kernels compute in `real`, which is double if `doubles`.
-  Queue(DeviceInfo device, Index memory, bool doubles)
-      : info_{std::move(device)}, memory_{memory}, doubles_{doubles} {
+  /// It keeps within `memory` bytes, and aims at `launch_seconds` a launch. Kernels compute in
+  /// `real`, which is double if `doubles`.
+  Queue(DeviceInfo device, Index memory, bool doubles, double launch_seconds)
+      : info_{std::move(device)},
+        memory_{memory},
+        doubles_{doubles},
+        launch_seconds_{launch_seconds} {
     cl_int status = CL_SUCCESS;
     context_ = cl::Context{info_.handle, nullptr, nullptr, nullptr, &status};
     check(status, "open");
@@ -39,6 +60,7 @@ class Queue {
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   [[nodiscard]] Index memory() const { return memory_; }
+  [[nodiscard]] Index launches() const { return launches_; }
   [[nodiscard]] Index real_bytes() const { return doubles_ ? 8 : 4; }
 
   /// The work-items of a group: a power of two, up to 64.
@@ -110,19 +132,48 @@ class Queue {
     std::ranges::copy(floats, values.begin());
   }
 
-  /// Starts `groups` groups of `size` work-items. A `double` among the arguments goes as a `real`,
-  /// and an `Index` as an `int`.
+  /// Starts `groups` groups of `size` work-items in one launch, for a kernel that passes once over
+  /// some arrays. A `double` among the arguments goes as a `real`, and an `Index` as an `int`.
   template <class... Arguments>
   void run(cl::Kernel& kernel, Index groups, Index size, const Arguments&... arguments) {
-    cl_uint place = 0;
-    (check(set(kernel, place++, arguments), "take a kernel's argument"), ...);
-    if (groups > 0)
-      check(commands_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(groups * size),
-                                           cl::NDRange(size)),
-            "run a kernel");
+    set_all(kernel, arguments...);
+    launch(kernel, {0, groups}, size);
+  }
+
+  /// The same in as many launches as the time needs. The first has a group for each compute unit,
+  /// and each is timed unless earlier ones show it to be short.
+  template <class... Arguments>
+  void run(PacedKernel& paced, Work work, const Arguments&... arguments) {
+    set_all(paced.kernel, arguments...);
+    const auto steps = static_cast<double>(std::max<Index>(work.steps, 1));
+    for (Range groups; groups.end < work.groups;) {
+      const auto allowed = static_cast<Index>(std::min(paced.steps_a_launch / steps, 0x1p62));
+      groups = {groups.end,
+                std::min(work.groups, groups.end + std::max(allowed, info_.compute_units))};
+      Stopwatch watch;
+      launch(paced.kernel, groups, work.size);
+      if (2 * groups.size() <= allowed) continue;
+      check(commands_.finish(), "run a kernel");
+      paced.steps_a_launch = steps * static_cast<double>(groups.size()) *
+                             std::min(8.0, launch_seconds_ / (watch.lap() + 1e-9));
+    }
   }
 
  private:
+  void launch(const cl::Kernel& kernel, Range groups, Index size) {
+    if (groups.empty()) return;
+    ++launches_;
+    check(commands_.enqueueNDRangeKernel(kernel, cl::NDRange(groups.begin * size),
+                                         cl::NDRange(groups.size() * size), cl::NDRange(size)),
+          "run a kernel");
+  }
+
+  template <class... Arguments>
+  void set_all(cl::Kernel& kernel, const Arguments&... arguments) const {
+    cl_uint place = 0;
+    (check(set(kernel, place++, arguments), "take a kernel's argument"), ...);
+  }
+
   template <class Argument>
   cl_int set(cl::Kernel& kernel, cl_uint place, const Argument& argument) const {
     if constexpr (std::is_same_v<Argument, double>) {
@@ -161,6 +212,8 @@ class Queue {
   DeviceInfo info_;
   Index memory_;
   bool doubles_;
+  double launch_seconds_;
+  Index launches_ = 0;
   Index largest_buffer_ = 0;
   Index group_ = 1;
   cl::Context context_;

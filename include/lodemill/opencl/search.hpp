@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -54,7 +55,7 @@ class DeviceSearch {
   void operator()(const KdTree& queries, Range leaves, std::span<Neighbour> found) {
     if (found.empty()) return;
     const Index count = std::ssize(found) / queries.points_in(leaves).size();
-    // A device that drives a display ends a kernel that runs for seconds.
+
     const Index most =
         std::min<Index>(queue_.piece(leaf_bytes() + 4 * leaf * (listed_for(count) + 3)),
                         32 * queue_.info().compute_units);
@@ -101,7 +102,10 @@ class DeviceSearch {
 
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
   void cut(Index node, Range leaves) {
-    if (leaves.size() <= queue_.piece(leaf_bytes())) return subtrees_.push_back({node, leaves});
+    // Where no box can be ruled out, one work-item reads the whole subtree within one launch.
+    const Index most =
+        std::min(queue_.piece(leaf_bytes()), (Index{1} << 26) / (leaf * dimensions_));
+    if (leaves.size() <= most) return subtrees_.push_back({node, leaves});
     const Index half = leaves.size() / 2;
     cut(node + 1, {leaves.begin, leaves.begin + half});
     cut(node + 2 * half, {leaves.begin + half, leaves.end});
@@ -184,14 +188,16 @@ class DeviceSearch {
     Buffer<float> horizons(size);
     const cl::Buffer listed_there = queue_.allocate(4 * std::ssize(listed));
     const cl::Buffer horizons_there = queue_.allocate(4 * size);
-    cl::Kernel kernel =
-        queue_.kernel(search_kernel, "search",
-                      concat("-DDIMENSIONS=", dimensions_, " -DLISTED=", listed_for(count)));
-    const Index group = queue_.group_for(kernel);
-    queue_.run(kernel, size / group, group, upload_points(queries, leaves),
+    PacedKernel& paced = kernels_[count];
+    if (paced.kernel() == nullptr)
+      paced.kernel =
+          queue_.kernel(search_kernel, "search",
+                        concat("-DDIMENSIONS=", dimensions_, " -DLISTED=", listed_for(count)));
+    const Index group = queue_.group_for(paced.kernel);
+    queue_.run(paced, {size / group, group, subtree.leaves.size()}, upload_points(queries, leaves),
                upload_centres(queries, leaves), upload_limits(queries, leaves, found),
                is_own ? own_place : -size, copy.points, copy.centres, copy.boxes, copy.margins,
-               subtree.leaves.size(), tree_.points_in(subtree.leaves).size(), listed_there,
+               subtree.leaves.size(), tree_.points_in(subtree.leaves).size(), size, listed_there,
                horizons_there);
     queue_.download(listed_there, std::span{listed});
     queue_.download(horizons_there, std::span{horizons});
@@ -239,6 +245,7 @@ class DeviceSearch {
   SearchLedger& ledger_;
   std::vector<Subtree> subtrees_;
   std::optional<Copy> resident_;
+  std::map<Index, PacedKernel> kernels_;  // By the number of neighbours.
 };
 
 }  // namespace lodemill::opencl::detail

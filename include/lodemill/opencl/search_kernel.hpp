@@ -36,7 +36,8 @@ float bound_of(float reach, float margin) {
 
 kernel void search(global const float* query_points, global const float2* query_centres, global const float2* limits,
                    int own_place, global const float* points, global const float2* centres, global const float4* boxes,
-                   global const float* leaf_margins, int leaf_count, int point_count, global int* listed, global float* horizons) {
+                   global const float* leaf_margins, int leaf_count, int point_count, int query_count,
+                   global int* listed, global float* horizons) {
   local float4 tile[DIMENSIONS * TILE / 4];
   local float2 centre[DIMENSIONS];
   local int votes[2];
@@ -101,7 +102,7 @@ kernel void search(global const float* query_points, global const float2* query_
       barrier(CLK_LOCAL_MEM_FENCE);
     }
   }
-  for (int i = 0; i < LISTED; ++i) listed[i * get_global_size(0) + query] = places[i];
+  for (int i = 0; i < LISTED; ++i) listed[(size_t)i * query_count + query] = places[i];
   horizons[query] = floors[LISTED - 1];
 }
 )";

@@ -47,12 +47,16 @@ inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
   return digest(packed(data.schema.to_json()), all_reduce<Sum>(ranks, sum));
 }
 
+/// Where a run stands after an epoch.
+enum class Stage { running, stopped, finished };
+
 /// Writes and reads the checkpoints of one run, on the first rank.
 class Checkpoints {
  public:
   /// `options` has `checkpoint`, `resume` and `to_json()`. `data_digest` is called only if there is
-  /// a file. Throws if that cannot be written, or is to be resumed and belongs to another run.
-  /// Collective.
+  /// a file. Throws if that cannot be written, is to be resumed and belongs to another run, or
+  /// would
+  /// be overwritten and is anything but a finished run's checkpoint. Collective.
   template <class Options>
   Checkpoints(const Communicator& ranks, std::string_view method, const Options& options,
               const std::function<std::uint64_t()>& data_digest)
@@ -63,7 +67,7 @@ class Checkpoints {
       settings.erase(layout);
     settings["method"] = method;
     settings["data"] = data_digest();
-    settings_ = packed(settings);
+    settings_ = std::move(settings);
     if (ranks.rank() == 0) open(options.resume);
     resumes_ = any_of(ranks, reader_.has_value());
     starts_afresh_ = options.resume && !resumes_;
@@ -86,18 +90,30 @@ class Checkpoints {
     report.notes.push_back(concat("resumed after epoch ", epochs));
   }
 
-  /// Stores what `store` puts on the first rank: after the first epoch and the `last`, and in
-  /// between after a second or more, as often as costs under a tenth of the time. Collective.
-  void after_epoch(bool last, const std::function<void(const PutArray&)>& store) {
+  /// Stores what `store` puts on the first rank: after the first epoch and the last, and in between
+  /// after a second or more, as often as costs under a tenth of the time. A write that fails leaves
+  /// the file as it was, and is only a warning, since an error would lose the run. Collective.
+  void after_epoch(Stage stage, Report& report, const std::function<void(const PutArray&)>& store) {
     if (path_.empty()) return;
     waited_ += watch_.lap();
-    if (!any_of(ranks_, last || waited_ >= pause_)) return;
+    if (!any_of(ranks_, stage != Stage::running || waited_ >= pause_)) return;
     std::optional<RecordWriter> writer;
-    if (ranks_.rank() == 0) writer.emplace(path_).write<char>(settings_);
-    store([&](std::span<const double> values) {
-      if (writer) writer->write(values);
-    });
-    if (writer) writer->commit();
+    std::string failure;
+    const auto attempt = [&](auto step) {
+      try {
+        if (ranks_.rank() == 0 && failure.empty()) step();
+      } catch (const Error& error) {
+        failure = concat("the checkpoint is out of date: ", error.what());
+      }
+    };
+    Json head = settings_;
+    head["finished"] = stage == Stage::finished;
+    attempt([&] { writer.emplace(path_).write<char>(packed(head)); });
+    store([&](std::span<const double> values) { attempt([&] { writer->write(values); }); });
+    attempt([&] { writer->commit(); });
+    broadcast(ranks_, failure);
+    if (!failure.empty() && std::ranges::count(report.warnings, failure) == 0)
+      report.warnings.push_back(failure);
     pause_ = std::max(1.0, 10 * all_reduce<Maximum>(ranks_, watch_.lap()));
     waited_ = 0;
   }
@@ -105,10 +121,16 @@ class Checkpoints {
  private:
   void open(bool resume) {
     const OutputFile trial{path_};
-    if (!resume || !std::filesystem::exists(path_)) return;
+    if (!std::filesystem::is_regular_file(path_) || std::filesystem::is_empty(path_)) return;
     const auto text = reader_.emplace(path_).read<char>();
     const Json theirs = unpacked({text.data(), text.size()});
-    const Json ours = unpacked(settings_);
+    if (!resume) {
+      if (!theirs.value("finished", false))
+        fail(path_.string(), ": the checkpoint may be of an unfinished run; set `resume` to go on ",
+             "from it, or remove it to start afresh");
+      return reader_.reset();
+    }
+    const Json ours = unpacked(packed(settings_));
     const auto differs = [&](const std::string& name) {
       return !theirs.contains(name) || theirs[name] != ours[name];
     };
@@ -122,7 +144,7 @@ class Checkpoints {
 
   const Communicator& ranks_;
   std::filesystem::path path_;
-  std::string settings_;  // The method, the options that shape the model, and a digest of the data.
+  Json settings_;  // The method, the options that shape the model, and a digest of the data.
   std::optional<RecordReader> reader_;
   bool resumes_ = false;
   bool starts_afresh_ = false;

@@ -13,8 +13,11 @@
 
 namespace lodemill::detail {
 
-/// Throws unless a classifier can learn from classes with these numbers of rows.
-inline void require_learnable(const Schema& schema, const std::vector<Index>& counts) {
+/// Throws unless a classifier can learn from classes with these numbers of rows. `objection`
+/// is the reader's, if it has one.
+inline void require_learnable(const Schema& schema, const std::vector<Index>& counts,
+                              const std::string& objection) {
+  if (!objection.empty()) fail(objection);
   const Classes& classes = schema.classes;
   const auto most = std::ranges::max_element(counts);
   const Index rows = std::reduce(counts.begin(), counts.end());
@@ -75,7 +78,7 @@ inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) 
   column.counts = column.own_counts;
   all_reduce<Sum>(ranks, column.counts);
 
-  require_learnable(data.schema, column.counts);
+  require_learnable(data.schema, column.counts, data.label_objection);
   return column;
 }
 

@@ -61,6 +61,7 @@ double seconds_of(const Communicator& ranks, int calls, Work work) {
 /// Times the ranks of `context` for a moment. All get the same figures, which differ from run to
 /// run; store them, to get the same plan every time. Collective.
 inline Machine measure_machine(const Context& context) {
+  const detail::MaskedTraps masked;
   return context.collectively([&] {
     using detail::seconds_of;
     const Communicator& ranks = context.ranks();

@@ -10,6 +10,7 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/requests.hpp"
 
 namespace lodemill::detail {
 
@@ -22,7 +23,7 @@ class Mailbox {
  public:
   /// Collective.
   explicit Mailbox(const Communicator& ranks)
-      : ranks_{ranks}, goodbyes_(ranks.size(), MPI_REQUEST_NULL), gone_(ranks.size()) {
+      : ranks_{ranks}, goodbyes_{ranks, ranks.size()}, gone_(ranks.size()) {
     ranks.roll_call();
   }
 
@@ -30,15 +31,15 @@ class Mailbox {
   Mailbox& operator=(const Mailbox&) = delete;
 
   ~Mailbox() {
-    if (ranks_.size() == 1) return;
-    send(std::span<const T>{}, goodbyes_);
-    while (departed_ < ranks_.size() - 1) {
-      collect([](std::span<const T> /*letter*/) {});
-      std::this_thread::yield();
-    }
-    MPI_Waitall(ranks_.size(), goodbyes_.data(), MPI_STATUSES_IGNORE);
-    for (auto& letter : sent_)
-      MPI_Waitall(ranks_.size(), letter.requests.data(), MPI_STATUSES_IGNORE);
+    finish_messages(ranks_, [&] {
+      send({}, goodbyes_);
+      while (departed_ < ranks_.size() - 1) {
+        collect([](std::span<const T> /*letter*/) {});
+        std::this_thread::yield();
+      }
+      goodbyes_.wait();
+      for (auto& letter : sent_) letter.requests.wait();
+    });
   }
 
   /// Sends a letter that is not empty.
@@ -46,7 +47,7 @@ class Mailbox {
     if (ranks_.size() == 1) return;
     if (std::ssize(items) > ranks_.message_limit() / Index{sizeof(T)})
       fail("an update is too large for one message");
-    sent_.push_back({std::move(items), std::vector<MPI_Request>(ranks_.size(), MPI_REQUEST_NULL)});
+    sent_.emplace_back(std::move(items), ranks_);
     send(sent_.back().items, sent_.back().requests);
   }
 
@@ -55,13 +56,14 @@ class Mailbox {
   void collect(Read read) {
     for (int waiting = ranks_.size() > 1 ? 1 : 0; waiting != 0;) {
       MPI_Status status;
-      MPI_Iprobe(MPI_ANY_SOURCE, tag, ranks_.mpi(), &waiting, &status);
+      ranks_.check(MPI_Iprobe(MPI_ANY_SOURCE, tag, ranks_.mpi(), &waiting, &status), "MPI_Iprobe");
       if (waiting == 0) break;
       int bytes = 0;
-      MPI_Get_count(&status, MPI_BYTE, &bytes);
+      ranks_.check(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
       received_.resize(bytes / sizeof(T));
-      MPI_Recv(received_.data(), bytes, MPI_BYTE, status.MPI_SOURCE, tag, ranks_.mpi(),
-               MPI_STATUS_IGNORE);
+      ranks_.check(MPI_Recv(received_.data(), bytes, MPI_BYTE, status.MPI_SOURCE, tag, ranks_.mpi(),
+                            MPI_STATUS_IGNORE),
+                   "MPI_Recv");
       if (bytes > 0) {
         read(std::span<const T>{received_});
       } else {
@@ -69,10 +71,7 @@ class Mailbox {
         ++departed_;
       }
     }
-    for (int done = 1; done != 0 && !sent_.empty();) {
-      MPI_Testall(ranks_.size(), sent_.front().requests.data(), &done, MPI_STATUSES_IGNORE);
-      if (done != 0) sent_.pop_front();
-    }
+    while (!sent_.empty() && sent_.front().requests.test()) sent_.pop_front();
   }
 
   /// Whether a rank has closed its mailbox, so that all its letters have been read.
@@ -82,21 +81,21 @@ class Mailbox {
   static constexpr int tag = 1;
 
   struct Letter {
+    Letter(std::vector<T> content, const Communicator& ranks)
+        : items{std::move(content)}, requests{ranks, ranks.size()} {}
     std::vector<T> items;
-    std::vector<MPI_Request> requests;
+    Requests requests;
   };
 
-  void send(std::span<const T> items, std::vector<MPI_Request>& requests) const {
+  void send(std::span<const T> items, Requests& requests) const {
     for (int rank = 0; rank < ranks_.size(); ++rank) {
-      if (rank == ranks_.rank()) continue;
-      MPI_Isend(items.data(), static_cast<int>(items.size_bytes()), MPI_BYTE, rank, tag,
-                ranks_.mpi(), &requests[rank]);
+      if (rank != ranks_.rank()) requests.send(items, rank, tag);
     }
   }
 
   const Communicator& ranks_;
   std::deque<Letter> sent_;
-  std::vector<MPI_Request> goodbyes_;
+  Requests goodbyes_;
   std::vector<T> received_;
   std::vector<bool> gone_;
   int departed_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,10 +10,9 @@
 
 namespace lodemill::detail {
 
-/// This rank's share of its host's memory, or less if the process has a limit, in bytes.
+/// This rank's share of the memory, or less if the process has a limit of its own, in bytes.
 inline Index memory_share(const Context& context) {
-  auto bytes =
-      static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) / context.host_size() * sysconf(_SC_PAGESIZE));
+  auto bytes = static_cast<rlim_t>(context.memory());
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
   }

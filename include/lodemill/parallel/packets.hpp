@@ -13,6 +13,7 @@
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/requests.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill {
@@ -51,19 +52,23 @@ class Packets {
   Packets& operator=(const Packets&) = delete;
 
   ~Packets() {
-    if (ranks_.size() == 1) return;
-    own_ = {};
-    packet_size_ = 0;
-    while (answer_ != MPI_REQUEST_NULL) wait_a_little();
-    MPI_Request all_done = MPI_REQUEST_NULL;
-    MPI_Ibarrier(ranks_.mpi(), &all_done);
-    while (!is_complete(all_done)) wait_a_little();
+    detail::finish_messages(ranks_, [&] {
+      own_ = {};
+      packet_size_ = 0;
+      while (!question_.empty()) wait_a_little();
+      MPI_Request barrier = MPI_REQUEST_NULL;
+      ranks_.check(MPI_Ibarrier(ranks_.mpi(), &barrier), "MPI_Ibarrier");
+      for (int all_done = 0; all_done == 0;) {
+        wait_a_little();
+        ranks_.check(MPI_Test(&barrier, &all_done, MPI_STATUS_IGNORE), "MPI_Test");
+      }
+    });
   }
 
   /// Up to `most` items to do now, or nothing when no rank has any left to give.
   std::optional<Packet> next(Index most) {
     for (poll(); own_.empty() && held_ == 0; wait_a_little()) {
-      if (answer_ == MPI_REQUEST_NULL && asked_ == ranks_.size()) return {};
+      if (question_.empty() && asked_ == ranks_.size()) return {};
     }
     const bool own = !own_.empty();
     Range& items = own ? own_ : taken_[0].items;
@@ -81,30 +86,22 @@ class Packets {
   void poll() {
     if (ranks_.size() == 1 || std::this_thread::get_id() != thread_) return;
     answer_questions();
-    if (answer_ != MPI_REQUEST_NULL && is_complete(answer_)) {
-      MPI_Wait(&question_, MPI_STATUS_IGNORE);
+    if (!question_.empty() && question_.test()) {
       taken_[held_ > 0 ? 1 : 0] = {asked_rank(), received_};
       held_ += received_.size();
       if (received_.empty()) ++asked_;
     }
     const bool runs_low = own_.size() + held_ <= reserve_ && taken_[1].items.empty();
-    if (runs_low && packet_size_ > 0 && answer_ == MPI_REQUEST_NULL && asked_ < ranks_.size()) {
+    if (runs_low && packet_size_ > 0 && question_.empty() && asked_ < ranks_.size()) {
       wanted_ = packet_size_;
-      MPI_Irecv(&received_, sizeof received_, MPI_BYTE, asked_rank(), answer_tag, ranks_.mpi(),
-                &answer_);
-      MPI_Isend(&wanted_, 1, MPI_INT64_T, asked_rank(), question_tag, ranks_.mpi(), &question_);
+      question_.receive(std::span{&received_, 1}, asked_rank(), answer_tag);
+      question_.send(std::span{&wanted_, 1}, asked_rank(), question_tag);
     }
   }
 
  private:
   static constexpr int question_tag = 2;
   static constexpr int answer_tag = 3;
-
-  static bool is_complete(MPI_Request& request) {
-    int complete = 0;
-    MPI_Test(&request, &complete, MPI_STATUS_IGNORE);
-    return complete != 0;
-  }
 
   [[nodiscard]] int asked_rank() const { return (ranks_.rank() + asked_) % ranks_.size(); }
 
@@ -120,15 +117,19 @@ class Packets {
     for (int misses = 0; misses < 2;) {
       int waiting = 0;
       MPI_Status status;
-      MPI_Iprobe(MPI_ANY_SOURCE, question_tag, ranks_.mpi(), &waiting, &status);
+      ranks_.check(MPI_Iprobe(MPI_ANY_SOURCE, question_tag, ranks_.mpi(), &waiting, &status),
+                   "MPI_Iprobe");
       misses += 1 - waiting;
       if (waiting == 0) continue;
       Index wanted = 0;
-      MPI_Recv(&wanted, 1, MPI_INT64_T, status.MPI_SOURCE, question_tag, ranks_.mpi(),
-               MPI_STATUS_IGNORE);
+      ranks_.check(MPI_Recv(&wanted, sizeof wanted, MPI_BYTE, status.MPI_SOURCE, question_tag,
+                            ranks_.mpi(), MPI_STATUS_IGNORE),
+                   "MPI_Recv");
       const Range given{own_.end - std::min(wanted, ceil_div(own_.size(), 2)), own_.end};
       own_.end = given.begin;
-      MPI_Send(&given, sizeof given, MPI_BYTE, status.MPI_SOURCE, answer_tag, ranks_.mpi());
+      ranks_.check(
+          MPI_Send(&given, sizeof given, MPI_BYTE, status.MPI_SOURCE, answer_tag, ranks_.mpi()),
+          "MPI_Send");
     }
   }
 
@@ -142,8 +143,7 @@ class Packets {
   Index held_ = 0;                 // and their items.
   Index wanted_ = 0;
   Range received_;
-  MPI_Request question_ = MPI_REQUEST_NULL;
-  MPI_Request answer_ = MPI_REQUEST_NULL;
+  detail::Requests question_{ranks_, 2};  // Sends `wanted_`, and receives the answer.
 };
 
 /// How finely `in_packets` deals, in items.

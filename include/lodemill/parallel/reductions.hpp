@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/mpi/datatype.hpp>
 #include <boost/mpi/operations.hpp>
+#include <cstring>
 #include <functional>
 #include <ranges>
 #include <span>
@@ -31,12 +32,18 @@ using BitwiseOr = boost::mpi::bitwise_or<T>;
 
 namespace detail {
 
-/// Calls `transfer(data, count)` on pieces of `values` that fit a message.
+/// Calls `transfer(data, count)` on pieces of `values` that fit a message. It may read and write
+/// them.
 template <class T, class Transfer>
 void in_messages(const Communicator& ranks, std::span<T> values, Transfer transfer) {
   const Index limit = std::max<Index>(1, ranks.message_limit() / Index{sizeof(T)});
+  char* const staging = ranks.staging().data();
   for (Index done = 0; done < std::ssize(values); done += limit) {
-    transfer(values.data() + done, static_cast<int>(std::min(limit, std::ssize(values) - done)));
+    const auto piece = values.subspan(done, std::min(limit, std::ssize(values) - done));
+    void* const own = piece.data();
+    if (staging != nullptr) std::memcpy(staging, own, piece.size_bytes());
+    transfer(staging != nullptr ? staging : own, static_cast<int>(piece.size()));
+    if (staging != nullptr) std::memcpy(own, staging, piece.size_bytes());
   }
 }
 
@@ -48,10 +55,10 @@ void all_reduce(const Communicator& ranks, Values&& values) {
   using T = std::ranges::range_value_t<Values>;
   if (ranks.size() == 1) return;
   ranks.roll_call();
-  detail::in_messages(ranks, std::span<T>{values}, [&](T* data, int count) {
-    // Boost.MPI's form of this reads through MPI_IN_PLACE, which stops a program under UBSan.
-    MPI_Allreduce(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
-                  boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi());
+  detail::in_messages(ranks, std::span<T>{values}, [&](void* data, int count) {
+    ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
+                              boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi()),
+                "MPI_Allreduce");
   });
 }
 
@@ -70,8 +77,9 @@ template <class Pair>
 void all_reduce_least(const Communicator& ranks, std::span<Pair> pairs) {
   if (ranks.size() == 1) return;
   ranks.roll_call();
-  detail::in_messages(ranks, pairs, [&](Pair* data, int count) {
-    MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE_INT, MPI_MINLOC, ranks.mpi());
+  detail::in_messages(ranks, pairs, [&](void* data, int count) {
+    ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE_INT, MPI_MINLOC, ranks.mpi()),
+                "MPI_Allreduce");
   });
 }
 
@@ -88,9 +96,10 @@ void exclusive_scan(const Communicator& ranks, Values&& values,
   using T = std::ranges::range_value_t<Values>;
   if (ranks.size() > 1) {
     ranks.roll_call();
-    detail::in_messages(ranks, std::span<T>{values}, [&](T* data, int count) {
-      MPI_Exscan(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
-                 boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi());
+    detail::in_messages(ranks, std::span<T>{values}, [&](void* data, int count) {
+      ranks.check(MPI_Exscan(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
+                             boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi()),
+                  "MPI_Exscan");
     });
   }
   if (ranks.rank() == 0) std::ranges::fill(values, first);

@@ -3,9 +3,6 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <boost/mpi/collectives/all_gather.hpp>
-#include <boost/mpi/collectives/all_to_all.hpp>
-#include <boost/mpi/collectives/broadcast.hpp>
 #include <numeric>
 #include <ranges>
 #include <span>
@@ -17,6 +14,7 @@
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
 #include "lodemill/parallel/reductions.hpp"
+#include "lodemill/parallel/requests.hpp"
 
 namespace lodemill {
 
@@ -74,12 +72,31 @@ auto chars_of(std::span<T> values) {
 }
 
 inline void broadcast_chars(const Communicator& ranks, std::span<char> chars, int root) {
-  in_messages(ranks, chars, [&](char* data, int count) {
-    boost::mpi::broadcast(ranks.mpi(), data, count, root);
+  in_messages(ranks, chars, [&](void* data, int count) {
+    ranks.check(MPI_Bcast(data, count, MPI_BYTE, root, ranks.mpi()), "MPI_Bcast");
   });
 }
 
-/// MPI_Alltoallv has `int` offsets, so large exchanges need plain messages anyway.
+/// Every rank's `size`. Collective.
+inline std::vector<Index> all_sizes(const Communicator& ranks, Index size) {
+  std::vector<Index> sizes(ranks.size(), size);
+  if (ranks.size() == 1) return sizes;
+  ranks.roll_call();
+  ranks.check(MPI_Allgather(&size, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, ranks.mpi()),
+              "MPI_Allgather");
+  return sizes;
+}
+
+/// Removes the first message from `chars`, and returns it.
+template <class Char>
+std::span<Char> take_message(const Communicator& ranks, std::span<Char>& chars) {
+  const auto message = chars.first(std::min(std::ssize(chars), ranks.message_limit()));
+  chars = chars.subspan(message.size());
+  return message;
+}
+
+/// MPI_Alltoallv has `int` offsets, so large exchanges need plain messages anyway. Staged ones go a
+/// pair at a time, through the two halves of the buffer.
 inline void exchange_chars(const Communicator& ranks,
                            std::span<const std::span<const char>> outgoing,
                            std::span<const std::span<char>> incoming) {
@@ -88,22 +105,28 @@ inline void exchange_chars(const Communicator& ranks,
     messages += ceil_div(std::ssize(outgoing[rank]), ranks.message_limit()) +
                 ceil_div(std::ssize(incoming[rank]), ranks.message_limit());
   }
-  std::vector<MPI_Request> requests;
-  requests.reserve(messages);
+  Requests requests{ranks, messages};
   if (ranks.size() > 1) ranks.roll_call();
+  const std::span<char> staging = ranks.staging();
   for (int step = 1; step < ranks.size(); ++step) {
     const int source = (ranks.rank() + ranks.size() - step) % ranks.size();
     const int target = (ranks.rank() + step) % ranks.size();
-    in_messages(ranks, incoming[source], [&](char* data, int count) {
-      MPI_Irecv(data, count, MPI_BYTE, source, 0, ranks.mpi(), &requests.emplace_back());
-    });
-    in_messages(ranks, outgoing[target], [&](const char* data, int count) {
-      MPI_Isend(data, count, MPI_BYTE, target, 0, ranks.mpi(), &requests.emplace_back());
-    });
+    auto unsent = outgoing[target];
+    for (auto unreceived = incoming[source]; !unsent.empty() || !unreceived.empty();) {
+      const auto in = take_message(ranks, unreceived);
+      const auto out = take_message(ranks, unsent);
+      const bool staged = !staging.empty();
+      if (staged) std::ranges::copy(out, staging.last(out.size()).begin());
+      if (!in.empty()) requests.receive(staged ? staging.first(in.size()) : in, source, 0);
+      if (!out.empty())
+        requests.send<const char>(staged ? staging.last(out.size()) : out, target, 0);
+      if (!staged) continue;
+      requests.wait();
+      std::ranges::copy(staging.first(in.size()), in.begin());
+    }
   }
   std::ranges::copy(outgoing[ranks.rank()], incoming[ranks.rank()].begin());
-  if (requests.empty()) return;
-  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  requests.wait();
 }
 
 }  // namespace detail
@@ -129,7 +152,9 @@ void all_to_all(const Communicator& ranks, const Outgoing& outgoing, Parcels<T>&
   auto sizes = sent_sizes;
   if (ranks.size() > 1) {
     ranks.roll_call();
-    boost::mpi::all_to_all(ranks.mpi(), sent_sizes.data(), sizes.data());
+    ranks.check(
+        MPI_Alltoall(sent_sizes.data(), 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, ranks.mpi()),
+        "MPI_Alltoall");
   }
   incoming.resize(sizes);
   std::vector<std::span<char>> received(ranks.size());
@@ -153,9 +178,7 @@ template <std::ranges::contiguous_range Values>
 template <class T>
 void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index own_size) {
   if (ranks.size() == 1) return;
-  std::vector<Index> sizes(ranks.size());
-  ranks.roll_call();
-  boost::mpi::all_gather(ranks.mpi(), own_size, sizes.data());
+  const auto sizes = detail::all_sizes(ranks, own_size);
   for (int rank = 0; rank < ranks.size(); values = values.subspan(sizes[rank++])) {
     detail::broadcast_chars(ranks, detail::chars_of(values.first(sizes[rank])), rank);
   }
@@ -164,20 +187,16 @@ void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index o
 /// Gives every rank every rank's values. Collective.
 template <std::ranges::contiguous_range Values>
 [[nodiscard]] auto all_gather(const Communicator& ranks, const Values& values) {
-  std::vector<Index> sizes(ranks.size(), std::ssize(values));
-  if (ranks.size() > 1) {
-    ranks.roll_call();
-    boost::mpi::all_gather(ranks.mpi(), Index{std::ssize(values)}, sizes.data());
-  }
   Parcels<std::ranges::range_value_t<Values>> parcels;
-  parcels.resize(sizes);
+  parcels.resize(detail::all_sizes(ranks, std::ssize(values)));
   std::ranges::copy(values, parcels[ranks.rank()].begin());
   if (ranks.size() == 1) return parcels;
 
   std::vector<int> counts(ranks.size());
   std::vector<int> offsets(ranks.size());
   ranks.roll_call();
-  if (std::ssize(detail::chars_of(parcels.all())) > ranks.message_limit()) {
+  if (!ranks.staging().empty() ||
+      std::ssize(detail::chars_of(parcels.all())) > ranks.message_limit()) {
     for (int rank = 0; rank < ranks.size(); ++rank) {
       detail::broadcast_chars(ranks, detail::chars_of(parcels[rank]), rank);
     }
@@ -187,8 +206,9 @@ template <std::ranges::contiguous_range Values>
     counts[rank] = static_cast<int>(parcels[rank].size_bytes());
   }
   std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-  MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, parcels.all().data(), counts.data(), offsets.data(),
-                 MPI_BYTE, ranks.mpi());
+  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, parcels.all().data(), counts.data(),
+                             offsets.data(), MPI_BYTE, ranks.mpi()),
+              "MPI_Allgatherv");
   return parcels;
 }
 

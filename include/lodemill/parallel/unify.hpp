@@ -12,6 +12,7 @@
 #include "lodemill/core/json.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/row_filter.hpp"
 #include "lodemill/parallel/agreement.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
@@ -74,10 +75,13 @@ inline Schema merge_schemas(std::span<const Schema> schemas) {
   return merged;
 }
 
-/// Checks each rank's rows, and puts them in the terms of one schema. Ranks without rows have no
-/// say in it. Throws if no rank has any. Collective.
+/// Checks each rank's rows, leaves out those without a label under `Missing::drop`, and puts the
+/// rest in the terms of one schema. Ranks without rows have no say in it. Throws if no rank has
+/// any. Collective.
 inline Dataset unify(const Communicator& ranks, Dataset data) {
   data.check();
+  const auto labelled = RowFilter::labelled(data);
+  data = labelled(std::move(data));
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
   if (all_reduce<Sum>(ranks, data.rows()) == 0) fail("there are no rows to train on");
   if (ranks.size() == 1) return data;

@@ -15,6 +15,7 @@ namespace lodemill {
 /// An SVG picture of the loss in each epoch, on the training rows and on any held-out ones.
 inline std::string plot_learning(std::span<const double> losses,
                                  std::span<const double> validation_losses = {}) {
+  const detail::MaskedTraps masked;
   using detail::Point;
   std::vector<Point> all{{0, 0}};
   std::array<std::vector<Point>, 2> curves;
@@ -46,6 +47,7 @@ inline std::string plot_learning(std::span<const double> losses,
 /// An SVG picture of the first neurons of each layer, with positive weights in blue and negative
 /// ones in orange.
 inline std::string plot(const Network& model) {
+  const detail::MaskedTraps masked;
   using detail::concat;
   constexpr Index most = 16;
   const auto layers = model.layers();

@@ -49,6 +49,7 @@ inline void shade_density(Svg& svg, const Frame& frame, const Density& density,
 /// An SVG picture of the points of `sketch` by cluster, with their edges, over the density. Points
 /// outside the density's bounds are left out.
 inline std::string plot(const ClusterModel& model, const Sketch& sketch) {
+  const detail::MaskedTraps masked;
   using detail::concat;
   using detail::Frame;
   using detail::Point;
@@ -94,6 +95,7 @@ inline std::string plot(const ClusterModel& model, const Sketch& sketch) {
 
 /// The same, with the model's representatives in its first two features.
 inline std::string plot(const ClusterModel& model) {
+  const detail::MaskedTraps masked;
   return plot(model, model.sketch({0, std::min<Index>(1, model.schema().width - 1)}));
 }
 

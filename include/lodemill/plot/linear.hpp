@@ -90,6 +90,7 @@ inline void draw_boundary(Svg& svg, const Frame& frame, const LinearModel& model
 /// `history`, such as an `SvmReport`'s, are drawn from light to dark. Throws for other models.
 inline std::string plot(const LinearModel& model, const Dataset& rows,
                         std::span<const LinearModel> history = {}) {
+  const detail::MaskedTraps masked;
   using detail::concat;
   using detail::Frame;
   const auto features = two_features(model);
@@ -136,6 +137,7 @@ inline std::string plot(const LinearModel& model, const Dataset& rows,
 
 /// An SVG picture of a model's largest weights, each in the colour of the class that it speaks for.
 inline std::string plot(const LinearModel& model) {
+  const detail::MaskedTraps masked;
   using detail::Svg;
   constexpr double step = 20;
   const auto inputs = heaviest_inputs(model, 30);

@@ -83,6 +83,7 @@ class MapCells {
 /// An SVG picture of the U-matrix, dark where neighbours differ. The area of a dot shows a unit's
 /// hits, and its colour any label.
 inline std::string plot(const SomModel& model) {
+  const detail::MaskedTraps masked;
   using detail::concat;
   using detail::Frame;
   if (model.hits().empty()) detail::fail("the model has not been trained");
@@ -131,6 +132,7 @@ inline std::string plot(const SomModel& model) {
 
 /// An SVG picture of the codebook's values over the map, for each of the first 64 features.
 inline std::string plot_planes(const SomModel& model) {
+  const detail::MaskedTraps masked;
   if (model.hits().empty()) detail::fail("the model has not been trained");
   constexpr double side = 200;
   const Index planes = std::min<Index>(model.width(), 64);

@@ -82,6 +82,7 @@ inline std::vector<TreeLine> tree_lines(const TreeModel& model, const std::set<I
 /// An SVG picture of the largest splits of a tree, with about `tips` tips. Beside each branch, a
 /// bar shows its training rows by class.
 inline std::string plot(const TreeModel& model, Index tips = 24) {
+  const detail::MaskedTraps masked;
   using detail::Svg;
   if (model.nodes().empty()) detail::fail("the tree has not been trained");
   constexpr double margin = 16;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lodemill/data/libsvm_check.hpp"
 #include "lodemill/policy/read_csv.hpp"
 #include "lodemill/policy/read_libsvm.hpp"
 #include "lodemill/policy/row_file.hpp"
@@ -23,7 +24,8 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
   const Range own = rows_of(file.own_blocks());
   if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
   Catalog catalog{std::move(data.schema), std::move(data.notes),
-                  Buffer<std::uint16_t>(file.map().rows())};
+                  Buffer<std::uint16_t>(file.map().rows()), std::move(data.warnings),
+                  std::move(data.label_objection)};
   catalog.schema.check();
   std::ranges::transform(data.y, catalog.classes.begin() + own.begin, [&](Label label) {
     return label == no_label ? Catalog::dropped
@@ -38,8 +40,12 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
 /// Notes the label and the offset of each row of a libsvm file, in the pass that finds the rows.
 class LibsvmCataloguer {
  public:
-  LibsvmCataloguer(const Context& context, RowFile& file)
-      : context_{context}, file_{file}, labels_(context.threads()) {}
+  LibsvmCataloguer(const Context& context, RowFile& file, bool check_pairs)
+      : context_{context},
+        file_{file},
+        check_pairs_{check_pairs},
+        labels_(context.threads()),
+        pairs_(context.threads()) {}
 
   /// Collective.
   Catalog catalogue(bool with_offsets) && {
@@ -47,7 +53,7 @@ class LibsvmCataloguer {
     const RowWatcher watcher{[this](Index pieces) { pieces_.resize(pieces); },
                              [this](auto... row) { note(row...); }};
     file_.survey(context_, RowFile::default_block_bytes, &watcher);
-    if (any_of(context_.ranks(), bad_label_)) report_bad_label();
+    if (any_of(context_.ranks(), bad_row_)) report_bad_row();
 
     std::vector<Vocabulary> names(1);
     for (const auto& labels : labels_) add_words(names[0], labels);
@@ -57,6 +63,7 @@ class LibsvmCataloguer {
                       .sparse = true,
                       .missing = file_.file().options.missing};
     catalog.schema.check();
+    catalog.label_objection = objection_to(names[0], file_.file());
 
     std::vector<std::vector<std::uint16_t>> classes(labels_.size());
     for (std::size_t thread = 0; thread < labels_.size(); ++thread) {
@@ -88,20 +95,24 @@ class LibsvmCataloguer {
     Piece& piece = pieces_[number];
     if (piece.rows.empty()) std::tie(piece.thread, piece.start) = std::pair{thread, offset};
     try {
-      if (bad_label_.load(std::memory_order_relaxed)) return;
+      if (bad_row_.load(std::memory_order_relaxed)) return;
       const auto label = static_cast<std::uint16_t>(add_libsvm_label(row, labels_[thread]));
+      if (check_pairs_) check_libsvm_pairs(row, pairs_[thread]);
       piece.rows.push_back({static_cast<std::uint32_t>(offset - piece.start), label});
     } catch (const Error&) {
-      bad_label_ = true;
+      bad_row_ = true;
     }
   }
 
-  /// The survey does not know line numbers yet, so the label is looked for again.
-  [[noreturn]] void report_bad_label() const {
+  /// The survey does not know line numbers yet, so the row is looked for again.
+  [[noreturn]] void report_bad_row() const {
     Dictionary labels;
+    std::vector<Pair> pairs;
     for (const Block& block : file_.own_blocks()) {
-      file_.for_each_row(
-          block, [&](std::string_view row, Index /*number*/) { add_libsvm_label(row, labels); });
+      file_.for_each_row(block, [&](std::string_view row, Index /*number*/) {
+        add_libsvm_label(row, labels);
+        check_libsvm_pairs(row, pairs);
+      });
     }
     context_.ranks().roll_call();
     fail(file_.name(), ": over ", max_classes, " different labels");
@@ -125,16 +136,19 @@ class LibsvmCataloguer {
 
   const Context& context_;
   RowFile& file_;
+  bool check_pairs_;
   std::vector<PerThread<Dictionary>> labels_;
+  std::vector<PerThread<std::vector<Pair>>> pairs_;
   std::vector<PerThread<Piece>> pieces_;
-  std::atomic<bool> bad_label_ = false;
+  std::atomic<bool> bad_row_ = false;
 };
 
-/// Surveys a file, reads each row's label, and if asked builds the offsets. Collective.
-inline Catalog catalogue(const Context& context, RowFile& file, bool with_offsets) {
+/// Surveys a file, reads each row's label, and if asked builds the offsets. A method that may never
+/// parse some rows asks to `check_all` of them here. Collective.
+inline Catalog catalogue(const Context& context, RowFile& file, bool with_offsets, bool check_all) {
   return file.dialect().format == Format::csv
              ? catalogue_csv(context, file, with_offsets)
-             : LibsvmCataloguer{context, file}.catalogue(with_offsets);
+             : LibsvmCataloguer{context, file, check_all}.catalogue(with_offsets);
 }
 
 }  // namespace lodemill::detail

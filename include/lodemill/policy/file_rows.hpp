@@ -19,11 +19,12 @@ namespace lodemill::detail {
 /// loader's index: 10 bytes a row.
 class FileRows final : public RowSource {
  public:
-  /// `index` is empty, or where to keep the index between runs. Collective.
+  /// `index` is empty, or where to keep the index between runs. See `catalogue` for `check_all`.
+  /// Collective.
   FileRows(const Context& context, const File& file, OpenLoader open,
-           const std::filesystem::path& index)
+           const std::filesystem::path& index, bool check_all)
       : file_{context, refusing_missing(file), open},
-        catalog_{index.empty() ? catalogue(context, file_, file_.indexed())
+        catalog_{index.empty() ? catalogue(context, file_, file_.indexed(), check_all)
                                : IndexFile{context, index, file_}.open()},
         one_hot_{catalog_.schema} {
     if (file_.dialect().format != Format::csv) return;
@@ -35,7 +36,7 @@ class FileRows final : public RowSource {
   }
 
   [[nodiscard]] const Catalog& catalog() const override { return catalog_; }
-  [[nodiscard]] bool checked() const override { return plan_.has_value(); }
+  [[nodiscard]] bool all_read() const override { return plan_.has_value(); }
   [[nodiscard]] bool shared() const override { return true; }
   void prepare(std::span<const Index> /*numbers*/) override {}
 

@@ -37,7 +37,7 @@ class IndexFile {
     const Json stamp = first ? stamp_of(data_.file()) : Json{};
     Content content;
     const bool fresh = any_of(context_.ranks(), first && read(stamp, content));
-    Catalog catalog = fresh ? adopt(std::move(content)) : catalogue(context_, data_, true);
+    Catalog catalog = fresh ? adopt(std::move(content)) : catalogue(context_, data_, true, true);
     if (first && !fresh) write(stamp, catalog);
     catalog.notes.push_back(
         concat(fresh ? "the index was read from " : "the index was built, and kept in ",
@@ -46,7 +46,7 @@ class IndexFile {
   }
 
  private:
-  static constexpr std::string_view magic = "lodemill index\n\1";
+  static constexpr std::string_view magic = "lodemill index\n\2";
 
   struct Header {
     Index description;
@@ -138,14 +138,18 @@ class IndexFile {
     data_.adopt(std::move(content.offsets));
     const Json description = Json::parse(content.description);
     return {Schema::from_json(description.at("schema")), description.at("notes"),
-            std::move(content.classes)};
+            std::move(content.classes), description.at("warnings"),
+            description.at("label_objection")};
   }
 
   void write(const Json& stamp, const Catalog& catalog) const {
     const std::string description = Json{
         {"stamp", stamp},
         {"schema", catalog.schema.to_json()},
-        {"notes", catalog.notes}}.dump();
+        {"notes", catalog.notes},
+        {"warnings", catalog.warnings},
+        {"label_objection",
+         catalog.label_objection}}.dump();
     const RowMap& map = data_.map();
     const auto arrays = bytes_of(description, map.blocks, map.offsets, catalog.classes);
     const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(),

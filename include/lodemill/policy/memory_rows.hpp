@@ -39,7 +39,7 @@ class MemoryRows final : public RowSource {
   }
 
   [[nodiscard]] const Catalog& catalog() const override { return catalog_; }
-  [[nodiscard]] bool checked() const override { return true; }
+  [[nodiscard]] bool all_read() const override { return true; }
   [[nodiscard]] bool shared() const override { return false; }
 
   void prepare(std::span<const Index> numbers) override {

@@ -26,7 +26,7 @@ inline Dataset parse_blocks(const Communicator& ranks, int threads, const RowFil
   const bool csv = file.dialect().format == Format::csv;
   if (!csv) require_libsvm_fits(file.file(), schema);
   Dataset data = csv ? CsvReader{ranks, threads, file, blocks, schema}.read()
-                     : LibsvmReader{ranks, threads, file, blocks}.read();
+                     : LibsvmReader{ranks, threads, file, blocks, schema != nullptr}.read();
   if (schema == nullptr) return data;
   try {
     return conform(std::move(data), *schema);
@@ -38,6 +38,7 @@ inline Dataset parse_blocks(const Communicator& ranks, int threads, const RowFil
 inline Dataset read_file(const Context& context, const File& file, OpenLoader open,
                          const Schema* schema) {
   return context.collectively([&] {
+    const detail::MaskedTraps masked;
     RowFile rows{context, file, open, schema};
     rows.survey(context);
     return parse_blocks(context.ranks(), context.threads(), rows, rows.own_blocks(), schema);
@@ -47,6 +48,7 @@ inline Dataset read_file(const Context& context, const File& file, OpenLoader op
 inline void read_batches(const Context& context, const File& file, OpenLoader open,
                          const Schema& schema, const BatchVisitor& visit) {
   context.collectively([&] {
+    const detail::MaskedTraps masked;
     RowFile rows{context, file, open, &schema};
     rows.survey(context);
     const std::span blocks{rows.map().blocks};
@@ -57,6 +59,7 @@ inline void read_batches(const Context& context, const File& file, OpenLoader op
       const auto batch =
           parse_blocks({}, context.threads(), rows, blocks.subspan(own.begin, own.size()), &schema);
       context.ranks().roll_call();
+      const HostTraps traps;
       visit(batch);
     }
   });

@@ -53,6 +53,9 @@ class CsvReader {
       data.schema.targets.push_back(plan_.names[field]);
     }
     data.targets = Features{std::move(targets)};
+    if (schema_ != nullptr || plan_.missing != Missing::drop) return data;
+    if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
+      data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
     return data;
   }
 
@@ -64,8 +67,10 @@ class CsvReader {
       parse();
     } while (revise_plan());
     Dataset data;
-    data.schema = {
-        .fields = plan_.names, .width = std::ssize(plan_.features), .missing = plan_.missing};
+    data.schema = {.fields = plan_.names,
+                   .width = std::ssize(plan_.features),
+                   .missing = plan_.missing,
+                   .missing_values = file_.file().options.missing_values};
     data.notes = plan_.notes;
     data.notes.insert(data.notes.end(), file_.notes().begin(), file_.notes().end());
     for (const Index field : plan_.features) {
@@ -77,10 +82,34 @@ class CsvReader {
       renumber_labels(*plan_.label, data.schema.classes);
       data.y = std::move(labels_);
     }
+    if (schema_ == nullptr) inspect(data);
     return data;
   }
 
  private:
+  /// Adds what a user who trains on the rows should know of their words.
+  void inspect(Dataset& data) const {
+    data.warnings = plan_.warnings;
+    const auto inspect_words = [&](const std::string& name, const std::vector<std::string>& words) {
+      const std::string where = "column " + quote(name);
+      if (auto warning = spelling_warning(words, where); !warning.empty())
+        data.warnings.push_back(std::move(warning));
+      for (const auto& word : words) {
+        if (file_.dialect().marks.among_words(word))
+          data.notes.push_back(concat(
+              quote(word), " in ", where,
+              " is quoted, so it is not taken as missing; if it is, name it in `missing_values`"));
+      }
+    };
+    for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
+    inspect_words(data.schema.label, data.schema.classes.names);
+    if (!plan_.label || plan_.declared_classes) return;
+    data.label_objection =
+        objection_to(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
+                     "to predict them, name the column in a network's `target` option; if they are "
+                     "classes, name it in `categorical`");
+  }
+
   void parse() {
     parsers_.clear();
     for (int thread = 0; thread < threads_; ++thread)
@@ -119,26 +148,35 @@ class CsvReader {
     for (const Index field : plan_.features) {
       Use& use = plan_.uses[field];
       const Use guess = use;
-      if (guess == Use::undecided && !vocabularies_[field].empty()) use = Use::word;
+      if (guess == Use::undecided) {
+        const CellTally seen = tally_of(field, false);
+        if (seen.words + seen.doubtful > 0)
+          use = seen.words == 0 && seen.numbers > 0 ? Use::number : Use::word;
+        vocabularies_[field].clear();
+      }
       if (guess == Use::word && !holds_categories(field)) use = Use::number;
       revised = revised || use != guess;
     }
     return revised;
   }
 
+  [[nodiscard]] CellTally tally_of(Index field, bool each_once) const {
+    CellTally tally;
+    for (const auto& [word, count] : vocabularies_[field])
+      tally.add(word, file_.dialect().marks, each_once ? 1 : count);
+    return tally;
+  }
+
   /// Whether most cells are words, and not just one mark for "missing" among many numbers. Throws
   /// if they are identifiers.
   [[nodiscard]] bool holds_categories(Index field) const {
-    Index cells = 0;
-    Index numbers = 0;
-    Index different_numbers = 0;
-    Index different_words = 0;
-    for (const auto& [word, count] : vocabularies_[field]) {
-      cells += count;
-      numbers += looks_numeric(word) ? count : 0;
-      ++(looks_numeric(word) ? different_numbers : different_words);
-    }
-    if (2 * numbers >= cells || different_numbers >= 8 * different_words) return false;
+    const CellTally all = tally_of(field, false);
+    const CellTally distinct = tally_of(field, true);
+    // A column that has nothing but a mark like `None` keeps it as its one category.
+    if (all.kind() == CellKind::number ||
+        (all.words > 0 && distinct.numbers >= 8 * (distinct.words + distinct.doubtful)))
+      return false;
+    const Index cells = all.numbers + all.words + all.doubtful;
     if (const Index different = std::ssize(vocabularies_[field]);
         looks_like_identifiers(different, cells) || different > max_categories) {
       fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,

@@ -18,13 +18,16 @@ namespace lodemill::detail {
 /// Throws if the options or the model speak of columns by name, which a libsvm file lacks.
 inline void require_libsvm_fits(const File& file, const Schema* schema) {
   const auto& options = file.options;
-  const bool other_label =
-      options.label.given() && options.label.name != "1" && options.label.number != 1;
-  if (other_label || !options.columns.empty() || !options.ignore.empty() ||
-      !options.categorical.empty() || !options.target.empty()) {
+  const auto is_label = [](const ColumnName& column) {
+    return !column.given() || column.name == "1" || column.number == 1;
+  };
+  if (!is_label(options.label) || !options.columns.empty() || !options.ignore.empty() ||
+      !std::ranges::all_of(options.categorical, is_label) || !options.target.empty()) {
     fail(file.path.string(), ": a libsvm file has no columns to name in the `label`, `columns`, ",
          "`ignore`, `categorical` or `target` option; its label is number 1");
   }
+  if (options.missing_values)
+    fail(file.path.string(), ": a libsvm file has no `missing_values`; an absent value is 0");
   if (schema != nullptr && !schema->columns.empty()) {
     fail(file.path.string(), ": the model needs named columns, but this is a libsvm file");
   }
@@ -40,16 +43,25 @@ inline Index add_libsvm_label(std::string_view row, Dictionary& labels) {
   return code;
 }
 
+/// Why a classifier must refuse the labels of a libsvm file, or "".
+inline std::string objection_to(const Vocabulary& labels, const File& file) {
+  if (!file.options.categorical.empty()) return "";
+  return objection_to(labels, "the labels of " + file.path.string(),
+                      "to predict them, give a network CSV and the `target` option; if they are "
+                      "classes, set `categorical` to 1");
+}
+
 /// Parses consecutive blocks of a libsvm file straight into sparse rows.
 class LibsvmReader {
  public:
-  /// `ranks` agree on the classes and the width.
+  /// `ranks` agree on the classes and the width. Rows `to_predict` need no label.
   LibsvmReader(const Communicator& ranks, int threads, const RowFile& file,
-               std::span<const Block> blocks)
+               std::span<const Block> blocks, bool to_predict)
       : ranks_{ranks},
         threads_{threads},
         file_{file},
         blocks_{blocks},
+        labels_optional_{to_predict || !file.file().options.labelled},
         rows_{rows_of(blocks)},
         labels_(rows_.size()),
         starts_(blocks.size() + 1),
@@ -75,6 +87,7 @@ class LibsvmReader {
       data.schema.classes = Classes::named(words_of(labels[0]));
       renumber_labels(data.schema.classes);
       data.y = std::move(labels_);
+      if (!labels_optional_) data.label_objection = objection_to(labels[0], file_.file());
     }
     return data;
   }
@@ -102,7 +115,8 @@ class LibsvmReader {
     Worker& worker = workers_[thread];
     Index place = starts_[block];
     file_.for_each_row(blocks_[block], [&](std::string_view text, Index row) {
-      labels_[row - rows_.begin] = add_libsvm_label(text, worker.labels);
+      const bool unlabelled = labels_optional_ && libsvm_label(text).empty();
+      labels_[row - rows_.begin] = unlabelled ? no_label : add_libsvm_label(text, worker.labels);
       parse_libsvm_pairs(text, worker.pairs);
       if (place + std::ssize(worker.pairs) > starts_[block + 1]) {
         fail("the file changed while it was being read");
@@ -144,7 +158,7 @@ class LibsvmReader {
     for (std::size_t i = 0; i < blocks_.size(); ++i) {
       for (Index row = blocks_[i].rows.begin; row < blocks_[i].rows.end; ++row) {
         Label& label = labels_[row - rows_.begin];
-        label = labels[thread_of_[i]][label];
+        if (label != no_label) label = labels[thread_of_[i]][label];
       }
     }
   }
@@ -153,6 +167,7 @@ class LibsvmReader {
   int threads_;
   const RowFile& file_;
   std::span<const Block> blocks_;
+  bool labels_optional_;
   Range rows_;
   SparseRows sparse_;
   Buffer<double> values_;

@@ -11,7 +11,7 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/threads.hpp"
-#include "lodemill/data/dialect.hpp"
+#include "lodemill/data/dialect_probe.hpp"
 #include "lodemill/data/read_options.hpp"
 #include "lodemill/parallel/agreement.hpp"
 #include "lodemill/policy/loader.hpp"
@@ -45,7 +45,7 @@ class RowFile {
   /// are known once `survey` or `adopt` has run. Collective.
   RowFile(const Context& context, const File& file, OpenLoader open, const Schema* schema = nullptr)
       : file_{agreed(context, file)}, source_{context, file}, loader_{open(source_.path())} {
-    dialect_ = DialectProbe{head(), file, schema}.dialect();
+    dialect_ = DialectProbe{{head(), name(), file_.options, schema}}.dialect();
     map_.syntax = dialect_.syntax;
   }
 
@@ -142,15 +142,14 @@ class RowFile {
 
   /// Whole lines from the start of the file: a quarter megabyte, or more if they are very long.
   [[nodiscard]] std::string head() const {
-    constexpr Index least_lines = 32;
     std::string text;
     for (Index size = Index{1} << 18;; size *= 4) {
       loader_.read({0, std::min(size, source_.size())},
                    [&](std::string_view bytes) { text = bytes; });
       if (size >= source_.size() || text.find('\0') != std::string::npos) return text;
-      const Index lines = std::max(count_of('\n', text), count_of('\r', text));
-      if (lines >= least_lines || size >= max_row_bytes) {
-        if (lines == 0) fail(name(), ":1: the line is longer than ", max_row_bytes >> 20, " MiB");
+      if (size >= max_row_bytes || DialectProbe::is_enough(text, file_.options.skip)) {
+        if (text.find_first_of("\r\n") == std::string::npos)
+          fail(name(), ":1: the line is longer than ", max_row_bytes >> 20, " MiB");
         text.resize(text.find_last_of("\r\n") + 1);
         return text;
       }

@@ -20,6 +20,8 @@ struct Catalog {
   Schema schema;
   std::vector<std::string> notes;
   Buffer<std::uint16_t> classes;  ///< Of each row, as a place in the schema's; or `dropped`.
+  std::vector<std::string> warnings = {};
+  std::string label_objection = {};  ///< As in a `Dataset`.
 
   /// The rows of each class. Throws unless a classifier can learn from them.
   [[nodiscard]] std::vector<Index> class_counts() const {
@@ -27,7 +29,7 @@ struct Catalog {
     for (const std::uint16_t index : classes) {
       if (index != dropped) ++counts[index];
     }
-    require_learnable(schema, counts);
+    require_learnable(schema, counts, label_objection);
     return counts;
   }
 };
@@ -46,8 +48,8 @@ class RowSource {
 
   [[nodiscard]] virtual const Catalog& catalog() const = 0;
 
-  /// Whether every row is known to be sound, though it may never be drawn.
-  [[nodiscard]] virtual bool checked() const = 0;
+  /// Whether the values of every row have been read, though it may never be drawn.
+  [[nodiscard]] virtual bool all_read() const = 0;
 
   /// Whether this rank can show any row without `prepare`.
   [[nodiscard]] virtual bool shared() const = 0;

@@ -17,6 +17,7 @@
 #include "lodemill/data/read_options.hpp"
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/parallel/reductions.hpp"
+#include "lodemill/parallel/same_file.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill::detail {
@@ -28,16 +29,15 @@ class Source {
   /// Collective.
   Source(const Context& context, const File& file) : path_{file.path}, copy_{file.copy} {
     const auto& ranks = context.ranks();
+    if (any_of(ranks, !copy_)) require_same_file(context, file.path);
     if (any_of(ranks, ranks.rank() == 0 && !copy_ && needs_spooling(file))) spool(context, file);
     if (copy_) path_ = concat("/dev/fd/", copy_->number());
     std::error_code error;
     size_ = static_cast<Index>(std::filesystem::file_size(path_, error));
     if (error)
       fail(file.path.string(), ": rank ", ranks.rank(), " cannot read it: ", error.message());
-    if (all_reduce<Maximum>(ranks, size_) != size_) {
-      fail(file.path.string(), ": the file differs from rank to rank; for a file a rank, let each ",
-           "read its own with Context{}");
-    }
+    if (all_reduce<Maximum>(ranks, size_) != size_)
+      fail(file.path.string(), ": the file changed while it was being opened");
     if (size_ == 0) fail(file.path.string(), ": the file is empty");
   }
 
@@ -54,9 +54,9 @@ class Source {
     const auto status = std::filesystem::status(file.path, error);
     if (error) fail(name, ": ", error.message());
     if (std::filesystem::is_directory(status)) fail(name, ": this is a folder, not a file");
-    // Each process has its own standard input, also when that is a regular file.
-    const bool own = name == "/dev/stdin" || name.starts_with("/dev/fd/");
-    if (own || !std::filesystem::is_regular_file(status) || !file.options.encoding.empty())
+    // Each process has its own descriptors, also when they show regular files.
+    if (LinkTarget{file.path}.descriptor || !std::filesystem::is_regular_file(status) ||
+        !file.options.encoding.empty())
       return true;
     std::string magic(magic_bytes, '\0');
     magic.resize(Descriptor::open(file.path, O_RDONLY, name).read(magic));

@@ -67,10 +67,13 @@ class Trainer {
     Stopwatch watch;
     Dataset data = read();
     const double read_seconds = watch.lap();
-    const auto notes = std::move(data.notes);
+    const auto notes = std::exchange(data.notes, {});
+    const auto warnings = std::exchange(data.warnings, {});
     auto trained = run(std::move(data));
     trained.report.read_seconds = read_seconds;
     trained.report.notes.insert(trained.report.notes.begin(), notes.begin(), notes.end());
+    trained.report.warnings.insert(trained.report.warnings.begin(), warnings.begin(),
+                                   warnings.end());
     return trained;
   }
 
@@ -81,6 +84,7 @@ class Trainer {
 
   template <class Run>
   auto timed(const Context& context, Run run) const {
+    const detail::MaskedTraps masked;
     return context.collectively([&] {
       Stopwatch watch;
       options_.check();

@@ -42,6 +42,28 @@ inline std::vector<std::string> words_of(const Vocabulary& vocabulary) {
   return words;
 }
 
+/// Why a classifier must refuse the labels in `where`, or "". They are measurements if they are
+/// numbers, and either fractions with many values, or mostly of values that hardly recur.
+inline std::string objection_to(const Vocabulary& labels, std::string_view where,
+                                std::string_view cure) {
+  const Index values = std::ssize(labels);
+  Index rows = 0;
+  Index rare = 0;
+  bool fractions = false;
+  for (const auto& [word, count] : labels) {
+    if (!looks_numeric(word)) return "";
+    rows += count;
+    rare += Index{count <= 2};
+    const auto value = parse_cell(word, word.find(',') == std::string::npos ? '.' : ',');
+    fractions = fractions || (value && std::trunc(*value) != *value);
+  }
+  const bool mostly_rare = 2 * rare > values && rows < 5 * values;
+  if (values > 20 ? !fractions && !mostly_rare : values < 8 || !fractions || !mostly_rare)
+    return "";
+  return concat("the ", values, " different numbers in ", where,
+                " look like measurements, not classes; ", cure);
+}
+
 /// The label of each of a dictionary's words.
 inline std::vector<Label> labels_of(const Dictionary& dictionary, const Classes& classes) {
   const auto places = classes.places();

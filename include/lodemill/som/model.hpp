@@ -83,6 +83,7 @@ class SomModel {
   /// nothing.
   template <DenseRow Row>
   [[nodiscard]] Match match_one(const Row& row) const {
+    const detail::MaskedTraps masked;
     require_trained();
     const auto size = static_cast<Index>(row.size());
     if (!schema().sparse) detail::require_width(size, schema());
@@ -149,6 +150,7 @@ class SomModel {
 
   /// Each unit's mean distance from its neighbours' vectors. Ridges part clusters.
   [[nodiscard]] std::vector<double> u_matrix() const {
+    const detail::MaskedTraps masked;
     std::vector<double> heights(lattice().units());
     for (Index unit = 0; unit < lattice().units(); ++unit) {
       double neighbours = 0;
@@ -220,6 +222,7 @@ class SomModel {
 
   [[nodiscard]] std::vector<Match> search(const Features& x, std::span<const double> units,
                                           bool with_second, int threads) const {
+    const detail::MaskedTraps masked;
     require_trained();
     x.check();
     if (!schema().sparse) detail::require_width(x, schema());

@@ -25,6 +25,7 @@ class SomTraining {
       : context_{context},
         options_{options},
         observer_{observer},
+        labelled_{RowFilter::labelled(data)},
         data_{numeric(context, unify(context.ranks(), std::move(data)), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
         columns_{context, data_, options.standardize},
@@ -74,16 +75,11 @@ class SomTraining {
   }
 
   static Dataset numeric(const Context& context, Dataset data, const SomOptions& options) {
+    data = with_numbers_only(std::move(data), "a map");
     Schema& schema = data.schema;
     schema.missing.reset();
     schema.targets.clear();
     if (schema.width == 0) fail("the rows have no features");
-    for (Index column = 0; column < std::ssize(schema.columns); ++column) {
-      if (schema.categorical(column))
-        fail("column ", quote(schema.name(column)),
-             " holds categories, but a map needs numbers; name it in the `label` or the `ignore` "
-             "option");
-    }
     if (options.map) Lattice{options.map->rows, options.map->columns}.check(schema.width);
     // A rank holds at least its share of the rows, and a sample of all, and sparse ones become
     // dense.
@@ -153,11 +149,11 @@ class SomTraining {
         put(map.gather());
         put(report_.losses);
       };
-      checkpoints_.after_epoch(report_.epochs == regimen_.epochs, state);
+      checkpoints_.after_epoch(fraction < 1 ? Stage::running : Stage::finished, report_, state);
       report_.stopped =
           should_stop(context_.ranks(), observer_, {"epoch", report_.epochs, fraction, loss}) &&
           fraction < 1;
-      if (report_.stopped) checkpoints_.after_epoch(true, state);
+      if (report_.stopped) checkpoints_.after_epoch(Stage::stopped, report_, state);
     }
   }
 
@@ -165,6 +161,7 @@ class SomTraining {
   SomModel annotate(SomModel model) {
     const auto matches = model.match(data_.x, context_.threads());
     for (const Match& match : matches) report_.units.push_back(match.best);
+    report_.units = labelled_.expand(std::move(report_.units), no_unit);
     MapTally own{regimen_.lattice};
     own.add(matches, data_.y);
     MapTally all = combine(context_, std::move(own));
@@ -181,6 +178,7 @@ class SomTraining {
   const Context& context_;
   const SomOptions& options_;
   const Observer& observer_;
+  RowFilter labelled_;
   Dataset data_;
   Index rows_;
   MapColumns columns_;

@@ -22,6 +22,7 @@ auto within_memory_limit(const Communicator& ranks, const TreeOptions& options, 
   const auto files = std::make_shared<ScratchFiles>(folder, *options.memory_limit);
   auto trained = [&] {
     const SpillScope scope{files};
+    const StagedTransfers staged{ranks};
     return train();
   }();
   TreeReport& report = trained.report;

@@ -45,6 +45,7 @@ class TreeModel {
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   template <DenseRow Row>
   [[nodiscard]] Label predict_one(const Row& row) const {
+    const detail::MaskedTraps masked;
     require_trained();
     detail::require_width(static_cast<Index>(row.size()), schema());
     return label_of(leaf_of([&](Index column) { return detail::value_at(row, column); }));
@@ -145,6 +146,7 @@ class TreeModel {
 
   template <class Visit>
   void for_each_leaf(const Features& x, Visit visit) const {
+    const detail::MaskedTraps masked;
     require_trained();
     detail::require_width(x, schema());
     for (Index row = 0; row < x.rows(); ++row) {

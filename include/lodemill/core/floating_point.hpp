@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cfenv>
+#include <utility>
+
+// NaN marks a missing value, and sums have one order. A compiler that assumes otherwise would give
+// wrong results without a sign.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+#error "lodemill needs IEEE arithmetic with NaNs, so compile this file with -fno-fast-math."
+#endif
+
+namespace lodemill::detail {
+
+// Clang, and Intel's compiler, which is built on it, can assume that there are no NaNs without
+// defining a macro. They then know the result of a test for one.
+#ifdef __clang__
+#if __has_attribute(error)
+[[gnu::error(
+    "lodemill needs IEEE arithmetic with NaNs, so compile this file with -fno-fast-math, or with "
+    "Intel's compiler -fp-model=precise.")]] void
+nans_are_assumed_away();
+
+[[gnu::used]] inline void require_nans(double value) {
+  if (__builtin_constant_p(__builtin_isnan(value))) nans_are_assumed_away();
+}
+#endif
+#endif
+
+/// While it lives, floating-point exceptions do not trap on this thread. Simulations often run with
+/// traps, and the library computes with NaN and infinity on purpose. It then restores the host's
+/// environment, flags included. Without traps it costs one read of a register.
+class MaskedTraps {
+ public:
+  MaskedTraps() {
+    if (!any_enabled()) [[likely]]
+      return;
+    masked_ = true;
+    outer_ = std::exchange(host_, &saved_);
+    std::feholdexcept(&saved_);
+  }
+
+  MaskedTraps(const MaskedTraps&) = delete;
+  MaskedTraps& operator=(const MaskedTraps&) = delete;
+  ~MaskedTraps() {
+    if (!masked_) return;
+    host_ = outer_;
+    std::fesetenv(&saved_);
+  }
+
+ private:
+  friend class HostTraps;
+
+  static bool any_enabled() {
+#ifdef __SSE2__
+    // `fegetexcept` reads only the x87 unit, and a host may have unmasked only the vector unit's.
+    constexpr unsigned all_masked = 0x1f80;
+    return (__builtin_ia32_stmxcsr() & all_masked) != all_masked;
+#else
+    return fegetexcept() > 0;
+#endif
+  }
+
+  static inline thread_local const std::fenv_t* host_ = nullptr;
+  bool masked_ = false;
+  const std::fenv_t* outer_ = nullptr;
+  std::fenv_t saved_;
+};
+
+/// Undoes a `MaskedTraps` while it lives: to call the host's code, and to start threads, which
+/// inherit the environment and may serve the host later.
+class HostTraps {
+ public:
+  HostTraps() {
+    if (MaskedTraps::host_ == nullptr) return;
+    std::fegetenv(&masked_);
+    std::fesetenv(MaskedTraps::host_);
+  }
+
+  HostTraps(const HostTraps&) = delete;
+  HostTraps& operator=(const HostTraps&) = delete;
+  ~HostTraps() {
+    if (MaskedTraps::host_ != nullptr) std::fesetenv(&masked_);
+  }
+
+ private:
+  std::fenv_t masked_;
+};
+
+}  // namespace lodemill::detail
