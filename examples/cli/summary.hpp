@@ -73,8 +73,8 @@ struct Summary {
   }
 
   void note(const std::string& words) {
-    json["notes"].push_back(words);
-    line("", words);
+    json["notes"].push_back(with_option_names(words));
+    line("", with_option_names(words));
   }
 
   void warn(const std::string& words) {

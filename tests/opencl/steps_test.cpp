@@ -69,7 +69,7 @@ TEST_CASE("The sums come out the same in the many slices that a GPU gets", "[ope
   info.compute_units = 16;
   const lm::detail::SparseGrid grid{2, 5};
   lm::opencl::detail::DeviceSteps device{
-      std::make_shared<lm::opencl::detail::Queue>(info, 1 << 28, info.doubles), grid, 1};
+      std::make_shared<lm::opencl::detail::Queue>(info, 1 << 28, info.doubles, 0.1), grid, 1};
   lm::detail::CpuSteps processor{grid, 1};
   CHECK(relative_gap(grid_steps(device, grid)[2], grid_steps(processor, grid)[2]) <
         (info.doubles ? 1e-11 : 1e-3));

@@ -36,6 +36,21 @@ TEST_CASE("other tools' ways to write a table give the clean file's rows", "[mpi
   CHECK(read("x,x,y\n3,4,a\n", {}, &twins) == "x,y\n4,a\n");
 }
 
+TEST_CASE("ordinary text is not taken for another tool's convention", "[mpi]") {
+  const Reading read;
+  CHECK(read("# Bx By y\n1 2 3\n4 5 6\n") == "Bx,By,y\n1,2,3\n4,5,6\n");
+  CHECK(read("# x, z, y\n1 2 3\n4 5 6\n") == "x,z,y\n1,2,3\n4,5,6\n");
+  CHECK(read("# of by y\n1 2 3\n4 5 6\n", {.label = "y"}) == "of,by,y\n1,2,3\n4,5,6\n");
+  CHECK(read("Title\nt=0 t=1 y\n1 2 3\n4 5 6\n", {.header = true}) == "t=0,t=1,y\n1,2,3\n4,5,6\n");
+  CHECK(read.schema_of("Room 1,1\nRoom 2,0\nRoom 1,0\n").classes.size() == 2);
+  CHECK(read.schema_of("c,e,y\n't Zandt,Students',a\nUtrecht,x,b\n").columns[0].categories ==
+        std::vector<std::string>{"'t Zandt", "Utrecht"});
+  CHECK(read.schema_of("x,y\n1,'a'\n2,a\n").classes.size() == 2);
+  CHECK(read.schema_of("COVID,y\n5,a\n6,b\n7,a\n").columns.size() == 1);
+  CHECK(read("@relation t\n@attribute x real % size\n@attribute y {p,q} % class\n@data\n1,p\n") ==
+        "x,y\n1,p\n");
+}
+
 TEST_CASE("ARFF declares what a column holds", "[mpi]") {
   const Reading read;
   const std::string start = "@relation t\n@attribute code {1,2,NA}\n@attribute y {p,q}\n@data\n";

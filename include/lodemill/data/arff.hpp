@@ -17,6 +17,8 @@ inline bool is_arff(std::string_view text, char newline) {
 
 /// Adds the field that `@attribute NAME TYPE` declares, given the text after the keyword.
 inline void declare_attribute(std::string_view text, Dialect& dialect) {
+  if (const auto close = text.rfind('}'); text.find('%', close) != std::string_view::npos)
+    text = text.substr(0, close + 1);
   const auto brace = text.ends_with('}') ? text.find('{') : std::string_view::npos;
   const auto words = split_fields(text.substr(0, brace), RowSyntax{});
   const bool nominal = brace != std::string_view::npos;

@@ -21,8 +21,14 @@ inline std::vector<SampleRow> comments_in(std::string_view head, std::string_vie
     const auto line = take_line(text, syntax.newline);
     if (!line.starts_with('#') || line.find_first_not_of("#-=_*~+|,; \t") == std::string_view::npos)
       continue;
-    comments.push_back({split_fields(line.substr(line.find_first_not_of('#')), syntax),
-                        {line.data() - head.data(), text.data() - head.data()}});
+    const auto words = line.substr(line.find_first_not_of('#'));
+    auto cells = split_fields(words, syntax);
+    // Names may stand between commas above rows that have blanks.
+    if (syntax.delimiter == ' ') {
+      auto listed = split_fields(words, {.delimiter = ','});
+      if (std::ssize(listed) == syntax.fields && std::ssize(cells) <= syntax.fields) cells = listed;
+    }
+    comments.push_back({cells, {line.data() - head.data(), text.data() - head.data()}});
   }
   return comments;
 }
@@ -45,10 +51,11 @@ inline bool reads_as_units(std::span<const std::string> cells) {
 
 /// Whether the words of a comment make a sentence, which may happen to have one for each column.
 inline bool reads_as_prose(std::span<const std::string> words) {
-  static const std::set<std::string_view> telling = {
-      "the", "this", "of", "by", "for", "with", "and", "using", "was", "are", "generated"};
+  static const std::set<std::string_view> telling = {"The", "the", "This",      "this",     "of",
+                                                     "by",  "for", "with",      "and",      "using",
+                                                     "was", "are", "Generated", "generated"};
   return std::ranges::any_of(words, [](const std::string& word) {
-    return telling.contains(lower_case(word)) || parse_number(word) || word.ends_with(':') ||
+    return telling.contains(word) || parse_number(word) || word.ends_with(':') ||
            word.ends_with(',') || word.find('=') != std::string::npos;
   });
 }

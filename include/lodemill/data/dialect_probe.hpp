@@ -149,17 +149,19 @@ class DialectProbe {
   }
 
   /// Whether blanks part the rows that have `fields` fields between commas, and every comma in
-  /// them stands within a number, as in `1,5 2,25`.
+  /// them stands within a number, as in `1,5 2,25`. The only comma of `Room 1,5` parts fields.
   [[nodiscard]] bool are_decimal_commas(std::span<const SampleRow> rows, Index fields) const {
     return fields > 1 && std::ranges::all_of(rows, [&](const SampleRow& row) {
              if (std::ssize(row.cells) != fields) return true;
              auto text = head_.text.substr(row.bytes.begin, row.bytes.size());
              const auto words = split_fields(take_line(text, dialect_.syntax.newline), RowSyntax{});
-             return words.size() > 1 && std::ranges::all_of(words, [](const std::string& word) {
-                      return word.find(',') == std::string::npos ||
-                             (is_digit(word.back()) && word.front() != ',' &&
-                              parse_cell(word, ','));
-                    });
+             if (words.size() < 2 || (fields == 2 && words.back().find(',') != std::string::npos &&
+                                      !looks_numeric(words.end()[-2])))
+               return false;
+             return std::ranges::all_of(words, [](const std::string& word) {
+               return word.find(',') == std::string::npos ||
+                      (is_digit(word.back()) && word.front() != ',' && parse_cell(word, ','));
+             });
            });
   }
 
@@ -201,12 +203,33 @@ class DialectProbe {
     if (std::string_view{"\"\r\n.-"}.find(syntax.delimiter) != std::string_view::npos) {
       fail(quote({&syntax.delimiter, 1}), " cannot be the delimiter");
     }
+    syntax.single_quotes = has_single_quotes();
     const auto rows = sample(syntax);
     syntax.fields = usual_fields(rows).first;
     if (rows.empty()) fail(head_.name, ": the file has no rows");
     syntax.starts_with_word = column_kind(std::span{rows}.subspan(1), syntax.fields, 0,
                                           dialect_.marks) != CellKind::number;
     return sample(syntax);
+  }
+
+  /// Apostrophes are quotes if that evens the rows' lengths. If it makes no difference, they are
+  /// quotes unless a column holds one word both with and without them.
+  [[nodiscard]] bool has_single_quotes() const {
+    if (head_.text.find('\'') == std::string_view::npos) return true;
+    auto syntax = dialect_.syntax;
+    const double share_with = usual_fields(sample(syntax)).second;
+    syntax.single_quotes = false;
+    const auto rows = sample(syntax);
+    if (const double share = usual_fields(rows).second; share != share_with)
+      return share < share_with;
+    std::set<std::pair<std::size_t, std::string>> cells;
+    for (const auto& row : rows) {
+      for (std::size_t column = 0; column < row.cells.size(); ++column)
+        cells.emplace(column, row.cells[column]);
+    }
+    return std::ranges::none_of(cells, [&](const auto& cell) {
+      return !cell.second.empty() && cells.contains({cell.first, '\'' + cell.second + '\''});
+    });
   }
 
   /// A cell like `1,5` or `1.5` shows the decimal mark. With only cells like `1,500`, a semicolon

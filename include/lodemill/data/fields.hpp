@@ -41,7 +41,7 @@ class FieldCursor {
   /// a formula text.
   std::string_view take() {
     const char first = place_ != end_ ? *place_ : ' ';
-    quoted_ = first == '"' || (first == '\'' && take_single_quoted());
+    quoted_ = first == '"' || (first == '\'' && syntax_.single_quotes && take_single_quoted());
     if (first == '"') take_quoted();
     const char* const start = place_;
     while (place_ != end_ && !syntax_.separates(*place_)) ++place_;

@@ -42,7 +42,8 @@ class HeaderSearch {
     if (found == RowRole::unclear && options_.header != true) {
       fail(head_.name, ':', line_of(row), ": cannot tell whether ",
            quote(head_.text.substr(row.bytes.begin, row.bytes.size() - 1)),
-           " is a header or a row; set the `header` option");
+           " is a header or a row; set the `header` option, or if it is neither, `skip` to ",
+           line_of(row));
     }
     set_header(row, "");
     if (first + 1 < rows_.size()) require_fit(first + 1, dialect_.syntax.fields);
@@ -80,7 +81,8 @@ class HeaderSearch {
 
   /// Between blanks, as in `ZONE I=20 F=POINT`. Other headers may well have a name like `t=0`.
   [[nodiscard]] bool has_assignment(const SampleRow& row) const {
-    return dialect_.syntax.delimiter == ' ' && std::ranges::any_of(row.cells, [](const auto& cell) {
+    return dialect_.syntax.delimiter == ' ' && options_.header != true &&
+           !names_the_columns(row.cells) && std::ranges::any_of(row.cells, [](const auto& cell) {
              return cell.find('=') != std::string::npos;
            });
   }
@@ -133,8 +135,7 @@ class HeaderSearch {
     auto comments = comments_in(head_.text, above, dialect_.syntax);
     const auto named =
         std::find_if(comments.rbegin(), comments.rend(), [&](const SampleRow& comment) {
-          return std::ssize(comment.cells) == usual_ && names_the_columns(comment.cells) &&
-                 (head_.schema != nullptr || !is_prose(comment));
+          return std::ssize(comment.cells) == usual_ && names_the_columns(comment.cells);
         });
     if (named != comments.rend()) {
       set_header(*named, ", a comment,");
@@ -149,7 +150,15 @@ class HeaderSearch {
              role_of(cells, rows_, dialect_.marks) == RowRole::header;
     };
     if (may_be_header(2) && reads_as_units(comments.back().cells)) comments.pop_back();
-    if (head_.schema != nullptr || !may_be_header(1)) return false;
+    if (head_.schema != nullptr || comments.empty()) return false;
+    if (!may_be_header(1)) {
+      if (std::ssize(comments.back().cells) == usual_ && is_prose(comments.back())) {
+        dialect_.warnings.push_back(concat(
+            "the comment on line ", line_of(comments.back()),
+            " was taken as prose; if it is the header, name a column in the `label` option"));
+      }
+      return false;
+    }
     set_header(comments.back(), ", a comment,");
     if (may_be_header(2)) {
       dialect_.warnings.push_back(concat("it is ambiguous whether the comment on line ",

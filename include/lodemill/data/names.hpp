@@ -105,18 +105,19 @@ inline std::vector<std::string> respelled(std::vector<std::string> names,
   return names;
 }
 
-/// A warning if some of the different `names` in `where` may mean the same, or else "".
-inline std::string spelling_warning(std::span<const std::string> names, std::string_view where) {
+/// Adds a warning if some of the different `names` in `where` may mean the same.
+inline void warn_of_spellings(std::span<const std::string> names, std::string_view where,
+                              std::vector<std::string>& warnings) {
   std::multimap<std::string, std::string_view> groups;
   for (const auto& name : names) groups.emplace(loose_key(name), name);
   const auto twin = std::ranges::adjacent_find(
       groups, {}, [](const auto& entry) -> auto& { return entry.first; });
-  if (twin == groups.end()) return "";
+  if (twin == groups.end()) return;
   std::string spellings;
   for (auto each = twin; each != groups.end() && each->first == twin->first; ++each)
     spellings += concat(spellings.empty() ? "" : ", ", quote(each->second));
-  return concat(shorten(spellings, 200), " in ", where,
-                " are taken as different; if they mean the same, spell them alike");
+  warnings.push_back(concat(shorten(spellings, 200), " in ", where,
+                            " are taken as different; if they mean the same, spell them alike"));
 }
 
 }  // namespace lodemill::detail

@@ -26,8 +26,10 @@ inline bool is_named_like_counter(std::string_view name) {
       "id",  "index", "idx",   "no",       "nr",        "sno",    "srno",
       "row", "rowid", "rowno", "rownames", "rownumber", "serial", "unnamed"};
   std::string letters = lower_case(name);
-  const bool suffix = letters.ends_with("_id") || letters.ends_with(" id") ||
-                      letters.ends_with(".id") || name.ends_with("Id") || name.ends_with("ID");
+  const bool suffix =
+      letters.ends_with("_id") || letters.ends_with(" id") || letters.ends_with(".id") ||
+      name.ends_with("Id") ||
+      (name.size() > 2 && name.ends_with("ID") && name.end()[-3] == letters.end()[-3]);
   std::erase_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; });
   return suffix || name == "#" || std::ranges::count(usual, letters) > 0;
 }

@@ -22,7 +22,8 @@ struct RowSyntax {
   Index fields = 0;
   /// ...and so is `#123,3,4` if the first column holds words. Else it is a row commented out.
   bool starts_with_word = false;
-  char comment = '#';  ///< Starts a line that is not a row.
+  char comment = '#';         ///< Starts a line that is not a row.
+  bool single_quotes = true;  ///< Apostrophes may enclose a field too.
 
   [[nodiscard]] bool is_blank(char letter) const {
     return letter == ' ' || letter == '\r' || (letter == '\t' && delimiter != '\t');

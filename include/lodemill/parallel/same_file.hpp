@@ -84,8 +84,7 @@ inline void require_same_file(const Context& context, const std::filesystem::pat
     };
     if (own != none && digest_of(own) != digest_of(*first)) {
       detail::fail(path.string(), ": the file differs from rank to rank (", first - files.begin(),
-                   " and ", context.rank(),
-                   "); for a file a rank, let each read its own with Context{}");
+                   " and ", context.rank(), "); all ranks of a context must see the same file");
     }
   });
 }

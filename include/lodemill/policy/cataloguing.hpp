@@ -64,6 +64,7 @@ class LibsvmCataloguer {
                       .missing = file_.file().options.missing};
     catalog.schema.check();
     catalog.label_objection = objection_to(names[0], file_.file());
+    warn_of_spellings(catalog.schema.classes.names, "the labels", catalog.warnings);
 
     std::vector<std::vector<std::uint16_t>> classes(labels_.size());
     for (std::size_t thread = 0; thread < labels_.size(); ++thread) {

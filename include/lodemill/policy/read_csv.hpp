@@ -92,8 +92,7 @@ class CsvReader {
     data.warnings = plan_.warnings;
     const auto inspect_words = [&](const std::string& name, const std::vector<std::string>& words) {
       const std::string where = "column " + quote(name);
-      if (auto warning = spelling_warning(words, where); !warning.empty())
-        data.warnings.push_back(std::move(warning));
+      warn_of_spellings(words, where, data.warnings);
       for (const auto& word : words) {
         if (file_.dialect().marks.among_words(word))
           data.notes.push_back(concat(

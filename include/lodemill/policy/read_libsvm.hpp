@@ -87,7 +87,10 @@ class LibsvmReader {
       data.schema.classes = Classes::named(words_of(labels[0]));
       renumber_labels(data.schema.classes);
       data.y = std::move(labels_);
-      if (!labels_optional_) data.label_objection = objection_to(labels[0], file_.file());
+      if (!labels_optional_) {
+        data.label_objection = objection_to(labels[0], file_.file());
+        warn_of_spellings(data.schema.classes.names, "the labels", data.warnings);
+      }
     }
     return data;
   }
