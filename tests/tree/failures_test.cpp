@@ -21,7 +21,7 @@ TEST_CASE("a malformed row is the same error on all ranks, and the next fit work
     CHECK(error_of([&] { return trainer.fit(context, bad); }) ==
           bad.string() + ':' + std::to_string(row + 2) +
               ": column \"loan\": \"3O\" is not a number; name the column in the `categorical` "
-              "option if it holds categories");
+              "option if it holds categories, or the word in `missing_values` if it means missing");
     CHECK((trainer.fit(context, good) == trainer.fit(alone(), good)));
   }
 }
