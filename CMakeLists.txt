@@ -17,6 +17,7 @@ include(cmake/install.cmake)
 
 if(LODEMILL_MPI AND (LODEMILL_PROGRAMS OR LODEMILL_TESTS))
   include(cmake/own_programs.cmake)
+  add_subdirectory(bindings/cli)
   add_subdirectory(examples)
   add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
   if(LODEMILL_TESTS)

@@ -6,7 +6,7 @@
 #include <array>
 #include <iostream>
 #include <lodemill/core/report.hpp>
-#include <lodemill/policy/read.hpp>
+#include <lodemill/io/read.hpp>
 #include <nanoflann.hpp>
 #include <string>
 #include <vector>
@@ -17,7 +17,7 @@ namespace {
 
 constexpr int dimensions = 10;
 
-struct Cloud {
+struct PointCloud {
   std::vector<std::array<float, dimensions>> points;
 
   [[nodiscard]] std::size_t kdtree_get_point_count() const { return points.size(); }
@@ -34,15 +34,15 @@ int main(int count, char** arguments) try {
   const lm::Dataset data = lm::read(lm::Context{}, arguments[1]);
   const std::size_t wanted = std::stoul(arguments[2]) + 1;
   if (data.x.width() != dimensions) throw lm::Error{"the file must have ten features"};
-  Cloud cloud;
+  PointCloud cloud;
   cloud.points.resize(data.rows());
   for (lm::Index row = 0; row < data.rows(); ++row) {
     for (int i = 0; i < dimensions; ++i) cloud.points[row][i] = static_cast<float>(data.x(row, i));
   }
 
   lm::Stopwatch watch;
-  using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<float, Cloud>,
-                                                   Cloud, dimensions>;
+  using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<float, PointCloud>,
+                                                   PointCloud, dimensions>;
   const Tree tree{dimensions, cloud, nanoflann::KDTreeSingleIndexAdaptorParams{32}};
   std::vector<std::uint32_t> found(data.rows() * wanted);
   lm::parallel_ranges(2, data.rows(), 1024, [&](lm::Range rows) {

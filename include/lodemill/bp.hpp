@@ -3,14 +3,14 @@
 #include <concepts>
 #include <utility>
 
+#include "lodemill/bp/detail/training.hpp"
 #include "lodemill/bp/model.hpp"
 #include "lodemill/bp/options.hpp"
-#include "lodemill/bp/training.hpp"
-#include "lodemill/parallel/scores.hpp"
+#include "lodemill/io/read.hpp"
+#include "lodemill/policy/detail/selection.hpp"
 #include "lodemill/policy/parallel.hpp"
-#include "lodemill/policy/read.hpp"
-#include "lodemill/policy/selection.hpp"
-#include "lodemill/policy/trainer.hpp"
+#include "lodemill/training/scores.hpp"
+#include "lodemill/training/trainer.hpp"
 
 namespace lodemill {
 

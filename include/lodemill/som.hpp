@@ -3,15 +3,15 @@
 #include <concepts>
 #include <utility>
 
-#include "lodemill/parallel/scores.hpp"
+#include "lodemill/io/read.hpp"
+#include "lodemill/policy/detail/selection.hpp"
 #include "lodemill/policy/parallel.hpp"
-#include "lodemill/policy/read.hpp"
-#include "lodemill/policy/selection.hpp"
-#include "lodemill/policy/trainer.hpp"
+#include "lodemill/som/detail/training.hpp"
 #include "lodemill/som/export.hpp"
 #include "lodemill/som/model.hpp"
 #include "lodemill/som/options.hpp"
-#include "lodemill/som/training.hpp"
+#include "lodemill/training/scores.hpp"
+#include "lodemill/training/trainer.hpp"
 
 namespace lodemill {
 

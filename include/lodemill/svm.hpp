@@ -1,12 +1,12 @@
 #pragma once
 
+#include "lodemill/io/read.hpp"
+#include "lodemill/linear/detail/svm_training.hpp"
+#include "lodemill/linear/detail/trainer.hpp"
 #include "lodemill/linear/liblinear.hpp"
 #include "lodemill/linear/model.hpp"
 #include "lodemill/linear/svm_options.hpp"
-#include "lodemill/linear/svm_training.hpp"
-#include "lodemill/linear/trainer.hpp"
-#include "lodemill/parallel/scores.hpp"
-#include "lodemill/policy/read.hpp"
+#include "lodemill/training/scores.hpp"
 
 namespace lodemill {
 

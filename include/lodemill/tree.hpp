@@ -2,19 +2,19 @@
 
 #include <utility>
 
-#include "lodemill/parallel/scores.hpp"
+#include "lodemill/io/read.hpp"
+#include "lodemill/policy/detail/selection.hpp"
 #include "lodemill/policy/loader.hpp"
 #include "lodemill/policy/parallel.hpp"
-#include "lodemill/policy/read.hpp"
-#include "lodemill/policy/selection.hpp"
 #include "lodemill/policy/table.hpp"
-#include "lodemill/policy/trainer.hpp"
+#include "lodemill/training/scores.hpp"
+#include "lodemill/training/trainer.hpp"
+#include "lodemill/tree/detail/memory_limit.hpp"
+#include "lodemill/tree/detail/training.hpp"
 #include "lodemill/tree/graphviz.hpp"
-#include "lodemill/tree/memory_limit.hpp"
 #include "lodemill/tree/model.hpp"
 #include "lodemill/tree/options.hpp"
 #include "lodemill/tree/rules.hpp"
-#include "lodemill/tree/train.hpp"
 
 namespace lodemill {
 

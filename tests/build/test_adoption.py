@@ -56,7 +56,7 @@ class Adoption(unittest.TestCase):
 
     def test_fetch_content_builds_none_of_our_programs(self):
         source = self.folder / "source"
-        for name in ("cmake", "include", "examples", "tests", "benchmarks"):
+        for name in ("cmake", "include", "src", "bindings", "examples", "tests", "benchmarks"):
             shutil.copytree(ROOT / name, source / name)
         for name in ("CMakeLists.txt", "LICENSE"):
             shutil.copy(ROOT / name, source)

@@ -16,7 +16,7 @@ CXX = os.environ["CXX"]
 CLANG = shutil.which("clang++-16") or shutil.which("clang++")
 MODEL = "#include <lodemill/data/features.hpp>\n"
 
-THREADS = """#include <lodemill/core/team.hpp>
+THREADS = """#include <lodemill/core/detail/team.hpp>
 #include <lodemill/core/threads.hpp>
 int NAME() {
   std::atomic<int> arrived = 0;
@@ -29,7 +29,7 @@ int NAME() {
 }
 """
 
-LANES = """#include <lodemill/core/simd.hpp>
+LANES = """#include <lodemill/kernels/detail/simd.hpp>
 int main() {
   using S = lodemill::detail::Simd<float>;
   S::Vector rising;

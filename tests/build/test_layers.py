@@ -8,15 +8,22 @@ import unittest
 ROOT = pathlib.Path(__file__).parents[2] / "include" / "lodemill"
 LAYERS = [
     ["core"],
+    ["kernels"],
     ["data"],
     ["parallel"],
     ["policy"],
+    ["io"],
+    ["training"],
     ["tree", "linear", "cluster", "bp", "som"],
     ["plot", "opencl"],
     ["."],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.hpp"))
+
+
+def layer_of(header):
+    return header.parts[0] if len(header.parts) > 1 else "."
 
 
 def code_of(header):
@@ -38,19 +45,19 @@ class LayersTest(unittest.TestCase):
         self.assertGreater(len(HEADERS), 50)
         for header in HEADERS:
             for other in includes(header):
-                lower = LEVEL[str(other.parent)] < LEVEL[str(header.parent)]
-                self.assertTrue(other.parent == header.parent or lower, f"{header}: {other}")
+                lower = LEVEL[layer_of(other)] < LEVEL[layer_of(header)]
+                self.assertTrue(layer_of(other) == layer_of(header) or lower, f"{header}: {other}")
 
     def test_only_the_parallel_layer_calls_mpi(self):
         for header in HEADERS:
-            if str(header.parent) != "parallel":
+            if layer_of(header) != "parallel":
                 self.assertNotRegex(code_of(header), r"MPI_|boost::mpi|mpi\.h|\.mpi\(\)", header)
 
     def test_models_need_no_mpi(self):
         models = [header for header in HEADERS if header.name == "model.hpp"]
         self.assertTrue(models)
         for header in set().union(*map(reached_from, models)):
-            self.assertNotIn(str(header.parent), ["parallel", "policy"], header)
+            self.assertNotIn(layer_of(header), ["parallel", "policy"], header)
 
     def test_the_result_of_every_call_to_mpi_is_looked_at(self):
         for header in HEADERS:

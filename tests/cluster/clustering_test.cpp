@@ -3,7 +3,7 @@
 #include <functional>
 #include <lodemill/cluster.hpp>
 #include <lodemill/data/blobs.hpp>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/write.hpp>
 #include <lodemill/plot/cluster.hpp>
 #include <vector>
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <lodemill/core/radix_sort.hpp>
+#include <lodemill/core/detail/radix_sort.hpp>
 #include <lodemill/core/random.hpp>
 #include <vector>
 

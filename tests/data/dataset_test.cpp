@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 #include <lodemill/data/agrawal.hpp>
-#include <lodemill/data/conform.hpp>
+#include <lodemill/data/detail/conform.hpp>
 #include <lodemill/data/metrics.hpp>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/write.hpp>
 #include <vector>
 
 #include "support/support.hpp"

@@ -1,6 +1,6 @@
 #include <lodemill/core/random.hpp>
 #include <lodemill/data/classes.hpp>
-#include <lodemill/data/number.hpp>
+#include <lodemill/data/detail/number.hpp>
 #include <string>
 
 #include "support/support.hpp"

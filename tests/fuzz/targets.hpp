@@ -6,9 +6,9 @@
 
 #include <lodemill/bp/model.hpp>
 #include <lodemill/cluster/model.hpp>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/read.hpp>
+#include <lodemill/io/write.hpp>
 #include <lodemill/linear/model.hpp>
-#include <lodemill/policy/read.hpp>
 #include <lodemill/som/model.hpp>
 #include <lodemill/tree/model.hpp>
 #include <optional>
@@ -45,7 +45,7 @@ inline std::optional<std::string> read_rows(std::string_view text, lm::Format fo
                                {bytes.path(), {.format = format}},
                                block_bytes > 100 ? lm::detail::open_loader<lm::Mapped>
                                                  : lm::detail::open_loader<lm::Stream>};
-      file.survey(context, block_bytes);
+      file.scan(context, block_bytes);
       const lm::Dataset data = lm::detail::parse_blocks({}, 1, file, file.own_blocks(), nullptr);
       return data.schema.sparse ? lm::libsvm_rows(data) : lm::csv_header(data) + lm::csv_rows(data);
     } catch (const lm::Error&) {

@@ -1,7 +1,7 @@
 // What the library owes the program that it runs in.
 
 #include <cfenv>
-#include <lodemill/parallel/mailbox.hpp>
+#include <lodemill/parallel/detail/mailbox.hpp>
 #include <lodemill/parallel/packets.hpp>
 #include <lodemill/plot/bp.hpp>
 #include <lodemill/plot/cluster.hpp>
@@ -110,7 +110,7 @@ TEST_CASE("A failed send leaves no destructor waiting", "[mpi]") {
   check([](const lm::Communicator& ranks) { const lm::detail::Mailbox<int> silent{ranks}; });
   check([](const lm::Communicator& ranks) { lm::Packets{ranks, 0, 10}.next(1); });
   check([](const lm::Communicator& ranks) {
-    lm::Parcels<int> received;
+    lm::RaggedArray<int> received;
     lm::all_to_all(ranks, std::vector(ranks.size(), std::vector{1}), received);
   });
 }

@@ -1,6 +1,6 @@
 #include <atomic>
 #include <chrono>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/write.hpp>
 #include <lodemill/sgd.hpp>
 #include <stdexcept>
 #include <thread>

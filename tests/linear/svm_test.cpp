@@ -1,5 +1,5 @@
 #include <atomic>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/write.hpp>
 #include <lodemill/svm.hpp>
 #include <set>
 #include <string>

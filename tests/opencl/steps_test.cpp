@@ -88,7 +88,7 @@ TEST_CASE("A device finds the processor's neighbours by itself, also many and in
     const auto x = rows_from({0, 3000}, width, [](Index row, Index i) {
       return 1e6 + lm::Random{4, 100 * row + i}.normal();
     });
-    const lm::detail::Cloud cloud{alone(), x, 0, metric, 1};
+    const lm::detail::PointCloud cloud{alone(), x, 0, metric, 1};
     std::vector<lm::detail::Neighbour> expected(3000 * count);
     auto ours = expected;
     const lm::Range leaves{0, cloud.tree().leaves()};

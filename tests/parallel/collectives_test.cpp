@@ -37,7 +37,7 @@ TEST_CASE("collectives give the same whole or cut into small messages", "[mpi]")
     std::vector<std::vector<Index>> outgoing(ranks.size());
     for (Index to = 0; to < ranks.size(); ++to)
       outgoing[to] = counting(100 * rank + to, 4 * to + rank);
-    lm::Parcels<Index> incoming;
+    lm::RaggedArray<Index> incoming;
     lm::all_to_all(ranks, outgoing, incoming);
     const auto gathered = lm::all_gather(ranks, counting(rank, 5 * rank));
     for (int from = 0; from < ranks.size(); ++from) {
@@ -67,7 +67,7 @@ TEST_CASE("staged transfers give what direct ones do", "[mpi]") {
       auto& values = outgoing.emplace_back((7 * rank + 31 * ranks.rank()) % 50);
       std::iota(values.begin(), values.end(), 100 * ranks.rank());
     }
-    lm::Parcels<int> incoming;
+    lm::RaggedArray<int> incoming;
     lm::all_to_all(ranks, outgoing, incoming);
     std::vector<int> all(incoming.all().begin(), incoming.all().end());
     const auto gathered = lm::all_gather(ranks, all);

@@ -1,5 +1,5 @@
 #include <boost/mpi/communicator.hpp>
-#include <lodemill/parallel/agreement.hpp>
+#include <lodemill/parallel/detail/agreement.hpp>
 #include <lodemill/parallel/grid.hpp>
 #include <new>
 #include <stdexcept>

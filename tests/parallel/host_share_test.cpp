@@ -1,4 +1,4 @@
-#include <lodemill/parallel/host_share.hpp>
+#include <lodemill/parallel/detail/host_share.hpp>
 
 #include "support/support.hpp"
 

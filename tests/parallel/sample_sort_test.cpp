@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <lodemill/parallel/sample_sort.hpp>
+#include <lodemill/parallel/detail/sample_sort.hpp>
 #include <vector>
 
 #include "support/support.hpp"

@@ -20,7 +20,7 @@ TEST_CASE("every loader gives the rows at given numbers", "[mpi]") {
   for (const auto open :
        {open_loader<lm::Stream>, open_loader<lm::Indexed>, open_loader<lm::Mapped>}) {
     lm::detail::RowFile rows{context, file, open};
-    rows.survey(context, 64);
+    rows.scan(context, 64);
     rows.index(context);
     std::size_t seen = 0;
     rows.rows_at(numbers, [&](Index place, std::string_view found) {

@@ -53,12 +53,13 @@ inline void check_neighbours(const lm::ClusterOptions& options) {
       const auto expected = brute_force_neighbours(rows_from({0, rows}, width, coordinate), 6);
       const auto own = lm::share({0, rows}, context.size(), context.rank());
       const lm::detail::Metric metric{std::vector<double>(width, 1)};
-      lm::detail::Cloud cloud{context, rows_from(own, width, coordinate), own.begin, metric, rows};
+      lm::detail::PointCloud cloud{context, rows_from(own, width, coordinate), own.begin, metric,
+                                   rows};
       cloud.replicate(1);
       for (const auto table : {lm::detail::PointTable::of<lm::Replicated>(),
                                lm::detail::PointTable::of<lm::Distributed>()}) {
-        const lm::detail::Crew crew{context, {1, 1}, options, !table.divided};
-        const lm::detail::Graph graph{crew, cloud, 6, table};
+        const lm::detail::Executor executor{context, {1, 1}, options, !table.divided};
+        const lm::detail::Graph graph{executor, cloud, 6, table};
         const auto row_of = graph.field(1, [&](Index point) { return cloud.points().rows[point]; });
         Index right = 0;
         for (Index point = 0; point < graph.size(); ++point) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <lodemill/data/write.hpp>
-#include <lodemill/policy/read.hpp>
+#include <lodemill/io/read.hpp>
+#include <lodemill/io/write.hpp>
 #include <set>
 #include <string>
 
@@ -40,7 +40,7 @@ class Reading {
     try {
       return context_.collectively([&] {
         lm::detail::RowFile rows{context_, file, open, schema};
-        rows.survey(context_, block_bytes);
+        rows.scan(context_, block_bytes);
         const auto data =
             lm::detail::parse_blocks(context_.ranks(), 2, rows, rows.own_blocks(), schema);
         const auto texts = lm::all_gather(context_.ranks(), lm::csv_rows(data));

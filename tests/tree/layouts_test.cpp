@@ -1,5 +1,5 @@
 #include <lodemill/data/agrawal.hpp>
-#include <lodemill/data/write.hpp>
+#include <lodemill/io/write.hpp>
 #include <lodemill/tree.hpp>
 #include <string>
 #include <vector>

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 
 namespace lodemill {
 

@@ -11,12 +11,12 @@
 
 #include "lodemill/bp/layer.hpp"
 #include "lodemill/bp/state.hpp"
-#include "lodemill/core/model_file.hpp"
-#include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/one_hot.hpp"
+#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/data/detail/one_hot.hpp"
 #include "lodemill/data/row_matrix.hpp"
 #include "lodemill/data/standardization.hpp"
+#include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 

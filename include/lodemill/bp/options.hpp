@@ -11,7 +11,7 @@
 
 #include "lodemill/bp/model.hpp"
 #include "lodemill/bp/planner.hpp"
-#include "lodemill/core/digest.hpp"
+#include "lodemill/core/detail/digest.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
 

@@ -6,10 +6,10 @@
 #include <tuple>
 #include <vector>
 
-#include "lodemill/bp/division.hpp"
-#include "lodemill/core/product.hpp"
+#include "lodemill/bp/detail/division.hpp"
+#include "lodemill/kernels/detail/product.hpp"
 #include "lodemill/parallel/grid.hpp"
-#include "lodemill/parallel/machine.hpp"
+#include "lodemill/training/machine.hpp"
 
 namespace lodemill {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 #include "lodemill/data/standardization.hpp"
 
 namespace lodemill {

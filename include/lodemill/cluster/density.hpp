@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/cluster/hat_walk.hpp"
+#include "lodemill/cluster/detail/hat_walk.hpp"
 #include "lodemill/cluster/sparse_grid.hpp"
-#include "lodemill/core/json.hpp"
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/features.hpp"
 

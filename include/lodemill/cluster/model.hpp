@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "lodemill/cluster/density.hpp"
-#include "lodemill/cluster/metric.hpp"
-#include "lodemill/cluster/nearest.hpp"
+#include "lodemill/cluster/detail/metric.hpp"
+#include "lodemill/cluster/detail/nearest.hpp"
 #include "lodemill/cluster/options.hpp"
-#include "lodemill/core/model_file.hpp"
-#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 namespace detail {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lodemill/cluster/density.hpp"
-#include "lodemill/cluster/steps.hpp"
+#include "lodemill/cluster/detail/steps.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"
 

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "lodemill/core/spill.hpp"
+#include "lodemill/core/detail/spill.hpp"
 
 namespace lodemill {
 namespace detail {

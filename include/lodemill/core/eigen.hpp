@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/core/intrinsics.hpp"
+#include "lodemill/kernels/detail/intrinsics.hpp"
 // The one place that includes Eigen, which must come after the intrinsics.
 #include <Eigen/Core>
 #include <Eigen/SparseCore>

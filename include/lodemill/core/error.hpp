@@ -12,7 +12,7 @@
 #include <system_error>
 #include <type_traits>
 
-#include "lodemill/core/floating_point.hpp"
+#include "lodemill/core/detail/floating_point.hpp"
 
 namespace lodemill {
 

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "lodemill/core/floating_point.hpp"
+#include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {

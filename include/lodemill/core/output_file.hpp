@@ -10,7 +10,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "lodemill/core/descriptor.hpp"
+#include "lodemill/core/detail/descriptor.hpp"
 #include "lodemill/core/error.hpp"
 
 namespace lodemill {
@@ -41,15 +41,15 @@ class OutputFile {
     }
     target_ = target.path;
     if (fs::exists(status)) require_replaceable();
-    draft_ = target_.parent_path() /
-             detail::concat(".lodemill-", getpid(), '-',
-                            std::chrono::system_clock::now().time_since_epoch().count());
+    temporary_ = target_.parent_path() /
+                 detail::concat(".lodemill-", getpid(), '-',
+                                std::chrono::system_clock::now().time_since_epoch().count());
     // A draft without a name leaves nothing if the process is killed. Network file systems have
     // none.
     const int unnamed =
         ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     named_ = unnamed < 0;
-    file_ = named_ ? detail::Descriptor::open(draft_, O_WRONLY | O_CREAT | O_EXCL, name_)
+    file_ = named_ ? detail::Descriptor::open(temporary_, O_WRONLY | O_CREAT | O_EXCL, name_)
                    : detail::Descriptor{unnamed, name_};
     if (fs::exists(status)) copy_access();
   }
@@ -58,23 +58,24 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile() {
     std::error_code ignored;
-    if (named_) std::filesystem::remove(draft_, ignored);
+    if (named_) std::filesystem::remove(temporary_, ignored);
   }
 
   void write(std::string_view text) const { file_.write(text); }
 
   void commit() {
-    if (draft_.empty()) return;
+    if (temporary_.empty()) return;
     file_.sync();
     const auto self = detail::concat("/proc/self/fd/", file_.number());
-    if (!named_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    if (!named_ &&
+        linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       detail::fail(name_, ": ", detail::system_reason());
     named_ = true;
     std::error_code error;
-    std::filesystem::rename(draft_, target_, error);
+    std::filesystem::rename(temporary_, target_, error);
     if (error) detail::fail(name_, ": ", error.message());
     named_ = false;
-    draft_.clear();
+    temporary_.clear();
   }
 
  private:
@@ -110,7 +111,7 @@ class OutputFile {
   }
   std::string name_;
   std::filesystem::path target_;
-  std::filesystem::path draft_;
+  std::filesystem::path temporary_;
   bool named_ = false;
   detail::Descriptor file_;
 };

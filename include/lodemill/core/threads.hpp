@@ -6,9 +6,9 @@
 #include <functional>
 #include <mutex>
 
+#include "lodemill/core/detail/spill.hpp"
+#include "lodemill/core/detail/thread_runtime.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/spill.hpp"
-#include "lodemill/core/thread_runtime.hpp"
 
 namespace lodemill {
 

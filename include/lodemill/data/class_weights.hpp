@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 #include "lodemill/data/classes.hpp"
 
 namespace lodemill {

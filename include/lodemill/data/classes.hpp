@@ -14,8 +14,8 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/data/names.hpp"
-#include "lodemill/data/number.hpp"
+#include "lodemill/data/detail/names.hpp"
+#include "lodemill/data/detail/number.hpp"
 
 namespace lodemill {
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 #include "lodemill/data/classes.hpp"
 
 namespace lodemill {

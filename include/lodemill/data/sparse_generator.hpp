@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lodemill/core/buffer.hpp"
+#include "lodemill/core/detail/normal.hpp"
 #include "lodemill/core/error.hpp"
-#include "lodemill/core/normal.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/data/dataset.hpp"
 

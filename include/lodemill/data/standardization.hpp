@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 
 namespace lodemill {
 namespace detail {

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/core/model_file.hpp"
-#include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/one_hot.hpp"
+#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/data/detail/one_hot.hpp"
 #include "lodemill/data/row_matrix.hpp"
+#include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 

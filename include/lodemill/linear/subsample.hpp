@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "lodemill/linear/batch.hpp"
-#include "lodemill/linear/newton.hpp"
+#include "lodemill/linear/detail/batch.hpp"
+#include "lodemill/linear/detail/newton.hpp"
 
 namespace lodemill {
 

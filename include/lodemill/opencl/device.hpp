@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/cluster/steps.hpp"
-#include "lodemill/opencl/gradient_space.hpp"
-#include "lodemill/opencl/hats.hpp"
-#include "lodemill/opencl/search.hpp"
+#include "lodemill/cluster/detail/steps.hpp"
+#include "lodemill/opencl/detail/gradient_space.hpp"
+#include "lodemill/opencl/detail/hats.hpp"
+#include "lodemill/opencl/detail/search.hpp"
 #include "lodemill/parallel/context.hpp"
 
 namespace lodemill::opencl {

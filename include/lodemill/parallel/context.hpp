@@ -8,11 +8,11 @@
 #include <string>
 #include <utility>
 
+#include "lodemill/core/detail/thread_runtime.hpp"
 #include "lodemill/core/error.hpp"
-#include "lodemill/core/thread_runtime.hpp"
 #include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/detail/host_share.hpp"
 #include "lodemill/parallel/environment.hpp"
-#include "lodemill/parallel/host_share.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill {

@@ -13,7 +13,7 @@
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
-#include "lodemill/parallel/requests.hpp"
+#include "lodemill/parallel/detail/requests.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill {
@@ -174,8 +174,8 @@ Buffer<T> in_packets(const Communicator& ranks, Index own_items, Index each, Pac
                       : std::span{foreign[home]}.last(items.size() * each));
     }
   }
-  Parcels<Range> done;
-  Parcels<T> results;
+  RaggedArray<Range> done;
+  RaggedArray<T> results;
   all_to_all(ranks, places, done);
   all_to_all(ranks, foreign, results);
   auto next = results.all().begin();

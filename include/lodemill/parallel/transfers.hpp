@@ -13,17 +13,17 @@
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
+#include "lodemill/parallel/detail/requests.hpp"
 #include "lodemill/parallel/reductions.hpp"
-#include "lodemill/parallel/requests.hpp"
 
 namespace lodemill {
 
 /// One run of values for each rank, stored back to back.
 template <class T>
   requires std::is_trivially_copyable_v<T>
-class Parcels {
+class RaggedArray {
  public:
-  /// Lays out parcels of the given sizes, with values yet to be written. Keeps its memory.
+  /// Lays out gathered of the given sizes, with values yet to be written. Keeps its memory.
   void resize(std::span<const Index> sizes) {
     starts_.assign(sizes.size() + 1, 0);
     std::inclusive_scan(sizes.begin(), sizes.end(), starts_.begin() + 1);
@@ -142,7 +142,7 @@ void broadcast(const Communicator& ranks, Container& values, int root = 0) {
 
 /// Sends `outgoing[r]` to rank r, and fills `incoming[r]` with what rank r sent here. Collective.
 template <std::ranges::random_access_range Outgoing, class T>
-void all_to_all(const Communicator& ranks, const Outgoing& outgoing, Parcels<T>& incoming) {
+void all_to_all(const Communicator& ranks, const Outgoing& outgoing, RaggedArray<T>& incoming) {
   std::vector<std::span<const char>> sent(ranks.size());
   std::vector<Index> sent_sizes(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -168,7 +168,7 @@ template <std::ranges::contiguous_range Values>
   using T = std::ranges::range_value_t<Values>;
   std::vector<std::span<const T>> outgoing(ranks.size());
   outgoing[root] = values;
-  Parcels<T> incoming;
+  RaggedArray<T> incoming;
   all_to_all(ranks, outgoing, incoming);
   return incoming;
 }
@@ -187,29 +187,29 @@ void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index o
 /// Gives every rank every rank's values. Collective.
 template <std::ranges::contiguous_range Values>
 [[nodiscard]] auto all_gather(const Communicator& ranks, const Values& values) {
-  Parcels<std::ranges::range_value_t<Values>> parcels;
-  parcels.resize(detail::all_sizes(ranks, std::ssize(values)));
-  std::ranges::copy(values, parcels[ranks.rank()].begin());
-  if (ranks.size() == 1) return parcels;
+  RaggedArray<std::ranges::range_value_t<Values>> gathered;
+  gathered.resize(detail::all_sizes(ranks, std::ssize(values)));
+  std::ranges::copy(values, gathered[ranks.rank()].begin());
+  if (ranks.size() == 1) return gathered;
 
   std::vector<int> counts(ranks.size());
   std::vector<int> offsets(ranks.size());
   ranks.roll_call();
   if (!ranks.staging().empty() ||
-      std::ssize(detail::chars_of(parcels.all())) > ranks.message_limit()) {
+      std::ssize(detail::chars_of(gathered.all())) > ranks.message_limit()) {
     for (int rank = 0; rank < ranks.size(); ++rank) {
-      detail::broadcast_chars(ranks, detail::chars_of(parcels[rank]), rank);
+      detail::broadcast_chars(ranks, detail::chars_of(gathered[rank]), rank);
     }
-    return parcels;
+    return gathered;
   }
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    counts[rank] = static_cast<int>(parcels[rank].size_bytes());
+    counts[rank] = static_cast<int>(gathered[rank].size_bytes());
   }
   std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, parcels.all().data(), counts.data(),
+  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, gathered.all().data(), counts.data(),
                              offsets.data(), MPI_BYTE, ranks.mpi()),
               "MPI_Allgatherv");
-  return parcels;
+  return gathered;
 }
 
 }  // namespace lodemill

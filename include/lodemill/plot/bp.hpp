@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lodemill/bp/model.hpp"
-#include "lodemill/plot/frame.hpp"
+#include "lodemill/plot/detail/frame.hpp"
 
 namespace lodemill {
 

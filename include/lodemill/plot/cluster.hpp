@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lodemill/cluster/model.hpp"
-#include "lodemill/plot/frame.hpp"
+#include "lodemill/plot/detail/frame.hpp"
 
 namespace lodemill {
 namespace detail {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "lodemill/linear/model.hpp"
-#include "lodemill/plot/frame.hpp"
-#include "lodemill/plot/svg.hpp"
+#include "lodemill/plot/detail/frame.hpp"
+#include "lodemill/plot/detail/svg.hpp"
 
 namespace lodemill {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "lodemill/plot/frame.hpp"
+#include "lodemill/plot/detail/frame.hpp"
 #include "lodemill/som/model.hpp"
 
 namespace lodemill {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/plot/svg.hpp"
+#include "lodemill/plot/detail/svg.hpp"
 #include "lodemill/tree/model.hpp"
 #include "lodemill/tree/rules.hpp"
 

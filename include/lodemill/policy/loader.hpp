@@ -14,9 +14,9 @@
 #include <utility>
 
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/descriptor.hpp"
+#include "lodemill/core/detail/descriptor.hpp"
 #include "lodemill/core/error.hpp"
-#include "lodemill/data/rows.hpp"
+#include "lodemill/data/detail/row_cursor.hpp"
 #include "lodemill/policy/row_map.hpp"
 
 namespace lodemill {

@@ -8,7 +8,7 @@
 
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/data/rows.hpp"
+#include "lodemill/data/detail/row_cursor.hpp"
 
 namespace lodemill {
 

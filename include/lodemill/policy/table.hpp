@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/dealing.hpp"
+#include "lodemill/core/detail/bucket_scatter.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
 #include "lodemill/parallel/reductions.hpp"
@@ -92,11 +92,11 @@ struct Distributed {
 
     void assign(std::span<const Record> keys, std::span<const Cell<Value>> values) {
       own_.clear();
-      Parcels<Item> sent;
-      Parcels<Item> received;
+      RaggedArray<Item> sent;
+      RaggedArray<Item> received;
       in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
         sent.resize(sizes);
-        dealing_.deal([=, items = sent.all()](Index i, Index place) {
+        scatter_.deal([=, items = sent.all()](Index i, Index place) {
           items[place] = {keys[batch.begin + i], values[batch.begin + i]};
         });
         all_to_all(ranks_, sent.views(), received);
@@ -108,7 +108,7 @@ struct Distributed {
       in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
         asked_.resize(sizes);
         Record* const places = detail::room_for(places_, batch.size());
-        dealing_.deal(
+        scatter_.deal(
             [places, own = keys.subspan(batch.begin), asked = asked_.all()](Index i, Index place) {
               asked[place] = own[i];
               places[i] = static_cast<Record>(place);
@@ -142,7 +142,7 @@ struct Distributed {
         // A quotient of doubles is exact enough for 32 bits, and the compiler vectorises it.
         const auto owner_of = [own = keys.subspan(batch.begin), size = double{1} * slice_size_](
                                   Index i) { return static_cast<int>(own[i] / size); };
-        exchange(batch, dealing_.count(batch.size(), ranks_.size(), 1, owner_of));
+        exchange(batch, scatter_.count(batch.size(), ranks_.size(), 1, owner_of));
       }
     }
 
@@ -150,10 +150,10 @@ struct Distributed {
     Index batch_;
     Record slice_size_;
     Slice<Value> own_;
-    detail::Dealing dealing_;
+    detail::BucketScatter scatter_;
     Buffer<Record> places_;
-    Parcels<Record> asked_, questions_;
-    Parcels<Cell<Value>> replies_, answers_;
+    RaggedArray<Record> asked_, questions_;
+    RaggedArray<Cell<Value>> replies_, answers_;
   };
 };
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "lodemill/data/write.hpp"
+#include "lodemill/io/write.hpp"
 #include "lodemill/som/model.hpp"
 
 namespace lodemill {

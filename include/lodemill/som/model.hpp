@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/core/model_file.hpp"
 #include "lodemill/data/dataset.hpp"
 #include "lodemill/data/row_matrix.hpp"
 #include "lodemill/data/standardization.hpp"
+#include "lodemill/io/model_file.hpp"
+#include "lodemill/som/detail/rows.hpp"
+#include "lodemill/som/detail/search.hpp"
 #include "lodemill/som/lattice.hpp"
-#include "lodemill/som/rows.hpp"
-#include "lodemill/som/search.hpp"
 #include "lodemill/som/tally.hpp"
 
 namespace lodemill {
@@ -95,11 +95,11 @@ class SomModel {
         detail::fail("a value is beyond the limit of 1e100");
       values[i] = i < size ? detail::value_at(row, i) * parts_.scales[i] : 0;
     }
-    detail::Podium podium;
+    detail::BestTwo nearest;
     if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return {};
     for (std::int32_t unit = 0; unit < lattice().units(); ++unit)
-      podium.offer({detail::squared_gap(values.data(), vector_of(unit), width()), unit});
-    return match_of(podium);
+      nearest.offer({detail::squared_gap(values.data(), vector_of(unit), width()), unit});
+    return match_of(nearest);
   }
 
   template <DenseRow Row>
@@ -214,10 +214,10 @@ class SomModel {
     return parts_.units.data() + unit * width();
   }
 
-  static Match match_of(const detail::Podium& podium) {
-    return podium.best.unit < 0
+  static Match match_of(const detail::BestTwo& nearest) {
+    return nearest.best.unit < 0
                ? Match{}
-               : Match{podium.best.unit, podium.second.unit, std::sqrt(podium.best.squared)};
+               : Match{nearest.best.unit, nearest.second.unit, std::sqrt(nearest.best.squared)};
   }
 
   [[nodiscard]] std::vector<Match> search(const Features& x, std::span<const double> units,
@@ -236,8 +236,8 @@ class SomModel {
           detail::copy_scaled(x, rows, parts_.scales, values);
           return values;
         },
-        [&](Index first, std::span<const detail::Podium> podiums) {
-          std::ranges::transform(podiums, matches.begin() + first, match_of);
+        [&](Index first, std::span<const detail::BestTwo> nearest_units) {
+          std::ranges::transform(nearest_units, matches.begin() + first, match_of);
         });
     return matches;
   }

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "lodemill/core/digest.hpp"
-#include "lodemill/core/json.hpp"
+#include "lodemill/core/detail/digest.hpp"
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "lodemill/tree/criteria.hpp"
-#include "lodemill/tree/judge.hpp"
-#include "lodemill/tree/threshold_search.hpp"
+#include "lodemill/tree/detail/split_scorer.hpp"
+#include "lodemill/tree/detail/threshold_search.hpp"
 
 namespace lodemill {
 
@@ -26,7 +26,7 @@ class Criterion {
 
   [[nodiscard]] bool convex() const { return convex_; }
   [[nodiscard]] std::string_view type() const { return type_; }
-  [[nodiscard]] detail::Judge judge() const { return {evaluate_, score_.get()}; }
+  [[nodiscard]] detail::SplitScorer scorer() const { return {evaluate_, score_.get()}; }
 
   /// Replaces `best` by the best of `cuts`, if that beats it.
   void search(const detail::NodeClasses& classes, const detail::Cuts& cuts,
@@ -53,7 +53,7 @@ class Criterion {
   }
 
   std::shared_ptr<const void> score_;
-  detail::Judge::Score evaluate_;
+  detail::SplitScorer::Score evaluate_;
   decltype(&search_as<Gini>) search_;
   bool convex_;
   std::string_view type_;

@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "lodemill/core/model_file.hpp"
-#include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/conform.hpp"
 #include "lodemill/data/row_matrix.hpp"
+#include "lodemill/io/model_file.hpp"
+#include "lodemill/tree/detail/parts.hpp"
 #include "lodemill/tree/node.hpp"
-#include "lodemill/tree/parts.hpp"
 
 namespace lodemill {
 

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <optional>
 
+#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/core/json.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/class_weights.hpp"
 #include "lodemill/parallel/grid.hpp"

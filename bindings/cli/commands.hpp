@@ -1,0 +1,55 @@
+#pragma once
+
+#include <lodemill/io/model_file.hpp>
+#include <optional>
+
+#include "arguments.hpp"
+#include "job.hpp"
+
+namespace cli {
+
+/// What `show` is asked for, beyond the shared settings.
+struct Showing {
+  std::optional<lm::Index> depth;
+  std::string graphviz;
+};
+
+/// What the program can do with one kind of model. Each lives in a file of its own.
+struct ModelKind {
+  std::string_view name;
+  void (*with_predictor)(const lm::ModelFile&, const Settings&,
+                         const std::function<void(const Predictor&)>&);
+  void (*show)(const lm::ModelFile&, Job&, const Settings&, const Showing&);
+};
+
+template <class Model>
+void with_predictor(const lm::ModelFile& file, const Settings& settings,
+                    const std::function<void(const Predictor&)>& use) {
+  const auto model = file.get<Model>();
+  use(Predictor{model, settings});
+}
+
+/// Throws a `WrongCall` if a trainer would refuse the options.
+template <class Options>
+void check(const Options& options) {
+  try {
+    options.check();
+  } catch (const lm::Error& error) {
+    throw WrongCall{error.what()};
+  }
+}
+
+Command tree_command(CLI::App& program, Settings& settings);
+Command svm_command(CLI::App& program, Settings& settings);
+Command sgd_command(CLI::App& program, Settings& settings);
+Command cluster_command(CLI::App& program, Settings& settings);
+Command devices_command(CLI::App& program, Settings& settings);
+Command bp_command(CLI::App& program, Settings& settings);
+Command som_command(CLI::App& program, Settings& settings);
+extern const ModelKind som_kind;
+extern const ModelKind network_kind;
+extern const ModelKind cluster_kind;
+extern const ModelKind tree_kind;
+extern const ModelKind linear_kind;
+
+}  // namespace cli

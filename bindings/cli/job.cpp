@@ -1,0 +1,270 @@
+#include "job.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <lodemill/io/read.hpp>
+#include <lodemill/io/write.hpp>
+#include <lodemill/training/scores.hpp>
+#include <map>
+#include <memory>
+
+#include "known_classes.hpp"
+#include "ordered_output.hpp"
+#include "progress.hpp"
+
+namespace cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool same_file(const std::string& first, const std::string& second) {
+  std::error_code ignored;
+  if (fs::exists(first, ignored))
+    return fs::is_regular_file(first, ignored) && fs::equivalent(first, second, ignored);
+  return fs::weakly_canonical(fs::absolute(first), ignored) ==
+         fs::weakly_canonical(fs::absolute(second), ignored);
+}
+
+void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs) {
+  std::erase(taken, "");
+  for (const auto& input : taken) {
+    if (std::error_code error; !fs::exists(fs::status(input, error)))
+      throw lm::Error{input + ": " + error.message()};
+  }
+  for (const auto& output : outputs) {
+    if (output.empty()) continue;
+    for (const auto& other : taken) {
+      if (same_file(output, other))
+        throw lm::Error{"cannot write " + output + ": this run also reads or writes it as " +
+                        other};
+    }
+    taken.push_back(output);
+    // Opening and closing a pipe would end its reader.
+    if (std::error_code ignored; !fs::is_fifo(output, ignored)) const lm::OutputFile trial{output};
+  }
+}
+
+std::string prediction_lines(const Predictor& predictor, const std::vector<lm::Label>& labels,
+                             const lm::RowMatrix& numbers, const fs::path& output) {
+  const auto ending = output.extension();
+  const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
+  const auto shown = [&](const std::string& name) {
+    return for_spreadsheet ? lm::csv_field(lm::printable(name)) : lm::printable(name);
+  };
+  std::string text;
+  for (lm::Index row = 0; row < std::max<lm::Index>(std::ssize(labels), numbers.rows()); ++row) {
+    if (!labels.empty()) {
+      text += predictor.names_classes ? shown(predictor.schema.classes.name(labels[row]))
+                                      : std::to_string(labels[row]);
+      text += '\t';
+    }
+    for (lm::Index i = 0; i < numbers.cols(); ++i) text += lm::Json(numbers(row, i)).dump() + '\t';
+    text.back() = '\n';
+  }
+  return text;
+}
+
+/// Not from getrusage, whose figure starts at the size of the process that launched this one.
+double peak_megabytes() {
+  std::ifstream status{"/proc/self/status"};
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024 / 1e6;
+}
+
+std::map<std::string, std::string> of_all_ranks(const lm::Context& context,
+                                                std::map<std::string, std::string> own) {
+  const auto texts = lm::all_gather(context.ranks(), lm::Json(own).dump());
+  for (const auto text : texts.views())
+    own.merge(lm::Json::parse(text.begin(), text.end()).get<decltype(own)>());
+  return own;
+}
+
+/// Of the reading options, those that say how a file is written. The model knows the columns.
+lm::ReadOptions syntax_of(const lm::ReadOptions& options) {
+  return {.header = options.header,
+          .delimiter = options.delimiter,
+          .format = options.format,
+          .encoding = options.encoding,
+          .skip = options.skip};
+}
+
+}  // namespace
+
+Job::Job(const lm::Context& context, const Settings& settings,
+         const std::vector<std::string>& inputs, const std::vector<std::string>& outputs)
+    : context_{context}, settings_{settings}, training_file_{settings.data, settings.reading} {
+  context.collectively([&] {
+    if (context.rank() == 0) check_paths(inputs, outputs);
+  });
+  summary.json["ranks"] = context.size();
+  summary.json["threads"] = context.threads();
+}
+
+const lm::File& Job::training_file(bool rereads) {
+  if (rereads || (settings_.test.empty() && !settings_.output.empty())) {
+    lm::Stopwatch watch;
+    training_file_ = lm::spool(context_, training_file_);
+    spool_seconds_ += watch.lap();
+  }
+  return training_file_;
+}
+
+lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
+  lm::File file = training_file_;
+  file.options.labelled = file.options.label.given();
+  file.options.missing = missing;
+  lm::Stopwatch watch;
+  auto data = with_policy<Loaders>(
+      settings_.loader, [&]<class Loader>() { return lm::read<Loader>(context_, file); });
+  spool_seconds_ += watch.lap();
+  data.schema.classes.check();
+  reading_notes_ = data.notes;
+  reading_warnings_ = data.warnings;
+  return data;
+}
+
+lm::Observer Job::progress() const {
+  if (context_.rank() != 0) return {};
+  return [bar = std::make_shared<ProgressBar>()](const lm::Progress& progress) {
+    bar->show(progress);
+  };
+}
+
+void Job::add(const lm::Report& report, const lm::Schema& schema) {
+  std::array seconds{report.read_seconds + spool_seconds_, report.fit_seconds};
+  lm::all_reduce<lm::Maximum>(context_.ranks(), seconds);
+  summary.json.update({{"rows", report.rows},
+                       {"read_seconds", seconds[0]},
+                       {"fit_seconds", seconds[1]},
+                       {"notes", lm::Json::array()},
+                       {"warnings", lm::Json::array()}});
+  summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
+  for (const auto& note : reading_notes_) summary.note(note);
+  for (const auto& note : report.notes) summary.note(note);
+  summary.add(schema);
+  summary.line("Time", fixed(seconds[0], 2) + " s to read and " + fixed(seconds[1], 2) +
+                           " s to fit, on " + count(report.ranks, "rank") + " of " +
+                           count(report.threads, "thread"));
+  for (const auto& warning : reading_warnings_) summary.warn(warning);
+  for (const auto& warning : report.warnings) summary.warn(warning);
+}
+
+bool Job::attempt(const std::function<void()>& step) {
+  try {
+    context_.collectively(step);
+    return true;
+  } catch (const lm::MpiError&) {
+    throw;
+  } catch (const lm::Error& error) {
+    failures_ += (failures_.empty() ? "" : "\nlodemill: ") + std::string{error.what()};
+    return false;
+  }
+}
+
+bool Job::write(const std::string& path, const std::function<std::string()>& text) {
+  return attempt([&] {
+    if (context_.rank() == 0 && !path.empty()) lm::write_file(path, text());
+  });
+}
+
+void Job::rescue(const std::function<std::string()>& text) {
+  std::error_code ignored;
+  for (const fs::path& folder : {fs::current_path(ignored), fs::temp_directory_path(ignored)}) {
+    std::string path = folder / "lodemill-model-XXXXXX.json";
+    if (context_.rank() != 0 || close(mkstemps(path.data(), 5)) != 0) continue;
+    try {
+      lm::write_file(path, text());
+      failures_ += "; the model was saved as " + path + " instead";
+      return;
+    } catch (const std::exception&) {
+      fs::remove(path, ignored);
+    }
+  }
+}
+
+void Job::write_numbers(const std::string& path, std::span<const lm::Label> numbers) {
+  if (path.empty()) return;
+  attempt([&] {
+    std::string text;
+    for (const lm::Label number : numbers) text += std::to_string(number) + '\n';
+    OrderedOutput output{context_, path};
+    output.write(text);
+    output.commit();
+  });
+}
+
+bool Job::test(const Predictor& predictor) {
+  if (settings_.test.empty() && settings_.output.empty()) return true;
+  lm::File file = settings_.test.empty() ? training_file_ : lm::File{settings_.test};
+  file.options = syntax_of(settings_.reading);
+  file.options.labelled = !settings_.test.empty();
+  if (!attempt([&] { apply(predictor, file, settings_.output); })) return false;
+  if (file.options.labelled && predictor.regresses() && !summary.json.contains("test_targets"))
+    summary.line("Error", "unknown: " + lm::printable(settings_.test) + " lacks the targets");
+  if (file.options.labelled && predictor.names_classes && !summary.json.contains("test_accuracy")) {
+    summary.line("Accuracy", "unknown: " + lm::printable(settings_.test) + " has no column \"" +
+                                 lm::printable(predictor.schema.label) + '"');
+  }
+  return true;
+}
+
+void Job::apply(const Predictor& predictor, const lm::File& file, const std::string& output) {
+  context_.collectively([&] {
+    std::optional<OrderedOutput> lines;
+    if (!output.empty()) lines.emplace(context_, output);
+    lm::Scores scores{predictor.schema.classes};
+    lm::TargetScores errors{std::ssize(predictor.schema.targets)};
+    KnownClasses known;
+    lm::Index rows = 0;
+    std::vector<std::string> notes;
+    std::map<std::string, std::string> warnings;  // One of each kind, by its start.
+    with_policy<Loaders>(settings_.loader, [&]<class Loader>() {
+      lm::for_each_batch<Loader>(context_, file, predictor.schema, [&](const lm::Dataset& batch) {
+        notes = batch.notes;
+        for (const auto& warning : batch.warnings)
+          warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
+        const auto labels =
+            predictor.regresses() ? std::vector<lm::Label>{} : predictor.labels(batch);
+        const auto numbers = predictor.numbers ? predictor.numbers(batch) : lm::RowMatrix{};
+        rows += batch.rows();
+        if (predictor.regresses()) {
+          errors.add(numbers, batch.targets);
+        } else if (predictor.names_classes) {
+          scores.add(labels, batch);
+        } else if (predictor.classes) {
+          if (!batch.y.empty()) scores.add(predictor.classes(batch), batch);
+        } else if (predictor.clusters) {
+          known.add(batch, labels);
+        }
+        if (lines) lines->write(prediction_lines(predictor, labels, numbers, output));
+      });
+    });
+    if (lines) lines->commit();
+    rows = lm::all_reduce<lm::Sum>(context_.ranks(), rows);
+    summary.json["predicted_rows"] = rows;
+    if (lines) summary.line("Predicted", count(rows, "row"));
+    if (file.path != training_file_.path || !summary.json.contains("notes")) {
+      for (const auto& note : notes) summary.note(lm::printable(file.path.string()) + ": " + note);
+    }
+    for (const auto& [start, warning] : of_all_ranks(context_, warnings)) summary.warn(warning);
+    summary.add(lm::combine(context_, scores));
+    summary.add(lm::combine(context_, errors), predictor.schema.targets);
+    known.report(context_, summary, "test_");
+  });
+}
+
+void Job::finish(const std::string& stream) {
+  summary.json["peak_memory_mb"] = lm::all_reduce<lm::Maximum>(context_.ranks(), peak_megabytes());
+  write(stream, [&] {
+    return settings_.json
+               ? summary.json.dump(2, ' ', false, lm::Json::error_handler_t::replace) + '\n'
+               : summary.text;
+  });
+  if (!failures_.empty()) throw lm::Error{failures_};
+}
+
+}  // namespace cli

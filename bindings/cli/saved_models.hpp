@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <iostream>
+#include <lodemill/io/same_file.hpp>
+#include <memory>
+
+#include "commands.hpp"
+
+namespace cli {
+
+inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
+  for (const ModelKind* kind :
+       {&tree_kind, &linear_kind, &cluster_kind, &network_kind, &som_kind}) {
+    if (kind->name == file.kind()) return *kind;
+  }
+  throw lm::Error{path + ": this program does not know models of kind " +
+                  lm::printable(file.kind())};
+}
+
+inline Command predict_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("predict", "Apply a saved model to a file of any size");
+  add_path(app, "MODEL", settings.model, "A saved model")->required();
+  add_path(app, "DATA", settings.data, "The rows; those with a label are scored")->required();
+  add_output_options(app, settings, "DATA to this file, not to standard output");
+  add_probabilities(app, settings);
+  add_decision_values(app, settings)->excludes("--probabilities");
+  add_reading_options(app, settings);
+  add_run_options(app, settings);
+  return {&app, [&settings](const lm::Context& context) {
+            Job job{context, settings, {settings.model, settings.data}, {settings.output}};
+            const bool to_screen = settings.output.empty() && !settings.json;
+            context.collectively([&] {
+              lm::require_same_file(context, settings.model);
+              const lm::ModelFile file{settings.model};
+              kind_of(file, settings.model)
+                  .with_predictor(file, settings, [&](const Predictor& predictor) {
+                    job.apply(predictor, {settings.data, settings.reading},
+                              to_screen ? "/dev/stdout" : settings.output);
+                  });
+            });
+            job.summary.json["rows"] = job.summary.json["predicted_rows"];
+            job.finish(to_screen ? "/dev/stderr" : "/dev/stdout");
+          }};
+}
+
+inline Command show_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("show", "Describe a saved model");
+  const auto showing = std::make_shared<Showing>();
+  add_path(app, "MODEL", settings.model, "A saved model")->required();
+  add_path(app, "--plot", settings.plot, "Draw the model as SVG");
+  add_plot_columns(app, settings);
+  add_map_files(app, settings);
+  add_path(app, "--graphviz", showing->graphviz, "Write a tree in Graphviz's language");
+  add_number(app, "--depth", showing->depth, "Show a tree only this many splits deep");
+  app.add_flag("--json", settings.json, "Print one JSON object in place of the description");
+  add_run_options(app, settings);
+  return {
+      &app, [&settings, showing](const lm::Context& context) {
+        if (showing->depth.value_or(0) < 0) throw WrongCall{"--depth must be at least 0"};
+        const MapFiles& files = settings.map_files;
+        Job job{
+            context, settings, {settings.model}, files.after({settings.plot, showing->graphviz})};
+        context.collectively([&] {
+          lm::require_same_file(context, settings.model);
+          const lm::ModelFile file{settings.model};
+          if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
+            throw lm::Error{"only a tree can be written with --graphviz"};
+          if (!(files.planes + files.csv + files.som_pak + files.esom).empty() &&
+              file.kind() != som_kind.name)
+            throw lm::Error{"only a map has --plot-planes, --csv, --som-pak and --esom"};
+          job.summary.json["kind"] = file.kind();
+          kind_of(file, settings.model).show(file, job, settings, *showing);
+        });
+        job.finish();
+      }};
+}
+
+}  // namespace cli

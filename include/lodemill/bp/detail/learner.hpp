@@ -1,0 +1,172 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "lodemill/bp/detail/descent.hpp"
+#include "lodemill/bp/detail/propagation.hpp"
+#include "lodemill/bp/detail/shuffle.hpp"
+
+namespace lodemill::detail {
+
+/// Runs epochs on this rank's place in the grid.
+///
+/// In a step, the threads divide the rows for the passes, and then the weights for the gradient and
+/// the update. Where one chunk on one data part is the whole batch, a block of the gradient is used
+/// while it is still in the first cache, and never stored.
+template <class T>
+class Learner {
+ public:
+  /// Collective.
+  Learner(const Grid& grid, const Shard<T>& shard, Descent<T>& descent, const Samples<T>& samples,
+          Output output, bool sparse, Index batch, int threads)
+      : grid_{grid},
+        shard_{shard},
+        descent_{descent},
+        samples_{samples},
+        shuffle_{samples.total(), batch, samples.held()},
+        most_rows_{all_reduce<Maximum>(grid.all(), shuffle_.most_own())},
+        chunks_{ceil_div(most_rows_, chunk_rows)},
+        at_once_{chunks_ == 1 && grid.shape().data == 1},
+        direct_{at_once_ && descent.is_plain()},
+        team_{threads},
+        propagation_{shard, output, sparse, pass_rows(), team_},
+        gradient_(!at_once_            ? shard.size()
+                  : sparse && !direct_ ? shard.place(0, shard.panels(0))
+                                       : 0,
+                  T{0}) {}
+
+  [[nodiscard]] Index steps() const { return shuffle_.steps(); }
+  [[nodiscard]] int threads() const { return team_.size(); }
+
+  /// Returns the mean loss of the rows, each before its step. Collective.
+  double run_epoch(std::uint64_t seed, Index epoch, const std::function<double(Index)>& rate_at) {
+    shuffle_.deal(seed, epoch);
+    const double loss = mean_over_team(samples_.total(), [&](int member) {
+      double sum = 0;
+      for (Index step = 0; step < steps(); ++step)
+        sum += run_step(member, step, descent_.step(step, rate_at(step)));
+      return sum;
+    });
+    descent_.steps += steps();
+    return loss;
+  }
+
+  /// The mean loss of up to `most` of each data part's rows. Collective.
+  double loss_of(const Samples<T>& samples, Index most) {
+    std::vector<Index> rows(std::min(most, samples.held().size()));
+    std::iota(rows.begin(), rows.end(), 0);
+    const Index chunks = ceil_div(all_reduce<Maximum>(grid_.all(), std::ssize(rows)), pass_rows());
+    return mean_over_team(all_reduce<Sum>(grid_.across_data(), std::ssize(rows)), [&](int member) {
+      double sum = 0;
+      for (Index chunk = 0; chunk < chunks; ++chunk) {
+        sum += propagation_.forward(member, samples, part_of(rows, chunks, chunk),
+                                    descent_.weights.data(), 0);
+        team_.barrier();
+      }
+      return sum;
+    });
+  }
+
+ private:
+  using Step = typename Descent<T>::Step;
+  static constexpr Index panel = panel_width<T>;
+  static constexpr Index block_rows = 8 * tile_rows;
+
+  [[nodiscard]] Index pass_rows() const { return std::clamp<Index>(most_rows_, 64, chunk_rows); }
+
+  static std::span<const Index> part_of(std::span<const Index> rows, Index chunks, Index chunk) {
+    if (chunks == 1) return rows;
+    const Range own = share({0, std::ssize(rows)}, chunks, chunk);
+    return rows.subspan(own.begin, own.size());
+  }
+
+  double mean_over_team(Index rows, const std::function<double(int)>& sum_of) {
+    std::vector<double> sums(team_.size());
+    team_.run([&](int member) { sums[member] = sum_of(member); });
+    const double sum =
+        all_reduce<Sum>(grid_.across_data(), std::accumulate(sums.begin(), sums.end(), 0.0));
+    // The model parts agree only to rounding if their threads differ, and all must decide alike.
+    return all_reduce<Sum>(grid_.all(), grid_.all().rank() == 0 ? sum : 0) /
+           static_cast<double>(rows);
+  }
+
+  double run_step(int member, Index step, Step factors) {
+    const T weight = (direct_ ? -factors.rate : 1) / static_cast<T>(shuffle_.batch(step));
+    double loss = 0;
+    for (Index chunk = 0; chunk < chunks_; ++chunk) {
+      const auto rows = part_of(shuffle_.own_rows(step), chunks_, chunk);
+      loss += propagation_.forward(member, samples_, rows, descent_.weights.data(), weight);
+      propagation_.backward(member, std::ssize(rows), descent_.weights.data());
+      team_.barrier();
+      for (Index layer = 0; layer < shard_.count(); ++layer) {
+        propagation_.is_sparse(layer) ? learn_sparse(member, std::ssize(rows), factors)
+                                      : learn_dense(member, layer, std::ssize(rows), factors);
+      }
+      team_.barrier();
+    }
+    if (at_once_) return loss;
+    if (member == 0) all_reduce<Sum>(grid_.across_data(), gradient_);
+    team_.barrier();
+    apply_stored(factors, share({0, shard_.size() / panel}, team_.size(), member));
+    team_.barrier();
+    return loss;
+  }
+
+  void learn_dense(int member, Index layer, Index rows, Step factors) {
+    const Index depth = shard_[layer].depth();
+    const Index panels = shard_.panels(layer);
+    const Range tasks = share({0, ceil_div(depth, block_rows) * panels}, team_.size(), member);
+    alignas(64) std::array<T, block_rows * panel> block;
+    for (Index task = tasks.begin; task < tasks.end; ++task) {
+      const Index first = task / panels * block_rows;
+      const Range inputs{first, std::min(first + block_rows, depth)};
+      const Index place = shard_.place(layer, task % panels, first);
+      T* const target = direct_    ? &descent_.weights[place]
+                        : at_once_ ? block.data()
+                                   : &gradient_[place];
+      propagation_.dense_gradient(layer, task % panels, inputs, rows, target,
+                                  target != block.data(),
+                                  descent_.state_at({place, place + inputs.size() * panel}));
+      if (target == block.data())
+        descent_.apply(factors, {place, place + inputs.size() * panel}, target);
+    }
+  }
+
+  void learn_sparse(int member, Index rows, Step factors) {
+    const Range panels = share({0, shard_.panels(0)}, team_.size(), member);
+    propagation_.sparse_gradient(panels, rows,
+                                 direct_ ? descent_.weights.data() : gradient_.data());
+    if (at_once_ && !direct_)
+      apply_stored(factors,
+                   {shard_.place(0, panels.begin) / panel, shard_.place(0, panels.end) / panel});
+  }
+
+  /// Uses up the stored gradient in some rows of the panels.
+  void apply_stored(Step factors, Range rows) {
+    for (Index row = rows.begin; row < rows.end; row += block_rows) {
+      const Range places{row * panel, std::min(row + block_rows, rows.end) * panel};
+      descent_.apply(factors, places, &gradient_[places.begin]);
+      std::fill_n(&gradient_[places.begin], places.size(), T{0});
+    }
+  }
+
+  const Grid& grid_;
+  const Shard<T>& shard_;
+  Descent<T>& descent_;
+  const Samples<T>& samples_;
+  Shuffle shuffle_;
+  Index most_rows_;  // Of a step, on any rank.
+  Index chunks_;
+  bool at_once_;  // The gradient of a chunk is that of the step,
+  bool direct_;   // and is added straight to the weights, with the rate in the deltas.
+  Team team_;
+  Propagation<T> propagation_;
+  Buffer<T> gradient_;
+};
+
+}  // namespace lodemill::detail

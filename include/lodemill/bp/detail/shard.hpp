@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lodemill/bp/detail/division.hpp"
+#include "lodemill/bp/layer.hpp"
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/random.hpp"
+#include "lodemill/kernels/detail/product.hpp"
+#include "lodemill/parallel/reductions.hpp"
+
+namespace lodemill::detail {
+
+inline std::vector<Index> widths_of(std::span<const Layer> layers) {
+  std::vector widths{layers.front().inputs};
+  for (const Layer& layer : layers) widths.push_back(layer.outputs);
+  return widths;
+}
+
+/// Where a rank keeps its share of the weights, or of anything with a value for each: layer after
+/// layer, in panels, with zeros for padding.
+template <class T>
+class Shard {
+ public:
+  static constexpr Index panel = panel_width<T>;
+
+  /// Only the sizes and activations of `layers` matter. `parts` are the ranks that divide them.
+  Shard(std::span<const Layer> layers, const Communicator& parts)
+      : layers_{layers},
+        parts_{parts},
+        shares_{divide_layers(widths_of(layers), parts.size(), parts.rank())} {
+    for (Index layer = 0; layer < count(); ++layer)
+      starts_.push_back(starts_.back() + panels(layer) * panel * shares_[layer].depth());
+  }
+
+  [[nodiscard]] Index count() const { return std::ssize(shares_); }
+  [[nodiscard]] const LayerShare& operator[](Index layer) const { return shares_[layer]; }
+  [[nodiscard]] Activation activation(Index layer) const { return layers_[layer].activation; }
+  [[nodiscard]] Index panels(Index layer) const {
+    return ceil_div(shares_[layer].outputs.size(), panel);
+  }
+  [[nodiscard]] bool has_biases(Index layer) const {
+    return !shares_[layer].by_inputs || parts_.rank() == 0;
+  }
+  [[nodiscard]] const Communicator& parts() const { return parts_; }
+
+  /// The length of an array, and where a row of one of a layer's panels lies in it.
+  [[nodiscard]] Index size() const { return starts_.back(); }
+  [[nodiscard]] Index place(Index layer, Index number, Index row = 0) const {
+    return starts_[layer] + (number * shares_[layer].depth() + row) * panel;
+  }
+
+  /// An array of `value_of(layer, number)`, where weights are numbered through the whole network.
+  template <class ValueOf>
+  [[nodiscard]] Buffer<T> fill(ValueOf value_of) const {
+    Buffer<T> values(size(), T{0});
+    for_each([&](Index layer, Index number, Index own) {
+      values[own] = static_cast<T>(value_of(layer, number));
+    });
+    return values;
+  }
+
+  /// This rank's share of values for the whole network.
+  [[nodiscard]] Buffer<T> scatter(std::span<const double> all) const {
+    if (std::ssize(all) != first_number(count()))
+      fail("there are ", all.size(), " values for ", first_number(count()), " weights");
+    return fill([&](Index /*layer*/, Index number) { return all[number]; });
+  }
+
+  /// The reverse. Collective.
+  [[nodiscard]] std::vector<double> gather(std::span<const T> values) const {
+    std::vector<double> all(first_number(count()));
+    for_each([&](Index /*layer*/, Index number, Index own) { all[number] = values[own]; });
+    all_reduce<Sum>(parts_, all);
+    return all;
+  }
+
+  /// Uniform weights that keep the size of the signals: He's for ReLU, and else Glorot's.
+  [[nodiscard]] Buffer<T> first_weights(std::uint64_t seed) const {
+    std::vector<Index> first_biases;
+    for (Index layer = 0; layer < count(); ++layer)
+      first_biases.push_back(first_number(layer + 1) - layers_[layer].outputs);
+    return fill([&](Index layer, Index number) {
+      const auto& [inputs, outputs, kind, weights] = layers_[layer];
+      const double limit =
+          std::sqrt(6 / static_cast<double>(inputs + (kind == Activation::relu ? 0 : outputs)));
+      return number < first_biases[layer] ? Random{seed, number}.uniform(-limit, limit) : 0;
+    });
+  }
+
+  /// The weights that this rank holds, without padding.
+  [[nodiscard]] Index own_weights() const {
+    Index weights = 0;
+    for (Index layer = 0; layer < count(); ++layer)
+      weights += own_rows(layer) * shares_[layer].outputs.size();
+    return weights;
+  }
+
+ private:
+  [[nodiscard]] Index own_rows(Index layer) const {
+    return shares_[layer].inputs.size() + (has_biases(layer) ? 1 : 0);
+  }
+
+  [[nodiscard]] Index first_number(Index layer) const {
+    Index number = 0;
+    for (const Layer& before : layers_.first(layer)) number += before.connections();
+    return number;
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (Index layer = 0; layer < count(); ++layer) {
+      const auto [inputs, outputs, by_inputs] = shares_[layer];
+      const Index first = first_number(layer) + outputs.begin;
+      for (Index row = 0; row < own_rows(layer); ++row) {
+        const Index input = row < inputs.size() ? inputs.begin + row : layers_[layer].inputs;
+        for (Index i = 0; i < outputs.size(); ++i)
+          visit(layer, first + input * layers_[layer].outputs + i,
+                place(layer, i / panel, row) + i % panel);
+      }
+    }
+  }
+
+  std::span<const Layer> layers_;
+  const Communicator& parts_;
+  std::vector<LayerShare> shares_;
+  std::vector<Index> starts_ = {0};
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lodemill/cluster/detail/graph.hpp"
+
+namespace lodemill::detail {
+
+/// Disjoint sets of numbers. A set's root is its lowest member.
+class UnionFind {
+ public:
+  explicit UnionFind(Index size) : parents_(size) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
+
+  Index root(Index member) {
+    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
+    return member;
+  }
+
+  void join(Index first, Index second) {
+    const auto [low, high] = std::minmax({root(first), root(second)});
+    parents_[high] = static_cast<std::uint32_t>(low);
+  }
+
+ private:
+  std::vector<std::uint32_t> parents_;
+};
+
+/// A partition of all ranks' points, numbered by falling size and then by first row.
+struct Groups {
+  static constexpr std::int32_t none = -1;
+
+  std::vector<std::int32_t> of_point;  ///< For this rank's points.
+  std::vector<Index> sizes;            ///< In rows.
+};
+
+/// Some of one rank's points that belong to the group known by `key`.
+struct GroupPart {
+  Index key = 0;
+  Index rows = 0;
+  Index first_row = Neighbour::none;
+
+  void add(Index more_rows, Index row) {
+    rows += more_rows;
+    first_row = std::min(first_row, row);
+  }
+};
+
+/// Numbers the groups of at least `least` rows, given each rank's parts of them and each own
+/// point's key. Collective.
+inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart> parts,
+                            std::span<const Index> keys, Index least) {
+  std::map<Index, GroupPart> merged;
+  const auto all = all_gather(ranks, parts);
+  for (const auto [key, rows, first_row] : all.all())
+    merged.try_emplace(key, GroupPart{key}).first->second.add(rows, first_row);
+  std::vector<GroupPart> large;
+  for (const auto& [key, group] : merged) {
+    if (group.rows >= std::max<Index>(least, 1)) large.push_back(group);
+  }
+  std::ranges::sort(large, {}, [](const GroupPart& group) {
+    return std::pair{-group.rows, group.first_row};
+  });
+  Groups groups;
+  std::vector<std::pair<Index, std::int32_t>> numbers;
+  for (const GroupPart& group : large) {
+    numbers.emplace_back(group.key, numbers.size());
+    groups.sizes.push_back(group.rows);
+  }
+  std::ranges::sort(numbers);
+  for (const Index key : keys) {
+    const auto found = std::ranges::lower_bound(numbers, std::pair{key, 0});
+    groups.of_point.push_back(found != numbers.end() && found->first == key ? found->second
+                                                                            : Groups::none);
+  }
+  return groups;
+}
+
+/// The connected components of at least `least` rows, where each rank's `sets` joins its own
+/// points and ghosts. Points that are not `members` are in none. Only the sets that cross ranks or
+/// are large are sent. Collective.
+template <class IsMember>
+Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index least,
+                  IsMember is_member) {
+  const Index first = graph.own().begin;
+  const auto set_of = graph.field(1, [&](Index point) { return first + sets.root(point); });
+  std::vector<std::array<Index, 2>> links;
+  for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
+    if (sets.root(ghost) != ghost)
+      links.push_back({first + sets.root(ghost), static_cast<Index>(set_of[ghost])});
+  }
+  std::ranges::sort(links);
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+  const auto all_links = all_gather(graph.ranks(), links);
+
+  std::vector<Index> linked;
+  for (const auto& link : all_links.all()) linked.insert(linked.end(), link.begin(), link.end());
+  std::ranges::sort(linked);
+  const auto place_of = [&](Index set) {
+    return std::ranges::lower_bound(linked, set) - linked.begin();
+  };
+  UnionFind across{std::ssize(linked)};
+  for (const auto [one, other] : all_links.all()) across.join(place_of(one), place_of(other));
+
+  std::vector<GroupPart> of_root(graph.size());
+  for (Index point = 0; point < graph.size(); ++point) {
+    if (is_member(point))
+      of_root[sets.root(point)].add(cloud.copies()[point], cloud.points().rows[point]);
+  }
+  std::vector<GroupPart> parts;
+  std::vector<Index> keys(graph.size());
+  for (Index point = 0; point < graph.size(); ++point) {
+    GroupPart& part = of_root[point];
+    const bool crosses = part.rows > 0 && std::ranges::binary_search(linked, first + point);
+    part.key = crosses ? linked[across.root(place_of(first + point))] : first + point;
+    if (crosses || (part.rows > 0 && part.rows >= least)) parts.push_back(part);
+    keys[point] = of_root[sets.root(point)].key;
+  }
+  return number_groups(graph.ranks(), parts, keys, least);
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "lodemill/io/detail/libsvm_check.hpp"
+#include "lodemill/io/detail/read_csv.hpp"
+#include "lodemill/io/detail/read_libsvm.hpp"
+#include "lodemill/io/detail/row_file.hpp"
+#include "lodemill/io/detail/row_source.hpp"
+
+namespace lodemill::detail {
+
+/// Only all of a column tells whether it holds numbers or categories, so every row is parsed.
+inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_offsets) {
+  file.scan(context);
+  Dataset data =
+      CsvReader{context.ranks(), context.threads(), file, file.own_blocks(), nullptr}.read_labels();
+  const Range own = rows_of(file.own_blocks());
+  if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
+  Catalog catalog{std::move(data.schema), std::move(data.notes),
+                  Buffer<std::uint16_t>(file.map().rows()), std::move(data.warnings),
+                  std::move(data.label_objection)};
+  catalog.schema.check();
+  std::ranges::transform(data.y, catalog.classes.begin() + own.begin, [&](Label label) {
+    return label == no_label ? Catalog::dropped
+                             : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
+  });
+  data.y = std::vector<Label>{};
+  all_gather_in_place(context.ranks(), std::span{catalog.classes}, own.size());
+  if (with_offsets) file.index(context);
+  return catalog;
+}
+
+/// Notes the label and the offset of each row of a libsvm file, in the pass that finds the rows.
+class LibsvmCataloguer {
+ public:
+  LibsvmCataloguer(const Context& context, RowFile& file, bool check_pairs)
+      : context_{context},
+        file_{file},
+        check_pairs_{check_pairs},
+        labels_(context.threads()),
+        pairs_(context.threads()) {}
+
+  /// Collective.
+  Catalog catalogue(bool with_offsets) && {
+    require_libsvm_fits(file_.file(), nullptr);
+    const RowWatcher watcher{[this](Index pieces) { pieces_.resize(pieces); },
+                             [this](auto... row) { note(row...); }};
+    file_.scan(context_, RowFile::default_block_bytes, &watcher);
+    if (any_of(context_.ranks(), bad_row_)) report_bad_row();
+
+    std::vector<Vocabulary> names(1);
+    for (const auto& labels : labels_) add_words(names[0], labels);
+    merge(context_.ranks(), names);
+    Catalog catalog;
+    catalog.schema = {.classes = Classes::named(words_of(names[0])),
+                      .sparse = true,
+                      .missing = file_.file().options.missing};
+    catalog.schema.check();
+    catalog.label_objection = objection_to(names[0], file_.file());
+    warn_of_spellings(catalog.schema.classes.names, "the labels", catalog.warnings);
+
+    std::vector<std::vector<std::uint16_t>> classes(labels_.size());
+    for (std::size_t thread = 0; thread < labels_.size(); ++thread) {
+      for (const Label label : labels_of(labels_[thread], catalog.schema.classes)) {
+        classes[thread].push_back(static_cast<std::uint16_t>(catalog.schema.classes.index(label)));
+      }
+    }
+    catalog.classes = join<std::uint16_t>(
+        0, [&](const Piece& piece, Note row) { return classes[piece.thread][row.label]; });
+    if (with_offsets)
+      file_.adopt(
+          join<Index>(1, [](const Piece& piece, Note row) { return piece.start + row.offset; }));
+    return catalog;
+  }
+
+ private:
+  struct Note {
+    std::uint32_t offset;  // From the piece's first row.
+    std::uint16_t label;   // In the dictionary of the piece's thread.
+  };
+
+  struct Piece {
+    int thread = 0;
+    Index start = 0;
+    std::vector<Note> rows;
+  };
+
+  void note(Index number, int thread, Index offset, std::string_view row) {
+    Piece& piece = pieces_[number];
+    if (piece.rows.empty()) std::tie(piece.thread, piece.start) = std::pair{thread, offset};
+    try {
+      if (bad_row_.load(std::memory_order_relaxed)) return;
+      const auto label = static_cast<std::uint16_t>(add_libsvm_label(row, labels_[thread]));
+      if (check_pairs_) check_libsvm_pairs(row, pairs_[thread]);
+      piece.rows.push_back({static_cast<std::uint32_t>(offset - piece.start), label});
+    } catch (const Error&) {
+      bad_row_ = true;
+    }
+  }
+
+  /// The scan does not know line numbers yet, so the row is looked for again.
+  [[noreturn]] void report_bad_row() const {
+    Dictionary labels;
+    std::vector<Pair> pairs;
+    for (const Block& block : file_.own_blocks()) {
+      file_.for_each_row(block, [&](std::string_view row, Index /*number*/) {
+        add_libsvm_label(row, labels);
+        check_libsvm_pairs(row, pairs);
+      });
+    }
+    context_.ranks().roll_call();
+    fail(file_.name(), ": over ", max_classes, " different labels");
+  }
+
+  /// A value for each row of all ranks, and room for `spare` more.
+  template <class T, class Value>
+  Buffer<T> join(Index spare, Value value) const {
+    Index own = 0;
+    for (const auto& piece : pieces_) own += std::ssize(piece.rows);
+    std::array first{own};
+    exclusive_scan<Sum>(context_.ranks(), first);
+    Buffer<T> all(file_.map().rows() + spare);
+    auto out = all.begin() + first[0];
+    for (const auto& piece : pieces_) {
+      for (const Note row : piece.rows) *out++ = value(piece, row);
+    }
+    all_gather_in_place(context_.ranks(), std::span{all}, own);
+    return all;
+  }
+
+  const Context& context_;
+  RowFile& file_;
+  bool check_pairs_;
+  std::vector<PerThread<Dictionary>> labels_;
+  std::vector<PerThread<std::vector<Pair>>> pairs_;
+  std::vector<PerThread<Piece>> pieces_;
+  std::atomic<bool> bad_row_ = false;
+};
+
+/// Surveys a file, reads each row's label, and if asked builds the offsets. A method that may never
+/// parse some rows asks to `check_all` of them here. Collective.
+inline Catalog catalogue(const Context& context, RowFile& file, bool with_offsets, bool check_all) {
+  return file.dialect().format == Format::csv
+             ? catalogue_csv(context, file, with_offsets)
+             : LibsvmCataloguer{context, file, check_all}.catalogue(with_offsets);
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lodemill/core/detail/descriptor.hpp"
+#include "lodemill/core/detail/digest.hpp"
+#include "lodemill/core/output_file.hpp"
+
+namespace lodemill::detail {
+
+/// A run's state between two epochs is a list of arrays, which all ranks put and get in one order.
+using PutArray = std::function<void(std::span<const double>)>;
+using GetArray = std::function<std::vector<double>()>;
+
+/// A checkpoint is this line, and then records: a size, that many bytes, and a digest of all
+/// records so far. Each is written and read by itself, so a checkpoint never lies whole in memory.
+inline constexpr std::string_view checkpoint_magic = "lodemill checkpoint 1\n";
+
+class RecordWriter {
+ public:
+  explicit RecordWriter(const std::filesystem::path& path) : file_{path} {
+    file_.write(checkpoint_magic);
+  }
+
+  template <class Value>
+  void write(std::span<const Value> values) {
+    const std::uint64_t size = values.size_bytes();
+    digest_ = digest(values, digest_);
+    file_.write({reinterpret_cast<const char*>(&size), sizeof size});
+    file_.write({reinterpret_cast<const char*>(values.data()), size});
+    file_.write({reinterpret_cast<const char*>(&digest_), sizeof digest_});
+  }
+
+  void commit() { file_.commit(); }
+
+ private:
+  OutputFile file_;
+  std::uint64_t digest_ = 0;
+};
+
+class RecordReader {
+ public:
+  explicit RecordReader(const std::filesystem::path& path)
+      : name_{path.string()}, file_{Descriptor::open(path, O_RDONLY | O_NONBLOCK, name_)} {
+    std::string start(checkpoint_magic.size(), '\0');
+    place_ = file_.read(start);
+    if (!start.starts_with(checkpoint_magic.substr(0, checkpoint_magic.size() - 2)))
+      fail(name_,
+           ": this is not a checkpoint, and is left as it is; name another `checkpoint` file");
+    require(place_ == std::ssize(start));
+    if (start != checkpoint_magic) fail(name_, ": the checkpoint needs a newer lodemill");
+    size_ = static_cast<Index>(std::filesystem::file_size(path));
+  }
+
+  template <class Value>
+  std::vector<Value> read() {
+    std::uint64_t size = 0;
+    std::uint64_t stored = 0;
+    take(&size, sizeof size);
+    require(size <= static_cast<std::uint64_t>(size_ - place_) && size % sizeof(Value) == 0);
+    std::vector<Value> values(size / sizeof(Value));
+    take(values.data(), size);
+    take(&stored, sizeof stored);
+    digest_ = digest(values, digest_);
+    require(stored == digest_);
+    return values;
+  }
+
+  void finish() const { require(place_ == size_); }
+
+ private:
+  void require(bool sound) const {
+    if (!sound) fail(name_, ": the checkpoint is damaged, or was cut short");
+  }
+
+  void take(void* target, std::size_t bytes) {
+    require(static_cast<Index>(bytes) <= size_ - place_);
+    file_.read_at(place_, {static_cast<char*>(target), bytes});
+    place_ += static_cast<Index>(bytes);
+  }
+
+  std::string name_;
+  Descriptor file_;
+  Index size_ = 0;
+  Index place_ = 0;
+  std::uint64_t digest_ = 0;
+};
+
+}  // namespace lodemill::detail

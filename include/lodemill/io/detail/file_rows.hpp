@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lodemill/io/detail/cataloguing.hpp"
+#include "lodemill/io/detail/index_file.hpp"
+#include "lodemill/io/detail/row_source.hpp"
+
+namespace lodemill::detail {
+
+/// The rows of a file, each parsed when it is asked for. Memory holds only the catalog and the
+/// loader's index: 10 bytes a row.
+class FileRows final : public RowSource {
+ public:
+  /// `index` is empty, or where to keep the index between runs. See `catalogue` for `check_all`.
+  /// Collective.
+  FileRows(const Context& context, const File& file, OpenLoader open,
+           const std::filesystem::path& index, bool check_all)
+      : file_{context, refusing_missing(file), open},
+        catalog_{index.empty() ? catalogue(context, file_, file_.indexed(), check_all)
+                               : IndexFile{context, index, file_}.open()},
+        one_hot_{catalog_.schema} {
+    if (file_.dialect().format != Format::csv) return;
+    plan_ = CsvPlanner{file_.dialect(), file_.file(), nullptr}.plan();
+    for (Index feature = 0; feature < catalog_.schema.width; ++feature) {
+      plan_->uses[plan_->features[feature]] =
+          catalog_.schema.categorical(feature) ? Use::category : Use::number;
+    }
+  }
+
+  [[nodiscard]] const Catalog& catalog() const override { return catalog_; }
+  [[nodiscard]] bool all_read() const override { return plan_.has_value(); }
+  [[nodiscard]] bool shared() const override { return true; }
+  void prepare(std::span<const Index> /*numbers*/) override {}
+
+  void rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
+    RowParser parser{*this};
+    file_.rows_at(numbers, [&](Index place, std::string_view text) {
+      visit(numbers[place], parser.parse(text));
+    });
+  }
+
+  [[nodiscard]] Index parts() const override { return std::ssize(file_.own_blocks()); }
+
+  void read_part(Index part, const PairVisitor& visit) const override {
+    RowParser parser{*this};
+    file_.for_each_row(file_.own_blocks()[part], [&](std::string_view text, Index row) {
+      if (catalog_.classes[row] != Catalog::dropped) visit(row, parser.parse(text));
+    });
+  }
+
+ private:
+  static File refusing_missing(File file) {
+    if (!file.options.labelled) fail("the rows have no labels to train on");
+    file.options.missing = file.options.missing.value_or(Missing::error);
+    return file;
+  }
+
+  /// One thread's way from a row's text to its inputs.
+  class RowParser {
+   public:
+    explicit RowParser(const FileRows& rows)
+        : rows_{rows}, codes_(rows.catalog_.schema.columns.size()) {
+      if (rows.plan_) csv_.emplace(rows.file_.dialect(), *rows.plan_);
+    }
+
+    std::span<const Pair> parse(std::string_view text) {
+      if (!csv_ || !rows_.plan_) {
+        parse_libsvm_pairs(text, pairs_);
+        return pairs_;
+      }
+      csv_->parse(text);
+      pairs_.clear();
+      for (Index feature = 0; feature < std::ssize(codes_); ++feature) {
+        const Index field = rows_.plan_->features[feature];
+        double value = csv_->cell(field);
+        if (rows_.catalog_.schema.categorical(feature) && !std::isnan(value)) {
+          value = category_of(feature, csv_->words(field), static_cast<Index>(value));
+        }
+        if (const Pair pair = rows_.one_hot_(feature, value); pair.value != 0)
+          pairs_.push_back(pair);
+      }
+      return pairs_;
+    }
+
+   private:
+    /// The parser numbers words as they come, so a new one has the next number.
+    double category_of(Index feature, const Dictionary& seen, Index word) {
+      auto& codes = codes_[feature];
+      if (word == std::ssize(codes)) {
+        const auto& all = rows_.catalog_.schema.columns[feature].categories;
+        codes.push_back(
+            static_cast<double>(std::ranges::lower_bound(all, seen.words()[word]) - all.begin()));
+      }
+      return codes[word];
+    }
+
+    const FileRows& rows_;
+    std::optional<CsvParser> csv_;
+    std::vector<std::vector<double>> codes_;
+    std::vector<Pair> pairs_;
+  };
+
+  RowFile file_;
+  Catalog catalog_;
+  OneHot one_hot_;
+  std::optional<CsvPlan> plan_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,232 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/threads.hpp"
+#include "lodemill/data/dataset.hpp"
+#include "lodemill/io/detail/csv.hpp"
+#include "lodemill/io/detail/csv_plan.hpp"
+#include "lodemill/io/detail/row_file.hpp"
+#include "lodemill/io/detail/vocabulary.hpp"
+
+namespace lodemill::detail {
+
+/// Parses consecutive blocks of a delimited file straight into columns.
+class CsvReader {
+ public:
+  /// `ranks` agree on what each column holds. `schema` is null, or what the file must fit.
+  CsvReader(const Communicator& ranks, int threads, const RowFile& file,
+            std::span<const Block> blocks, const Schema* schema)
+      : ranks_{ranks},
+        threads_{threads},
+        file_{file},
+        blocks_{blocks},
+        schema_{schema},
+        plan_{CsvPlanner{file.dialect(), file.file(), schema}.plan()},
+        rows_{rows_of(blocks)},
+        values_(plan_.uses.size()),
+        labels_(plan_.label ? rows_.size() : 0),
+        thread_of_(blocks.size()) {}
+
+  /// Collective.
+  Dataset read() && {
+    for (const Index field : plan_.features) values_[field].resize(rows_.size());
+    for (const Index field : plan_.targets) values_[field].resize(rows_.size());
+    keeps_values_ = true;
+    Dataset data = read_labels();
+    std::vector<Values> features;
+    for (const Index field : plan_.features) {
+      const auto& categories = data.schema.columns[features.size()].categories;
+      if (!categories.empty()) renumber_categories(field, categories);
+      features.emplace_back(std::move(values_[field]));
+    }
+    data.x = Features{std::move(features)};
+    std::vector<Values> targets;
+    for (const Index field : plan_.targets) {
+      targets.emplace_back(std::move(values_[field]));
+      data.schema.targets.push_back(plan_.names[field]);
+    }
+    data.targets = Features{std::move(targets)};
+    if (schema_ != nullptr || plan_.missing != Missing::drop) return data;
+    if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
+      data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
+    return data;
+  }
+
+  /// Checks all rows, but keeps only the schema and the labels. A row that `Missing::drop` leaves
+  /// out gets `no_label`. Collective.
+  Dataset read_labels() {
+    // A second pass is needed only where the head of the file misleads.
+    do {
+      parse();
+    } while (revise_plan());
+    Dataset data;
+    data.schema = {.fields = plan_.names,
+                   .width = std::ssize(plan_.features),
+                   .missing = plan_.missing,
+                   .missing_values = file_.file().options.missing_values};
+    data.notes = plan_.notes;
+    data.notes.insert(data.notes.end(), file_.notes().begin(), file_.notes().end());
+    for (const Index field : plan_.features) {
+      data.schema.columns.push_back({plan_.names[field], words_of(vocabularies_[field])});
+    }
+    if (plan_.label) {
+      data.schema.label = plan_.names[*plan_.label];
+      data.schema.classes = Classes::named(words_of(vocabularies_[*plan_.label]));
+      renumber_labels(*plan_.label, data.schema.classes);
+      data.y = std::move(labels_);
+    }
+    if (schema_ == nullptr) inspect(data);
+    return data;
+  }
+
+ private:
+  /// Adds what a user who trains on the rows should know of their words.
+  void inspect(Dataset& data) const {
+    data.warnings = plan_.warnings;
+    const auto inspect_words = [&](const std::string& name, const std::vector<std::string>& words) {
+      const std::string where = "column " + quote(name);
+      warn_of_spellings(words, where, data.warnings);
+      for (const auto& word : words) {
+        if (file_.dialect().marks.among_words(word))
+          data.notes.push_back(concat(
+              quote(word), " in ", where,
+              " is quoted, so it is not taken as missing; if it is, name it in `missing_values`"));
+      }
+    };
+    for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
+    inspect_words(data.schema.label, data.schema.classes.names);
+    if (!plan_.label || plan_.declared_classes) return;
+    data.label_objection =
+        objection_to(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
+                     "to predict them, name the column in a network's `target` option; if they are "
+                     "classes, name it in `categorical`");
+  }
+
+  void parse() {
+    parsers_.clear();
+    for (int thread = 0; thread < threads_; ++thread)
+      parsers_.push_back({{file_.dialect(), plan_}});
+    parallel_for(threads_, std::ssize(blocks_), [&](Index i, int thread) {
+      thread_of_[i] = thread;
+      file_.for_each_row(blocks_[i], [&](std::string_view text, Index row) {
+        parsers_[thread].parse(text);
+        keep(parsers_[thread], row - rows_.begin);
+      });
+    });
+    vocabularies_.assign(plan_.uses.size(), {});
+    for (const auto& parser : parsers_) {
+      for (Index field = 0; field < std::ssize(plan_.uses); ++field) {
+        add_words(vocabularies_[field], parser.words(field));
+      }
+    }
+    merge(ranks_, vocabularies_);
+  }
+
+  void keep(const CsvParser& parser, Index row) {
+    bool dropped = false;
+    if (keeps_values_) {
+      for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
+      for (const Index field : plan_.targets) values_[field][row] = parser.cell(field);
+    } else if (plan_.missing == Missing::drop) {
+      dropped = std::ranges::any_of(plan_.features,
+                                    [&](Index field) { return std::isnan(parser.cell(field)); });
+    }
+    if (plan_.label) labels_[row] = dropped ? no_label : parser.label();
+  }
+
+  /// Checks what was guessed of each column against all of it. Returns whether a guess was wrong.
+  bool revise_plan() {
+    bool revised = false;
+    for (const Index field : plan_.features) {
+      Use& use = plan_.uses[field];
+      const Use guess = use;
+      if (guess == Use::undecided) {
+        const CellTally seen = tally_of(field, false);
+        if (seen.words + seen.doubtful > 0)
+          use = seen.words == 0 && seen.numbers > 0 ? Use::number : Use::word;
+        vocabularies_[field].clear();
+      }
+      if (guess == Use::word && !holds_categories(field)) use = Use::number;
+      revised = revised || use != guess;
+    }
+    return revised;
+  }
+
+  [[nodiscard]] CellTally tally_of(Index field, bool each_once) const {
+    CellTally tally;
+    for (const auto& [word, count] : vocabularies_[field])
+      tally.add(word, file_.dialect().marks, each_once ? 1 : count);
+    return tally;
+  }
+
+  /// Whether most cells are words, and not just one mark for "missing" among many numbers. Throws
+  /// if they are identifiers.
+  [[nodiscard]] bool holds_categories(Index field) const {
+    const CellTally all = tally_of(field, false);
+    const CellTally distinct = tally_of(field, true);
+    // A column that has nothing but a mark like `None` keeps it as its one category.
+    if (all.kind() == CellKind::number ||
+        (all.words > 0 && distinct.numbers >= 8 * (distinct.words + distinct.doubtful)))
+      return false;
+    const Index cells = all.numbers + all.words + all.doubtful;
+    if (const Index different = std::ssize(vocabularies_[field]);
+        looks_like_identifiers(different, cells) || different > max_categories) {
+      fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,
+           " different words in ", cells, " rows, ",
+           different > max_categories ? concat("and the limit is ", max_categories)
+                                      : "like an identifier",
+           "; leave it out with the `ignore` option");
+    }
+    return true;
+  }
+
+  /// Calls `renumber(row, thread)` with the thread whose dictionary numbered the row.
+  template <class Renumber>
+  void for_each_row(Renumber renumber) {
+    parallel_for(threads_, std::ssize(blocks_), [&](Index i, int /*thread*/) {
+      for (Index row = blocks_[i].rows.begin; row < blocks_[i].rows.end; ++row) {
+        renumber(row - rows_.begin, thread_of_[i]);
+      }
+    });
+  }
+
+  void renumber_categories(Index field, std::span<const std::string> categories) {
+    std::vector<std::vector<double>> codes(threads_);
+    for (int i = 0; i < threads_; ++i) codes[i] = codes_of(parsers_[i].words(field), categories);
+    for_each_row([&](Index row, int thread) {
+      double& value = values_[field][row];
+      if (!std::isnan(value)) value = codes[thread][static_cast<Index>(value)];
+    });
+  }
+
+  void renumber_labels(Index field, const Classes& classes) {
+    std::vector<std::vector<Label>> labels(threads_);
+    for (int i = 0; i < threads_; ++i) labels[i] = labels_of(parsers_[i].words(field), classes);
+    for_each_row([&](Index row, int thread) {
+      if (labels_[row] != no_label) labels_[row] = labels[thread][labels_[row]];
+    });
+  }
+
+  const Communicator& ranks_;
+  int threads_;
+  const RowFile& file_;
+  std::span<const Block> blocks_;
+  const Schema* schema_;
+  CsvPlan plan_;
+  Range rows_;
+  std::vector<Buffer<double>> values_;
+  bool keeps_values_ = false;
+  std::vector<Label> labels_;
+  std::vector<int> thread_of_;
+  std::vector<PerThread<CsvParser>> parsers_;
+  std::vector<Vocabulary> vocabularies_;
+};
+
+}  // namespace lodemill::detail

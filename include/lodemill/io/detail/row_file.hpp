@@ -1,0 +1,168 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lodemill/core/error.hpp"
+#include "lodemill/core/threads.hpp"
+#include "lodemill/io/detail/block_scanner.hpp"
+#include "lodemill/io/detail/dialect_probe.hpp"
+#include "lodemill/io/detail/source.hpp"
+#include "lodemill/io/read_options.hpp"
+#include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/policy/loader.hpp"
+
+namespace lodemill::detail {
+
+/// An open loader of any class. Everything above it is compiled once.
+struct AnyLoader {
+  bool indexed = false;
+  ReadBytes read;
+  std::function<void(const RowMap&, std::span<const Index>, const RowVisitor&)> rows_at;
+};
+
+using OpenLoader = AnyLoader (*)(const std::filesystem::path&);
+
+template <Loader Policy>
+AnyLoader open_loader(const std::filesystem::path& path) {
+  const auto loader = std::make_shared<const Policy>(path);
+  return {Policy::indexed, [loader](const auto&... arguments) { loader->read(arguments...); },
+          [loader](const auto&... arguments) { loader->rows_at(arguments...); }};
+}
+
+/// A data file that the ranks have opened together: how it is written, and where its rows lie.
+class RowFile {
+ public:
+  static constexpr Index default_block_bytes = Index{1} << 19;
+
+  /// Finds how the file is written. `schema`, if not null, is what it is expected to hold. The rows
+  /// are known once `scan` or `adopt` has run. Collective.
+  RowFile(const Context& context, const File& file, OpenLoader open, const Schema* schema = nullptr)
+      : file_{agreed(context, file)}, source_{context, file}, loader_{open(source_.path())} {
+    dialect_ = DialectProbe{{head(), name(), file_.options, schema}}.dialect();
+    map_.syntax = dialect_.syntax;
+  }
+
+  /// Finds the blocks. Collective.
+  void scan(const Context& context, Index block_bytes = default_block_bytes,
+            const RowWatcher* watcher = nullptr) {
+    BlockScanner scanner{context, loader_.read, dialect_, source_.size(), name(), watcher};
+    adopt(context, scanner.blocks(block_bytes));
+    notes_ = scanner.notes();
+    if (map_.rows() == 0) {
+      fail(name(), dialect_.header.empty() ? ": the file has no rows" : ": a header, but no rows");
+    }
+  }
+
+  void adopt(const Context& context, std::vector<Block> blocks) {
+    map_.blocks = std::move(blocks);
+    own_ = share({0, std::ssize(map_.blocks)}, context.size(), context.rank());
+  }
+
+  /// Where each row starts.
+  void adopt(Buffer<Index> offsets) {
+    map_.offsets = std::move(offsets);
+    map_.offsets.back() = map_.blocks.back().bytes.end;
+  }
+
+  [[nodiscard]] bool indexed() const { return loader_.indexed; }
+  [[nodiscard]] const File& file() const { return file_; }
+  [[nodiscard]] std::string name() const { return file_.path.string(); }
+  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const RowMap& map() const { return map_; }
+
+  /// This rank's share of the blocks.
+  [[nodiscard]] std::span<const Block> own_blocks() const {
+    return std::span{map_.blocks}.subspan(own_.begin, own_.size());
+  }
+
+  void read(const Block& block, const TextVisitor& visit) const {
+    loader_.read(block.bytes, visit);
+  }
+
+  /// Calls `parse(text, row)` for each row of a block. Its errors get the file and the line.
+  template <class Parse>
+  void for_each_row(const Block& block, Parse parse) const {
+    Index row = block.rows.begin;
+    read(block, [&](std::string_view text) {
+      detail::for_each_row(text, map_.syntax, name(), block.line, [&](std::string_view line) {
+        if (row == block.rows.end) fail("the file changed while it was being read");
+        parse(line, row++);
+      });
+    });
+    if (row != block.rows.end) fail(name(), ": the file changed while it was being read");
+  }
+
+  /// Builds the offsets, which an `indexed` loader needs for `rows_at`. Collective.
+  void index(const Context& context) {
+    const auto blocks = own_blocks();
+    Buffer<Index> offsets(map_.rows() + 1);
+    parallel_for(context.threads(), std::ssize(blocks), [&](Index i, int /*thread*/) {
+      read(blocks[i], [&](std::string_view text) {
+        RowCursor cursor{text, map_.syntax};
+        for (Index row = blocks[i].rows.begin; row < blocks[i].rows.end; ++row) {
+          if (!cursor.next()) fail(name(), ": the file changed while it was being read");
+          offsets[row] = blocks[i].bytes.begin + (cursor.row().data() - text.data());
+        }
+      });
+    });
+    all_gather_in_place(context.ranks(), std::span{offsets}, rows_of(blocks).size());
+    adopt(std::move(offsets));
+  }
+
+  /// Shows the rows with the given numbers, which must not fall. Errors get the file and the line.
+  void rows_at(std::span<const Index> numbers, const RowVisitor& visit) const {
+    loader_.rows_at(map_, numbers, [&](Index place, std::string_view text) {
+      try {
+        visit(place, text);
+      } catch (const Error& error) {
+        for_each_row(map_.block_of(numbers[place]), [&](std::string_view /*text*/, Index row) {
+          if (row == numbers[place]) fail(error.what());
+        });
+        throw;
+      }
+    });
+  }
+
+ private:
+  static const File& agreed(const Context& context, const File& file) {
+    Json settings = file.options.to_json();
+    const std::string name = file.path.filename().string();
+    settings["file"] = Json::binary({name.begin(), name.end()});
+    require_same(context.ranks(), settings);
+    return file;
+  }
+
+  /// Whole lines from the start of the file: a quarter megabyte, or more if they are very long.
+  [[nodiscard]] std::string head() const {
+    std::string text;
+    for (Index size = Index{1} << 18;; size *= 4) {
+      loader_.read({0, std::min(size, source_.size())},
+                   [&](std::string_view bytes) { text = bytes; });
+      if (size >= source_.size() || text.find('\0') != std::string::npos) return text;
+      if (size >= max_row_bytes || DialectProbe::is_enough(text, file_.options.skip)) {
+        if (text.find_first_of("\r\n") == std::string::npos)
+          fail(name(), ":1: the line is longer than ", max_row_bytes >> 20, " MiB");
+        text.resize(text.find_last_of("\r\n") + 1);
+        return text;
+      }
+    }
+  }
+
+  File file_;
+  Source source_;
+  AnyLoader loader_;
+  Dialect dialect_;
+  RowMap map_;
+  Range own_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,242 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lodemill/core/threads.hpp"
+#include "lodemill/linear/detail/draws.hpp"
+#include "lodemill/linear/detail/problem.hpp"
+#include "lodemill/linear/subsample.hpp"
+#include "lodemill/linear/svm_options.hpp"
+#include "lodemill/parallel/packets.hpp"
+
+namespace lodemill::detail {
+
+/// The weights of each plane, by column.
+using PlaneWeights = std::vector<std::vector<double>>;
+
+/// The average of the solutions of subsamples 0, 1, 2... Whoever solves them, every rank adds them
+/// up in that order.
+class SubsampleAverage {
+ public:
+  SubsampleAverage(const Context& context, const LinearProblem& problem, const SvmOptions& options)
+      : context_{context},
+        problem_{problem},
+        options_{options},
+        draws_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total),
+               options.seed},
+        costs_{draws_.compensation()},
+        read_(ceil_div(std::ssize(problem.catalog.classes), 32)),
+        batches_(context.threads()) {
+    const double ratio = static_cast<double>(problem.total) / static_cast<double>(draws_.size());
+    c_ = options.c * (options.rescale == Rescale::none   ? 1
+                      : options.rescale == Rescale::full ? ratio
+                                                         : std::sqrt(ratio));
+    for (std::size_t i = 0; i < costs_.size(); ++i) costs_[i] *= c_ * problem.class_weights[i];
+    halves_.fill(PlaneWeights(problem.planes, std::vector<double>(problem.pilot_width)));
+    note_read(problem.pilot_rows);
+  }
+
+  [[nodiscard]] const Draws& draws() const { return draws_; }
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index solved_here() const { return solved_; }
+  [[nodiscard]] bool converged() const { return converged_; }
+  [[nodiscard]] const std::vector<LinearModel>& history() const { return history_; }
+
+  /// Solves the next `more` subsamples, each on one thread of one rank. Collective.
+  void extend(Index more) {
+    const auto& ranks = context_.ranks();
+    const auto all = all_gather(ranks, solve_some({count_, count_ + more}));
+    std::vector<std::span<const double>> in_order(more);
+    for (auto rest = all.all(); !rest.empty();) {
+      const auto size = 3 + static_cast<Index>(rest[2]) * (1 + problem_.planes);
+      in_order[static_cast<Index>(rest[0]) - count_] = rest.subspan(1, size - 1);
+      rest = rest.subspan(size);
+    }
+    for (const auto solution : in_order) add(solution);
+    if (start_.empty()) start_ = mean();
+  }
+
+  [[nodiscard]] PlaneWeights mean() const {
+    PlaneWeights result = halves_[0];
+    for (Index plane = 0; plane < problem_.planes; ++plane) {
+      std::ranges::transform(
+          result[plane], halves_[1][plane], result[plane].begin(),
+          [&](double even, double odd) { return (even + odd) / static_cast<double>(count_); });
+    }
+    return result;
+  }
+
+  /// An estimate of the mean loss of all rows.
+  [[nodiscard]] double loss_of(const PlaneWeights& weights) const {
+    double total = 0;
+    for (Index plane = 0; plane < problem_.planes; ++plane) {
+      total += problem_.pilot_loss(weights[plane], plane, [&](double margin) {
+        const double deficit = std::max(0.0, 1 - margin);
+        return options_.loss == Loss::hinge ? deficit : deficit * deficit;
+      });
+    }
+    return total;
+  }
+
+  /// The mean of half as many subsamples has twice the loss that is due to chance. So the gap
+  /// between the two halves' losses and the whole's estimates that loss, on the same pilot rows.
+  [[nodiscard]] std::optional<double> unsettled() const {
+    if (count_ < 2) return {};
+    double gap = 0;
+    for (const Index parity : {0, 1}) {
+      const Index members = (count_ + 1 - parity) / 2;
+      PlaneWeights half = halves_[parity];
+      for (auto& plane : half) {
+        for (double& weight : plane) weight /= static_cast<double>(members);
+      }
+      gap += loss_of(half) * static_cast<double>(members) / static_cast<double>(count_);
+    }
+    const double loss = loss_of(mean());
+    return loss > 0 ? std::max(0.0, gap / loss - 1) : 0;
+  }
+
+  /// The share of |w|^2 / 2 in a subsample's objective, at the average.
+  [[nodiscard]] double penalty_share() const {
+    const auto weights = mean();
+    double penalty = 0;
+    for (const auto& plane : weights) penalty += dot(plane, plane) / 2;
+    return penalty / (penalty + c_ * static_cast<double>(draws_.size()) * loss_of(weights));
+  }
+
+  /// How many different rows the ranks have drawn. Collective.
+  Index rows_read() {
+    all_reduce<BitwiseOr>(context_.ranks(), read_);
+    Index rows = 0;
+    for (const std::uint32_t word : read_) rows += std::popcount(word);
+    return rows;
+  }
+
+ private:
+  void note_read(std::span<const Index> rows) {
+    for (const Index row : rows) read_[row / 32] |= 1U << (row % 32);
+  }
+
+  /// Rows in memory must first come to the rank that will need them. Collective.
+  void prepare(Range own) {
+    std::vector<Index> wanted;
+    for (Index number = own.begin; number < own.end && context_.size() > 1; ++number) {
+      const auto sample = draws_(number);
+      wanted.insert(wanted.end(), sample.begin(), sample.end());
+    }
+    std::ranges::sort(wanted);
+    wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+    problem_.source.prepare(wanted);
+  }
+
+  /// This rank's share of some subsamples, and from a file what it can take over from slower ranks.
+  /// Returns the number and the solution of each. Collective.
+  std::vector<double> solve_some(Range numbers) {
+    const auto share_of = [&](int rank) { return share(numbers, context_.size(), rank); };
+    const Index own = share_of(context_.rank()).size();
+    if (!problem_.source.shared()) prepare(share_of(context_.rank()));
+    const Index packet = problem_.source.shared() && context_.size() > 1
+                             ? options_.packet_size.value_or(context_.threads())
+                             : 0;
+    std::vector<double> message;
+    std::mutex lock;
+    Packets packets{context_.ranks(), own, packet};
+    while (const auto some = packets.next(packet > 0 ? context_.threads() : own)) {
+      parallel_for(context_.threads(), some->items.size(), [&](Index i, int thread) {
+        const Index number = share_of(some->home).begin + some->items.begin + i;
+        const auto rows = draws_(number);
+        const auto solution = solve_all_planes(rows, batches_[thread], packets);
+        const std::scoped_lock guard{lock};
+        note_read(rows);
+        ++solved_;
+        message.push_back(static_cast<double>(number));
+        message.insert(message.end(), solution.begin(), solution.end());
+      });
+    }
+    return message;
+  }
+
+  /// Returns the solution as it travels: whether it converged, how many columns it has, which they
+  /// are, and their weights on each plane.
+  std::vector<double> solve_all_planes(std::span<const Index> rows, Batch& batch,
+                                       Packets& packets) const {
+    batch.clear();
+    for (std::size_t first = 0; first < rows.size(); first += 1024) {
+      problem_.source.rows_at(rows.subspan(first, std::min<std::size_t>(1024, rows.size() - first)),
+                              problem_.appender(batch));
+      packets.poll();
+    }
+    ColumnMap map;
+    for (Term& term : batch.terms) term.column = map(term.column);
+    const Index width = std::ssize(map.columns());
+    std::vector<double> solution = {1, static_cast<double>(width)};
+    solution.insert(solution.end(), map.columns().begin(), map.columns().end());
+    for (Index plane = 0; plane < problem_.planes; ++plane) {
+      packets.poll();
+      const Subsample subsample{batch, width, costs_, plane, problem_.planes};
+      auto weights = options_.solver ? options_.solver(subsample) : start(plane, map.columns());
+      // A subsample is a rough guess at best, so it is not worth solving to the last digit.
+      if (!options_.solver &&
+          !solve(subsample, options_.loss, draws_.takes_all() ? 1e-7 : 1e-3, weights))
+        solution[0] = 0;
+      if (std::ssize(weights) != width || !std::isfinite(dot(weights, weights))) {
+        fail("the solver must give a finite weight for each of the subsample's ", width,
+             " columns");
+      }
+      solution.insert(solution.end(), weights.begin(), weights.end());
+    }
+    return solution;
+  }
+
+  /// The first average is close to each solution, and saves half of the steps.
+  [[nodiscard]] std::vector<double> start(Index plane,
+                                          std::span<const std::int32_t> columns) const {
+    std::vector<double> weights(columns.size());
+    for (std::size_t i = 0; i < columns.size() && !start_.empty(); ++i) {
+      if (columns[i] < std::ssize(start_[plane])) weights[i] = start_[plane][columns[i]];
+    }
+    return weights;
+  }
+
+  void add(std::span<const double> message) {
+    converged_ = converged_ && message[0] != 0;
+    const auto columns = message.subspan(2, static_cast<Index>(message[1]));
+    message = message.subspan(2 + columns.size());
+    const Index width =
+        std::max(std::ssize(halves_[0][0]), static_cast<Index>(std::ranges::max(columns)) + 1);
+    for (Index plane = 0; plane < problem_.planes;
+         ++plane, message = message.subspan(columns.size())) {
+      for (auto& half : halves_) half[plane].resize(width);
+      auto& sums = halves_[count_ % 2][plane];
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        sums[static_cast<Index>(columns[i])] += message[i];
+    }
+    if (std::has_single_bit(static_cast<std::uint64_t>(++count_)) && width <= 4) {
+      history_.push_back(problem_.model(options_.loss, mean()));
+    }
+  }
+
+  const Context& context_;
+  const LinearProblem& problem_;
+  const SvmOptions& options_;
+  Draws draws_;
+  double c_;                   // Rescaled for a subsample.
+  std::vector<double> costs_;  // Of a drawn row of each class.
+  std::vector<std::uint32_t> read_;
+  std::vector<PerThread<Batch>> batches_;
+  std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.
+  PlaneWeights start_;
+  Index count_ = 0;
+  Index solved_ = 0;
+  bool converged_ = true;
+  std::vector<LinearModel> history_;
+};
+
+}  // namespace lodemill::detail

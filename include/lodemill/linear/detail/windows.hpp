@@ -1,0 +1,222 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/random.hpp"
+#include "lodemill/core/threads.hpp"
+#include "lodemill/linear/detail/passes.hpp"
+#include "lodemill/linear/detail/problem.hpp"
+#include "lodemill/parallel/reductions.hpp"
+
+namespace lodemill::detail {
+
+/// A row as a step of SGD needs it.
+struct Example {
+  const Term* terms = nullptr;
+  std::int32_t size = 0;
+  std::int32_t index = 0;  ///< Its class.
+  double weight = 0;
+
+  [[nodiscard]] std::span<const Term> row() const { return {terms, terms + size}; }
+};
+
+/// What a row weighs: its class's weight, and less if it is so much longer than most that one step
+/// on it would undo all others.
+class RowWeights {
+ public:
+  explicit RowWeights(const LinearProblem& problem) : class_weights_{problem.class_weights} {
+    std::vector<double> norms(problem.pilot.rows());
+    for (Index i = 0; i < problem.pilot.rows(); ++i) norms[i] = squared_norm(problem.pilot.row(i));
+    const auto usual = norms.begin() + std::ssize(norms) * 9 / 10;
+    std::ranges::nth_element(norms, usual);
+    limit_ = 50 * *usual;
+  }
+
+  Example operator()(const Batch& batch, Index i) const {
+    const auto row = batch.row(i);
+    return {row.data(), static_cast<std::int32_t>(row.size()), batch.classes[i],
+            class_weights_[batch.classes[i]] * std::min(1.0, limit_ / squared_norm(row))};
+  }
+
+ private:
+  std::span<const double> class_weights_;
+  double limit_;
+};
+
+/// Some rows of an epoch in their order, of which this rank has its share.
+struct Window {
+  Index rows = 0;                 ///< On all ranks.
+  std::vector<Example> examples;  ///< This rank's.
+  std::vector<Index> places;      ///< Of this rank's, among all.
+  std::vector<Index> starts;  ///< Where the examples of each of its owners start, and their count.
+};
+
+/// The order of the rows in each epoch, which depends only on the seed and the data.
+///
+/// An epoch shuffles short runs of rows, cuts them into windows of about 64 MB, and shuffles the
+/// rows of each window. So a file beyond memory is read in runs, one window at a time, and one that
+/// is sorted by class is still well mixed. Of every P rows in a row, each of P owners gets one, at
+/// random. An owner is a rank, or a worker that takes its own steps, wherever that runs.
+class Windows {
+ public:
+  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. This rank has
+  /// `owners` of the owners. Collective.
+  Windows(const Context& context, const LinearProblem& problem, Index cache_bytes,
+          std::uint64_t seed, Index owners)
+      : context_{context},
+        problem_{problem},
+        weights_{problem},
+        seed_{seed},
+        runs_(ceil_div(all_rows(), run_rows)) {
+    std::array first{owners};
+    exclusive_scan<Sum>(context.ranks(), first);
+    owners_ = {first[0], first[0] + owners};
+    all_owners_ = all_reduce<Sum>(context.ranks(), owners);
+    const Index row_bytes = 8 * problem.terms_a_row() + 64;
+    count_ = std::min(std::ssize(runs_), ceil_div(all_rows() * row_bytes, window_bytes));
+    const bool fits = count_ == 1 || all_rows() / context.size() * row_bytes <= cache_bytes;
+    in_memory_ = !any_of(context.ranks(), !fits);
+    if (in_memory_) keep_all();
+    width_ = all_reduce<Maximum>(context.ranks(), find_width());
+  }
+
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index width() const { return width_; }
+  [[nodiscard]] bool in_memory() const { return in_memory_; }
+  [[nodiscard]] const RowWeights& weights() const { return weights_; }
+
+  /// Windows must be asked for in order. The result lasts until the next call. Collective.
+  const Window& window(Index epoch, Index number) {
+    Random random{seed_, epoch * count_ + number};
+    if (number == 0) {
+      std::iota(runs_.begin(), runs_.end(), 0);
+      random.shuffle(std::span{runs_});
+    }
+    const Range part = share({0, std::ssize(runs_)}, count_, number);
+    const auto runs = std::span{runs_}.subspan(part.begin, part.size());
+    std::ranges::sort(runs);
+
+    // Each row of the window, as its place among this rank's examples, or -1.
+    order_.clear();
+    own_.clear();
+    for (const Index run : runs) {
+      for (Index row = run * run_rows; row < std::min(all_rows(), (run + 1) * run_rows); ++row) {
+        if (problem_.catalog.classes[row] == Catalog::dropped) continue;
+        order_.push_back(!is_own(row) ? -1 : in_memory_ ? slot_of(row) : std::ssize(own_));
+        if (!in_memory_ && order_.back() >= 0) own_.push_back(row);
+      }
+    }
+    if (!in_memory_) load(own_, std::ssize(own_), [](Index place, Index /*row*/) { return place; });
+    random.shuffle(std::span{order_});
+
+    window_.rows = std::ssize(order_);
+    window_.starts.assign(owners_.size() + 1, 0);
+    const auto owner_at = [&](Index slot) {
+      return owners_.size() == 1 ? 0 : (in_memory_ ? slot : slot_of(own_[slot])) % owners_.size();
+    };
+    for (const Index slot : order_) {
+      if (slot >= 0) ++window_.starts[owner_at(slot) + 1];
+    }
+    std::partial_sum(window_.starts.begin(), window_.starts.end(), window_.starts.begin());
+    window_.examples.resize(window_.starts.back());
+    window_.places.resize(window_.starts.back());
+    auto next = window_.starts;
+    for (Index place = 0; place < window_.rows; ++place) {
+      if (order_[place] < 0) continue;
+      const Index own = next[owner_at(order_[place])]++;
+      window_.examples[own] = examples_[order_[place]];
+      window_.places[own] = place;
+    }
+    return window_;
+  }
+
+ private:
+  static constexpr Index run_rows = 128;
+  static constexpr Index window_bytes = Index{1} << 26;
+
+  [[nodiscard]] Index all_rows() const { return std::ssize(problem_.catalog.classes); }
+
+  [[nodiscard]] Index owner_of(Index row) const {
+    return all_owners_ == 1
+               ? 0
+               : (row + Random{~seed_, row / all_owners_}.below(all_owners_)) % all_owners_;
+  }
+
+  [[nodiscard]] bool is_own(Index row) const {
+    return context_.size() == 1 || owners_.contains(owner_of(row));
+  }
+
+  /// Where an own row is kept, if all are.
+  [[nodiscard]] Index slot_of(Index row) const {
+    if (owners_.size() == 1) return all_owners_ == 1 ? row : row / all_owners_;
+    return row / all_owners_ * owners_.size() + owner_of(row) - owners_.begin;
+  }
+
+  void keep_all() {
+    for (Index row = 0; row < all_rows(); ++row) {
+      if (is_own(row) && problem_.catalog.classes[row] != Catalog::dropped) own_.push_back(row);
+    }
+    load(own_, ceil_div(all_rows(), all_owners_) * owners_.size(),
+         [this](Index /*place*/, Index row) { return slot_of(row); });
+  }
+
+  /// Reads rising rows, each into the example at `slot_at(place, row)`.
+  template <class SlotOf>
+  void load(std::span<const Index> rows, Index slots, SlotOf slot_at) {
+    problem_.source.prepare(rows);
+    examples_.resize(slots);
+    // Large enough for huge pages, and small enough to share among the threads.
+    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.terms_a_row()),
+                                      1 + std::ssize(rows) / (Index{4} * context_.threads()));
+    pieces_.assign(ceil_div(std::ssize(rows), piece_rows), {});
+    std::vector<PerThread<Batch>> scratch(context_.threads());
+    parallel_for(context_.threads(), std::ssize(pieces_), [&](Index piece, int thread) {
+      const Index first = piece * piece_rows;
+      const auto own = rows.subspan(first, std::min(piece_rows, std::ssize(rows) - first));
+      scratch[thread].clear();
+      problem_.source.rows_at(own, problem_.appender(scratch[thread]));
+      pieces_[piece] = scratch[thread];  // A copy has no spare room.
+      for (Index i = 0; i < std::ssize(own); ++i)
+        examples_[slot_at(first + i, own[i])] = weights_(pieces_[piece], i);
+    });
+  }
+
+  [[nodiscard]] Index find_width() const {
+    const Schema& schema = problem_.catalog.schema;
+    if (!schema.sparse) return OneHot{schema}.inputs() + 1;
+    std::vector<Index> widths(context_.threads(), problem_.pilot_width);
+    const auto measure = [&](const Batch& batch, int thread) {
+      Index width = widths[thread];
+      for (Index i = 0; i < batch.rows(); ++i)
+        width = std::max<Index>(width, batch.row(i).back().column + 1);
+      widths[thread] = width;
+    };
+    for (const Batch& piece : pieces_) measure(piece, 0);
+    if (!in_memory_) Passes{problem_, context_.threads(), 0}.run(measure);
+    return std::ranges::max(widths);
+  }
+
+  const Context& context_;
+  const LinearProblem& problem_;
+  RowWeights weights_;
+  std::uint64_t seed_;
+  std::vector<Index> runs_;
+  Range owners_;
+  Index all_owners_ = 1;
+  Index count_ = 1;
+  Index width_ = 1;
+  bool in_memory_ = false;
+  std::vector<Batch> pieces_;
+  std::vector<Example> examples_;
+  std::vector<Index> own_;
+  std::vector<Index> order_;
+  Window window_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "lodemill/core/detail/team.hpp"
+#include "lodemill/io/detail/checkpoint_file.hpp"
+#include "lodemill/linear/detail/exchange.hpp"
+#include "lodemill/linear/detail/replica.hpp"
+#include "lodemill/linear/detail/stale_board.hpp"
+#include "lodemill/linear/sgd_options.hpp"
+#include "lodemill/parallel/detail/agreement.hpp"
+
+namespace lodemill::detail {
+
+/// The rate of each step of a window.
+struct Pace {
+  double rate;     ///< Of the first.
+  double decline;  ///< From each row to the next.
+  double penalty;  ///< The objective is penalty |w|^2 / 2 plus the mean loss.
+};
+
+/// Called before each step with the worker's number and the step's number in its window.
+using StepWatcher = std::function<void(Index worker, Index step)>;
+
+/// This rank's SGD workers, one a thread, and the four ways in which they agree with all others.
+class Workers {
+ public:
+  /// Collective.
+  Workers(const Context& context, const SgdOptions& options, const LinearProblem& problem,
+          Index width, StepWatcher watcher)
+      : ranks_{context.ranks()},
+        options_{options},
+        size_{width * problem.planes},
+        step_terms_{options.batch * problem.terms_a_row() * problem.planes},
+        team_{useful_threads(context)},
+        exchange_{ranks_, team_},
+        watcher_{std::move(watcher)} {
+    const auto sizes = all_gather(ranks_, std::array{Index{team_.size()}});
+    firsts_.resize(ranks_.size() + 1);
+    std::partial_sum(sizes.all().begin(), sizes.all().end(), firsts_.begin() + 1);
+    const Index change_terms = options.sync == Sync::periodic
+                                   ? step_terms_ * std::min<Index>(options.period, 1024)
+                                   : step_terms_;
+    members_.resize(team_.size(), {{{options.loss, width, problem.planes}, {size_, change_terms}}});
+  }
+
+  [[nodiscard]] Index count() const { return firsts_.back(); }
+
+  /// The rows that one step of all workers covers.
+  [[nodiscard]] Index step_rows() const {
+    return options_.batch * (options_.sync == Sync::bulk ? 1 : count());
+  }
+
+  /// Collective.
+  void train(const Window& window, Pace pace) {
+    const Round round{window, pace, ceil_div(window.rows, step_rows())};
+    if (count() == 1 || options_.sync == Sync::final) {
+      team_.run([&](int member) { alone(round, member); });
+    } else if (options_.sync == Sync::bulk) {
+      team_.run([&](int member) { bulk(round, member); });
+    } else if (options_.sync == Sync::periodic) {
+      team_.run([&](int member) { periodic(round, member); });
+    } else {
+      try {
+        StaleBoard board{ranks_, team_, firsts_, round.steps};
+        team_.run([&](int member) { stale(round, member, board); });
+      } catch (const PeerFailed&) {
+        ranks_.roll_call();
+        fail("a rank has left the run");
+      }
+    }
+  }
+
+  /// The mean of all workers' weights, the same on every rank. Collective.
+  [[nodiscard]] std::vector<double> mean() const {
+    std::vector<double> sums(size_);
+    for (const auto& member : members_) member.replica.add_to(sums);
+    all_reduce<Sum>(ranks_, sums);
+    for (double& sum : sums) sum /= static_cast<double>(count());
+    return sums;
+  }
+
+  /// The replicas of all workers, or one for all where they are alike between windows. Collective.
+  void store(const PutArray& put) const {
+    put(std::array{static_cast<double>(count())});
+    for (Index worker = 0; worker < stored_replicas(); ++worker) {
+      const auto rank =
+          static_cast<int>(std::ranges::upper_bound(firsts_, worker) - firsts_.begin() - 1);
+      std::vector<double> state;
+      if (rank == ranks_.rank()) state = members_[worker - firsts_[rank]].replica.state();
+      if (rank > 0) broadcast(ranks_, state, rank);
+      put(state);
+    }
+  }
+
+  void restore(const GetArray& get) {
+    if (const auto saved = static_cast<Index>(get().at(0));
+        saved != count() && (options_.sync == Sync::periodic || options_.sync == Sync::final))
+      fail("the checkpoint is of ", saved, " workers, and this `sync` cannot go on with ", count(),
+           "; ranks times threads must stay the same");
+    for (Index worker = 0; worker < stored_replicas(); ++worker) {
+      const auto state = get();
+      for (int member = 0; member < team_.size(); ++member) {
+        if (options_.sync != Sync::final || firsts_[ranks_.rank()] + member == worker)
+          members_[member].replica.restore(state);
+      }
+    }
+  }
+
+  /// Collective.
+  [[nodiscard]] Index most_lead() const {
+    return all_reduce<Maximum>(ranks_, std::ranges::max_element(members_, {}, &Member::lead)->lead);
+  }
+
+ private:
+  [[nodiscard]] Index stored_replicas() const { return options_.sync == Sync::final ? count() : 1; }
+
+  struct Member {
+    Replica replica;
+    Change change;
+    Index lead = 0;
+  };
+
+  struct Round {
+    const Window& window;
+    Pace pace;
+    Index steps;
+  };
+
+  /// Sharing a small mini-batch among threads would cost more in waiting than it saves.
+  [[nodiscard]] int useful_threads(const Context& context) const {
+    if (options_.sync != Sync::bulk) return context.threads();
+    return static_cast<int>(
+        std::clamp<Index>(step_terms_ / context.size() / 4096, 1, context.threads()));
+  }
+
+  /// Finds a member's next step, at `share` of the rate.
+  void aim(const Round& round, int member, Index step, double share_of_rate = 1) {
+    if (watcher_) watcher_(firsts_[ranks_.rank()] + member, step);
+    const Window& window = round.window;
+    Range rows;
+    if (options_.sync == Sync::bulk) {
+      const auto own_before = [&](Index place) {
+        return ranks_.size() == 1
+                   ? std::min(place, window.rows)
+                   : std::ranges::lower_bound(window.places, place) - window.places.begin();
+      };
+      rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)},
+                   team_.size(), member);
+    } else {
+      rows = share({window.starts.at(member), window.starts.at(member + 1)}, round.steps, step);
+    }
+    // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
+    const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);
+    const double rate = round.pace.rate - round.pace.decline * done * static_cast<double>(step);
+    members_[member].replica.aim(
+        std::span{window.examples}.subspan(rows.begin, rows.size()),
+        std::ssize(window.examples) - rows.end,
+        share_of_rate * rate / static_cast<double>(options_.batch),
+        rate * round.pace.penalty * done / static_cast<double>(step_rows()));
+  }
+
+  void alone(const Round& round, int member) {
+    for (Index step = 0; step < round.steps; ++step) {
+      aim(round, member, step);
+      members_[member].replica.step();
+    }
+  }
+
+  void bulk(const Round& round, int member) {
+    Member& own = members_[member];
+    for (Index step = 0; step < round.steps; ++step) {
+      aim(round, member, step);
+      own.replica.record(own.change);
+      exchange_.share(member, own.change, own.replica, 1, 0);
+    }
+  }
+
+  /// The workers start a period alike, so the mean of their weights is the start plus the mean of
+  /// their changes. That costs the terms of the period, not the model's width.
+  void periodic(const Round& round, int member) {
+    Member& own = members_[member];
+    for (Index step = 1; step <= round.steps; ++step) {
+      aim(round, member, step - 1);
+      own.replica.step();
+      own.replica.record(own.change);
+      if (step % options_.period == 0 || step == round.steps) {
+        exchange_.share(member, own.change, own.replica, 1 / static_cast<double>(count()), -1);
+      }
+    }
+  }
+
+  /// Every replica takes every worker's steps, so each step has its worker's share of the rate.
+  void stale(const Round& round, int member, StaleBoard& board) {
+    Member& own = members_[member];
+    for (Index step = 0; step < round.steps; ++step) {
+      own.lead =
+          std::max(own.lead, step - board.catch_up(member, own.replica, step - options_.staleness));
+      aim(round, member, step, 1 / static_cast<double>(count()));
+      own.replica.step();
+      own.replica.record(own.change);
+      board.post(member, own.change);
+    }
+    board.finish(member, own.replica);
+  }
+
+  const Communicator& ranks_;
+  const SgdOptions& options_;
+  Index size_;        // The numbers in a replica.
+  Index step_terms_;  // About how many of them one step adds to.
+  Team team_;
+  Exchange exchange_;
+  StepWatcher watcher_;
+  std::vector<Index> firsts_;  // The number of each rank's first worker, and then the count.
+  std::vector<PerThread<Member>> members_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/error.hpp"
+#include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/data/detail/row_filter.hpp"
+#include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/parallel/reductions.hpp"
+
+namespace lodemill::detail {
+
+/// The classes of labels that have no names: each is named by its number.
+inline Classes classes_of(std::span<const Label> labels) {
+  Classes classes;
+  auto& seen = classes.labels;
+  for (const Label label : labels) {
+    if (seen.size() == 2 && static_cast<bool>(int{label == seen[0]} | int{label == seen[1]}))
+      continue;
+    const auto place = std::ranges::lower_bound(seen, label);
+    if (place != seen.end() && *place == label) continue;
+    if (std::ssize(seen) == max_classes) fail("there are over ", max_classes, " classes");
+    seen.insert(place, label);
+  }
+  for (const Label label : seen) classes.names.push_back(concat(label));
+  return classes;
+}
+
+/// A numbering that the user chose is kept, if all ranks have chosen the same.
+inline Classes merge_classes(std::span<const Schema> schemas) {
+  std::vector<std::string> names;
+  for (const auto& schema : schemas) {
+    names.insert(names.end(), schema.classes.names.begin(), schema.classes.names.end());
+  }
+  const auto like_first = [&](const Schema& other) { return other.classes == schemas[0].classes; };
+  return std::ranges::all_of(schemas, like_first) ? schemas[0].classes : Classes::named(names);
+}
+
+/// Columns are in the first schema's order. Lists of categories that differ give a sorted union.
+inline Schema merge_schemas(std::span<const Schema> schemas) {
+  Schema merged = schemas.front();
+  merged.classes = merge_classes(schemas);
+  std::map<std::string, Column*> columns;
+  for (auto& column : merged.columns) columns[column.name] = &column;
+  for (const auto& other : schemas) {
+    if (other.sparse != merged.sparse) fail("some ranks have sparse rows, and others dense ones");
+    if (other.columns.empty() != merged.columns.empty()) {
+      fail("some ranks have named their columns, and others have not");
+    }
+    if (other.width != merged.width && !merged.sparse) {
+      fail("some ranks have ", merged.width, " features, and others ", other.width);
+    }
+    if (other.targets != merged.targets) fail("the ranks have different targets");
+    merged.width = std::max(merged.width, other.width);
+    for (const auto& [name, categories] : other.columns) {
+      const auto found = columns.find(name);
+      if (found == columns.end()) fail("only some ranks have a column ", quote(name));
+      auto& all = found->second->categories;
+      if (all.empty()) all = categories;
+      if (categories.empty() || categories == all) continue;
+      std::set<std::string> both(all.begin(), all.end());
+      both.insert(categories.begin(), categories.end());
+      all.assign(both.begin(), both.end());
+    }
+  }
+  merged.check();
+  return merged;
+}
+
+/// Checks each rank's rows, leaves out those without a label under `Missing::drop`, and puts the
+/// rest in the terms of one schema. Ranks without rows have no say in it. Throws if no rank has
+/// any. Collective.
+inline Dataset unify(const Communicator& ranks, Dataset data) {
+  data.check();
+  const auto labelled = RowFilter::labelled(data);
+  data = labelled(std::move(data));
+  if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
+  if (all_reduce<Sum>(ranks, data.rows()) == 0) fail("there are no rows to train on");
+  if (ranks.size() == 1) return data;
+
+  const Json own = data.schema.to_json();
+  const std::string text = packed(own);
+  auto first = text;
+  broadcast(ranks, first);
+  if (!any_of(ranks, first != text)) return data;
+
+  std::vector<Schema> schemas;
+  for (const auto& json : all_gather_json(ranks, data.rows() > 0 ? own : Json{})) {
+    if (!json.is_null()) schemas.push_back(Schema::from_json(json));
+  }
+  const Schema schema = merge_schemas(schemas);
+  if (data.rows() == 0) {
+    data.x = schema.sparse ? Features{SparseRows{}, schema.width}
+                           : Features{std::vector<Values>(schema.width)};
+    data.targets = Features{std::vector<Values>(schema.targets.size())};
+  } else {
+    data = conform(std::move(data), schema);
+  }
+  data.schema = schema;
+  return data;
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lodemill/core/threads.hpp"
+#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/tree/detail/best_splits.hpp"
+#include "lodemill/tree/detail/grow_context.hpp"
+#include "lodemill/tree/detail/growing_tree.hpp"
+#include "lodemill/tree/detail/partition.hpp"
+
+namespace lodemill::detail {
+
+/// Grows a tree level by level.
+class Grower {
+ public:
+  /// Collective.
+  Grower(const GrowContext& grow, const GrowParameters& parameters, MakeMarkTable make_table)
+      : grow_{grow},
+        finder_{grow, parameters},
+        partitioner_{grow, parameters, make_table},
+        classes_(grow.threads, {{grow.numbering, parameters.class_weights}}) {}
+
+  /// Splits the nodes of `frontier`, and returns the next level. Collective.
+  Frontier grow(GrowingTree& tree, const Frontier& frontier) {
+    const auto splits = finder_.best_splits(tree, frontier);
+    add_children(tree, frontier, splits);
+    return partitioner_.partition(tree, frontier);
+  }
+
+  [[nodiscard]] Index table_bytes() const { return partitioner_.table_bytes(); }
+
+ private:
+  /// The ranks with a split's attribute count the classes of its branches.
+  void add_children(GrowingTree& tree, const Frontier& frontier,
+                    std::span<const Candidate> splits) {
+    std::vector<Index> starts(splits.size() + 1);
+    for (Index i = 0; i < frontier.size(); ++i) {
+      starts[i + 1] =
+          starts[i] + splits[i].split.branches * tree.nodes[frontier.node(i)].counts.size();
+    }
+    std::vector<Index> rows(starts.back());
+    parallel_for(grow_.threads, frontier.size(), [&](Index i, int thread) {
+      const Index list = grow_.list_of(splits[i].split.attribute);
+      if (list < 0 || splits[i].split.branches == 0) return;
+      NodeClasses& classes = classes_[thread];
+      classes.select(tree.counts_of(frontier.node(i)));
+      const auto segment = grow_.lists[list].segment(frontier.segments(i)[list]);
+      for_each_branch_run(splits[i].split, splits[i].routes, segment,
+                          [&](std::span<const Entry> run, Index branch) {
+                            classes.count(run, rows.data() + starts[i] + branch * classes.size());
+                          });
+    });
+    all_reduce<Sum>(grow_.grid.all(), rows);
+    for (Index i = 0; i < frontier.size(); ++i) {
+      if (splits[i].split.branches == 0) continue;
+      tree.split(frontier.node(i), splits[i], std::span{rows}.subspan(starts[i]));
+    }
+  }
+
+  const GrowContext& grow_;
+  SplitFinder finder_;
+  Partitioner partitioner_;
+  std::vector<PerThread<NodeClasses>> classes_;
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lodemill/core/buffer.hpp"
+#include "lodemill/core/index.hpp"
+#include "lodemill/tree/detail/split.hpp"
+#include "lodemill/tree/node.hpp"
+
+namespace lodemill::detail {
+
+struct GrowingNode {
+  Split split = {};
+  Index first_child = 0;
+  Index depth = 0;
+  Index rows = 0;
+  Range counts;
+  Range routes;
+};
+
+/// A tree while it grows, in flat arrays that can be sent as they are. A child comes after its
+/// parent; otherwise the order of the nodes depends on the layout of the run.
+struct GrowingTree {
+  Buffer<GrowingNode> nodes;
+  Buffer<ClassCount> counts;
+  std::vector<Route> routes;
+
+  [[nodiscard]] std::span<const ClassCount> counts_of(Index node) const {
+    return std::span{counts}.subspan(nodes[node].counts.begin, nodes[node].counts.size());
+  }
+
+  [[nodiscard]] std::span<const Route> routes_of(Index node) const {
+    return std::span{routes}.subspan(nodes[node].routes.begin, nodes[node].routes.size());
+  }
+
+  void add_leaf(Index depth, std::span<const ClassCount> leaf_counts) {
+    GrowingNode& node = nodes.emplace_back();
+    node.depth = depth;
+    node.counts.begin = std::ssize(counts);
+    for (const auto count : leaf_counts) {
+      if (count.rows > 0) counts.push_back(count);
+      node.rows += count.rows;
+    }
+    node.counts.end = std::ssize(counts);
+  }
+
+  /// Splits a leaf. `child_rows` has, for each branch, the rows of each of the leaf's classes.
+  void split(Index node, const Candidate& chosen, std::span<const Index> child_rows) {
+    nodes[node].split = chosen.split;
+    nodes[node].first_child = std::ssize(nodes);
+    nodes[node].routes = {std::ssize(routes), std::ssize(routes) + std::ssize(chosen.routes)};
+    routes.insert(routes.end(), chosen.routes.begin(), chosen.routes.end());
+    std::vector child(counts_of(node).begin(), counts_of(node).end());
+    auto rows = child_rows.begin();
+    for (Index branch = 0; branch < chosen.split.branches; ++branch) {
+      for (auto& count : child) count.rows = *rows++;
+      add_leaf(nodes[node].depth + 1, child);
+    }
+  }
+
+  /// Appends the nodes of another tree, and returns by how much their numbers have risen.
+  Index append(std::span<const GrowingNode> more_nodes, std::span<const ClassCount> more_counts,
+               std::span<const Route> more_routes) {
+    const Index offset = std::ssize(nodes);
+    const auto shift = [](Range& range, Index by) { range = {range.begin + by, range.end + by}; };
+    for (GrowingNode node : more_nodes) {
+      node.first_child += offset;
+      shift(node.counts, std::ssize(counts));
+      shift(node.routes, std::ssize(routes));
+      nodes.push_back(node);
+    }
+    counts.insert(counts.end(), more_counts.begin(), more_counts.end());
+    routes.insert(routes.end(), more_routes.begin(), more_routes.end());
+    return offset;
+  }
+};
+
+}  // namespace lodemill::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lodemill/core/index.hpp"
+#include "lodemill/tree/detail/attribute_list.hpp"
+#include "lodemill/tree/detail/numbering.hpp"
+#include "lodemill/tree/node.hpp"
+
+namespace lodemill::detail {
+
+/// The classes that one node has, in slots numbered from 0. Deep nodes have few, however many the
+/// data has, so their counts are short.
+class NodeClasses {
+ public:
+  NodeClasses(const Numbering& numbering, std::span<const double> class_weights)
+      : numbering_{&numbering}, class_weights_{class_weights}, slots_(numbering.classes()) {}
+
+  /// Turns to a node with two or more classes.
+  void select(std::span<const ClassCount> counts) {
+    rows_.clear();
+    weights_.clear();
+    totals_.clear();
+    total_rows_ = 0;
+    total_weight_ = 0;
+    for (const auto [index, rows] : counts) {
+      slots_[index] = static_cast<std::uint16_t>(rows_.size());
+      rows_.push_back(rows);
+      weights_.push_back(class_weights_[index]);
+      totals_.push_back(weights_.back() * static_cast<double>(rows));
+      total_rows_ += rows;
+      total_weight_ += totals_.back();
+    }
+    second_start_ = numbering_->start(counts[1].index);
+  }
+
+  [[nodiscard]] Index size() const { return std::ssize(rows_); }
+  [[nodiscard]] Index total_rows() const { return total_rows_; }
+  [[nodiscard]] double total_weight() const { return total_weight_; }
+
+  /// For each slot: the node's rows, the weight of one, and their product.
+  [[nodiscard]] std::span<const Index> rows() const { return rows_; }
+  [[nodiscard]] std::span<const double> weights() const { return weights_; }
+  [[nodiscard]] std::span<const double> totals() const { return totals_; }
+
+  [[nodiscard]] Index slot_of(Entry entry) const {
+    return slots_[numbering_->class_of(entry.record)];
+  }
+
+  /// In a node of two classes, the records from this number on are in slot 1.
+  [[nodiscard]] Record second_start() const { return second_start_; }
+
+  /// Adds the entries of each class to `counts`.
+  void count(std::span<const Entry> entries, Index* counts) const {
+    if (size() > 2) {
+      for (const Entry entry : entries) ++counts[slot_of(entry)];
+      return;
+    }
+    const Index seconds = count_from(entries, second_start_);
+    counts[0] += std::ssize(entries) - seconds;
+    counts[1] += seconds;
+  }
+
+  /// How many entries have a record from `first` on.
+  template <std::size_t Size>
+  static std::uint32_t count_from(std::span<const Entry, Size> entries, Record first) {
+    std::uint32_t count = 0;
+    for (const Entry entry : entries) count += std::uint32_t{entry.record >= first};
+    return count;
+  }
+
+ private:
+  const Numbering* numbering_;
+  std::span<const double> class_weights_;
+  std::vector<std::uint16_t> slots_;
+  std::vector<Index> rows_;
+  std::vector<double> weights_;
+  std::vector<double> totals_;
+  Index total_rows_ = 0;
+  double total_weight_ = 0;
+  Record second_start_ = 0;
+};
+
+}  // namespace lodemill::detail

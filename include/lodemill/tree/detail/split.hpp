@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "lodemill/core/index.hpp"
+#include "lodemill/tree/detail/attribute_list.hpp"
+#include "lodemill/tree/node.hpp"
+
+namespace lodemill::detail {
+
+/// A way to split a node. A numeric one is known by the two entries on either side of it.
+struct Split {
+  static constexpr std::int32_t none_missing = -1;
+
+  double score = -std::numeric_limits<double>::infinity();
+  std::int32_t attribute = 0;
+  std::int32_t branches = 0;  ///< 0 while no split is known.
+  std::int32_t missing_branch = none_missing;
+  Entry below = {};
+  Entry above = {};
+
+  /// Among equal scores the lowest wins: by attribute, then threshold, then missing values right.
+  [[nodiscard]] Index precedence() const {
+    return Index{attribute} << 33U | Index{above.key} << 1U | Index{missing_branch == 0};
+  }
+
+  [[nodiscard]] bool beats(const Split& other) const {
+    return score > other.score ||
+           (score == other.score && other.branches > 0 && precedence() < other.precedence());
+  }
+};
+
+/// A split, and for a categorical attribute the branch of each category in the node.
+struct Candidate {
+  Split split;
+  std::vector<Route> routes;
+};
+
+/// Calls `visit(entries, branch)` on the parts of a node's segment of the split attribute's list.
+template <class Visit>
+void for_each_branch_run(const Split& split, std::span<const Route> routes,
+                         std::span<const Entry> segment, Visit visit) {
+  const auto present = segment.first(count_below(segment, missing_key));
+  if (routes.empty()) {
+    const Index left = count_below(present, split.above.key);
+    visit(present.first(left), 0);
+    visit(present.subspan(left), 1);
+  } else {
+    auto route = routes.begin();
+    for_each_run(present, [&](std::span<const Entry> run) {
+      while (route->category < run.front().key) ++route;
+      visit(run, route->branch);
+    });
+  }
+  if (present.size() < segment.size()) visit(segment.subspan(present.size()), split.missing_branch);
+}
+
+}  // namespace lodemill::detail

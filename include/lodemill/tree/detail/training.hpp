@@ -1,0 +1,161 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lodemill/core/observer.hpp"
+#include "lodemill/core/report.hpp"
+#include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/policy/parallel.hpp"
+#include "lodemill/training/detail/class_column.hpp"
+#include "lodemill/training/detail/unify.hpp"
+#include "lodemill/tree/detail/assemble.hpp"
+#include "lodemill/tree/detail/grower.hpp"
+#include "lodemill/tree/detail/presort.hpp"
+#include "lodemill/tree/detail/prune.hpp"
+#include "lodemill/tree/detail/small_nodes.hpp"
+
+namespace lodemill::detail {
+
+/// What the policies contribute to a run.
+struct TreePolicies {
+  MakeMarkTable make_table;
+  bool table_divided;
+  ChooseShape shape;
+  std::optional<Index> small_node_rows = {};  ///< Replaces the planned limit of a small node.
+};
+
+/// One collective run of the tree's training.
+class TreeTraining {
+ public:
+  TreeTraining(const Context& context, const TreeOptions& options, const TreePolicies& policies,
+               Dataset data, const Observer& observer)
+      : context_{context},
+        ranks_{context.ranks()},
+        options_{options},
+        policies_{policies},
+        observer_{observer},
+        data_{unify(ranks_, std::move(data))},
+        classes_{class_column(ranks_, data_)},
+        rows_{std::reduce(classes_.counts.begin(), classes_.counts.end())} {
+    if (rows_ > Numbering::max_rows) fail("a tree takes at most ", Numbering::max_rows, " rows");
+    data_.schema.missing.reset();
+    data_.y = std::vector<Label>{};
+    attributes_ = listed_attributes(ranks_, data_);
+    if (!options.memory_limit) require_room_for_lists(context, rows_, std::ssize(attributes_));
+  }
+
+  Trained<TreeModel, TreeReport> run() && {
+    Stopwatch watch;
+    GrowParameters parameters{options_, class_weights(),
+                              options_.max_depth.value_or(std::numeric_limits<int>::max())};
+    GrowingTree tree = root();
+    GrowContext grow{
+        Grid{ranks_, plan()}, context_.threads(), {tree.counts, std::ssize(classes_.counts)}, {}};
+    const OwnRecords own{ranks_, classes_, grow.numbering};
+
+    ListStore store = Presorter{grow.grid, grow.threads, data_, own.records()}.sort(attributes_);
+    grow.lists = store.lists;
+    report_.shape = grow.grid.shape();
+    report_.list_bytes = all_reduce<Maximum>(ranks_, store.bytes());
+    report_.sort_seconds = watch.lap();
+
+    SmallNodes small{grow, small_node_rows()};
+    grow_large_nodes(grow, parameters, tree, small);
+    report_.level_seconds = watch.lap();
+
+    small.finish(tree, parameters, std::move(store), data_.schema, attributes_);
+    report_.subtree_seconds = watch.lap();
+
+    for (const Index node : breadth_first(tree))
+      report_.grown_leaves += Index{tree.nodes[node].split.branches == 0};
+    if (options_.prune == Prune::error_based)
+      prune(tree, parameters.class_weights, options_.confidence);
+    auto model = assemble(ranks_, tree, data_, own, parameters.class_weights);
+    if (!report_.stopped) observer_({"subtrees", 1, 1});
+    warn_of(model);
+    return {std::move(model), std::move(report_)};
+  }
+
+ private:
+  /// If an observer stops it, the small nodes are to grow only as deep as the large ones did.
+  void grow_large_nodes(const GrowContext& grow, GrowParameters& parameters, GrowingTree& tree,
+                        SmallNodes& small) {
+    Grower grower{grow, parameters, policies_.make_table};
+    report_.table_bytes = all_reduce<Maximum>(ranks_, grower.table_bytes());
+    Frontier frontier{0};
+    if (parameters.may_split(tree.nodes.front())) frontier = Frontier::root(grow.lists);
+    for (Index depth = 0;; ++depth) {
+      frontier = small.take_from(tree, frontier);
+      const double fraction = 0.8 - 0.5 * std::pow(0.8, static_cast<double>(depth));
+      report_.stopped =
+          should_stop(ranks_, observer_, {depth == 0 ? "sort" : "levels", depth, fraction});
+      if (report_.stopped) parameters.max_depth = depth;
+      if (report_.stopped || frontier.empty()) return;
+      frontier = grower.grow(tree, frontier);
+    }
+  }
+
+  [[nodiscard]] GrowingTree root() const {
+    std::vector<ClassCount> counts;
+    for (const Index rows : classes_.counts) counts.push_back({std::ssize(counts), rows});
+    GrowingTree tree;
+    tree.add_leaf(0, counts);
+    return tree;
+  }
+
+  /// Scaled to a mean of 1 over the rows, so that pruning can take a weight for a number of rows.
+  [[nodiscard]] std::vector<double> class_weights() const {
+    auto weights = options_.class_weights.of(data_.schema.classes, classes_.counts);
+    double total = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i)
+      total += weights[i] * static_cast<double>(classes_.counts[i]);
+    for (double& weight : weights) weight *= static_cast<double>(rows_) / total;
+    return weights;
+  }
+
+  /// The busiest rank's entries are both its work and its memory. Dividing the records adds a
+  /// distributed sort, and a pass and reductions on each level.
+  [[nodiscard]] Shape plan() const {
+    return policies_.shape(ranks_.size(), options_.shape, [this](Shape shape) {
+      if (policies_.table_divided) return static_cast<double>(shape.model);
+      const auto lists = static_cast<double>(ceil_div(std::ssize(attributes_), shape.model));
+      return lists / shape.data * (shape.data == 1 ? 1 : 1.2 + 0.05 * std::log2(shape.data));
+    });
+  }
+
+  /// Small enough that each thread gets several, and that their lists fit in a cache.
+  [[nodiscard]] Index small_node_rows() const {
+    const Index workers = all_reduce<Sum>(ranks_, Index{context_.threads()});
+    const Index cached = std::max<Index>(4096, (Index{1} << 20) / std::ssize(attributes_));
+    return policies_.small_node_rows.value_or(std::min(rows_ / (8 * workers), cached));
+  }
+
+  void warn_of(const TreeModel& model) {
+    report_.warnings = class_warnings(data_.schema, classes_.counts);
+    if (model.leaves() == 1 && report_.grown_leaves > 1) {
+      report_.warnings.emplace_back(
+          "pruning left one leaf: no split is expected to beat the most common class. If a rare "
+          "class matters, set `class_weights`; with very few rows, set `prune` to none");
+    }
+  }
+
+  const Context& context_;
+  const Communicator& ranks_;
+  const TreeOptions& options_;
+  const TreePolicies& policies_;
+  const Observer& observer_;
+  Dataset data_;
+  ClassColumn classes_;
+  Index rows_;
+  std::vector<std::int32_t> attributes_;
+  TreeReport report_{{.rows = rows_, .ranks = context_.size(), .threads = context_.threads()}};
+};
+
+}  // namespace lodemill::detail
