@@ -1,11 +1,17 @@
 lodemill_program(bench-loading loading.cpp)
 lodemill_program(bench-plans plans.cpp)
-lodemill_program(bench-native native.cpp)
-add_executable(bench-portable native.cpp)
-target_link_libraries(bench-portable PRIVATE lodemill::lodemill)
+# One program three ways: as users build it, for this processor, and on the compiled library.
+foreach(name IN ITEMS portable native)
+  add_executable(bench-${name} native.cpp)
+  target_link_libraries(bench-${name} PRIVATE lodemill::lodemill)
+  target_compile_options(bench-${name} PRIVATE -O2)
+endforeach()
+target_compile_options(bench-native PRIVATE -march=native)
+lodemill_program(bench-debug native.cpp)
+target_compile_options(bench-debug PRIVATE -O0)
 
 add_custom_target(lodemill-benchmarks DEPENDS
-  lodemill-cli bench-loading bench-plans bench-native bench-portable)
+  lodemill-cli bench-loading bench-plans bench-native bench-portable bench-debug)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiler.txt
   "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

@@ -6,7 +6,11 @@ import shlex
 from harness import BUILD, figure, fill_new_memory, print_table, run_measured
 
 EXAMPLES = ["tree", "svm", "sgd", "cluster", "surrogate", "som"]
-FLAGS = ["-O0", "-O2"]
+FLAGS = {
+    "Compiled, `-O2`": "-O2 -DLODEMILL_COMPILED",
+    "Header-only, `-O0`": "-O0",
+    "Header-only, `-O2`": "-O2",
+}
 
 
 def users_compiler() -> list[str]:
@@ -17,16 +21,17 @@ def users_compiler() -> list[str]:
     return [*words[: words.index("-o")], "-o", "/dev/null", "-c"]
 
 
-def cell(example: str, flag: str) -> str:
+def cell(example: str, flags: str) -> str:
     fill_new_memory()
-    result = run_measured([*users_compiler(), BUILD.parent / "examples" / f"{example}.cpp", flag])
+    source = BUILD.parent / "examples" / f"{example}.cpp"
+    result = run_measured([*users_compiler(), source, *flags.split()])
     return f"{figure(result.seconds)} s, {result.megabytes:.0f} MB"
 
 
 def main() -> None:
     print_table(
-        ["Example", *(f"`{flag}`" for flag in FLAGS)],
-        [[f"`{name}.cpp`", *(cell(name, flag) for flag in FLAGS)] for name in EXAMPLES],
+        ["Example", *FLAGS],
+        [[f"`{name}.cpp`", *(cell(name, flags) for flags in FLAGS.values())] for name in EXAMPLES],
     )
 
 

@@ -43,7 +43,7 @@ def our_epoch(train: pathlib.Path, test: pathlib.Path) -> Result:
     summary = lodemill(
         "sgd", train, "--test", test, "--epochs", EPOCHS, "--threads", 1, "--cache-mb", 100_000
     )
-    return Result(summary["epoch_seconds"], summary["test_accuracy"])
+    return Result(summary["epoch_seconds"] / EPOCHS, summary["test_accuracy"])
 
 
 def their_epoch(x: Any, y: Any, test_x: Any, test_y: Any) -> Result:

@@ -7,7 +7,7 @@ build_packages=(
   opencl-clhpp-headers ocl-icd-opencl-dev
 )
 # shellcheck disable=SC2034
-test_packages=(catch2 git python3 graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)
+test_packages=(catch2 git make pkgconf python3 graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)
 
 # Lets mpirun work in a container, where the user is root.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

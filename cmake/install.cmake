@@ -1,5 +1,6 @@
 include(CMakePackageConfigHelpers)
 
+file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_DATADIR}/cmake/lodemill ${CMAKE_INSTALL_FULL_LIBDIR})
 configure_file(cmake/lodemill-config.cmake.in lodemill-config.cmake @ONLY)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/lodemill-config-version.cmake
   COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)

@@ -17,14 +17,7 @@ add_library(lodemill-own-flags INTERFACE)
 target_compile_options(lodemill-own-flags INTERFACE
   -Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion $<$<BOOL:${LODEMILL_WERROR}>:-Werror>)
 
-include(CheckCXXCompilerFlag)
-check_cxx_compiler_flag(-march=native LODEMILL_HAS_NATIVE)
-if(LODEMILL_NATIVE AND LODEMILL_HAS_NATIVE)
-  target_compile_options(lodemill-own-flags INTERFACE -march=native)
-endif()
-
 function(lodemill_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE
-    lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression>)
+  target_link_libraries(${name} PRIVATE lodemill::compiled lodemill-own-flags)
 endfunction()

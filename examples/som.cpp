@@ -5,6 +5,7 @@
 
 #include <array>
 #include <iostream>
+#include <lodemill/core/eigen.hpp>
 #include <lodemill/plot/som.hpp>
 #include <lodemill/som.hpp>
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <iostream>
 #include <lodemill/bp.hpp>
+#include <lodemill/core/eigen.hpp>
 #include <vector>
 
 namespace lm = lodemill;

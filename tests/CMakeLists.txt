@@ -5,24 +5,48 @@ if(NOT Catch2_FOUND OR NOT Python3_FOUND)
   return()
 endif()
 
-lodemill_program(lodemill-tests support/catch_main.cpp support/allocations.cpp)
-target_include_directories(lodemill-tests PRIVATE .)
 add_library(lodemill-mpi-faults SHARED support/mpi_faults.cpp)
 target_compile_features(lodemill-mpi-faults PRIVATE cxx_std_20)
 target_link_libraries(lodemill-mpi-faults PRIVATE MPI::MPI_CXX lodemill-own-flags)
-target_link_libraries(lodemill-tests PRIVATE lodemill-mpi-faults Catch2::Catch2)
-target_compile_options(lodemill-tests PRIVATE -O1)
-target_compile_definitions(lodemill-tests PRIVATE _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
-set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+add_library(lodemill-catch OBJECT support/catch_main.cpp support/allocations.cpp)
+target_include_directories(lodemill-catch PUBLIC .)
+target_link_libraries(lodemill-catch PUBLIC lodemill-mpi-faults Catch2::Catch2 lodemill::lodemill lodemill-own-flags
+  $<TARGET_NAME_IF_EXISTS:lodemill-compression> $<TARGET_NAME_IF_EXISTS:lodemill-opencl>)
+target_compile_definitions(lodemill-catch PUBLIC _GLIBCXX_ASSERTIONS CATCH_CONFIG_FAST_COMPILE)
+target_compile_options(lodemill-catch PRIVATE -O0)
 
-# libFuzzer brings the fuzzer's main function.
-set(sanitized lodemill-tests)
+# Each translation unit pays for Catch2 and Eigen, so folders are compiled together.
+function(test_unit name)
+  list(TRANSFORM ARGN APPEND "/*_test.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+  set(test_sources ${test_sources} ${sources} PARENT_SCOPE)
+endfunction()
+test_unit(first core kernels data parallel policy io tree som)
+test_unit(second linear cluster bp guarantees)
+if(TARGET lodemill-opencl)
+  test_unit(second opencl)
+endif()
+
+function(test_program name)
+  add_executable(${name} ${test_sources})
+  target_link_libraries(${name} PRIVATE lodemill-catch)
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+test_program(lodemill-tests)
+target_link_libraries(lodemill-tests PRIVATE lodemill::compiled)
+
+# Sanitizers get the header-only library, so that they see into it. libFuzzer brings its own main.
 if(LODEMILL_SANITIZE MATCHES fuzzer)
-  lodemill_program(lodemill-fuzzer fuzz/fuzzer.cpp)
   set(sanitized lodemill-fuzzer)
+  add_executable(${sanitized} fuzz/fuzzer.cpp)
+  target_link_libraries(${sanitized} PRIVATE lodemill::lodemill lodemill-own-flags)
+elseif(LODEMILL_SANITIZE)
+  set(sanitized lodemill-header-only-tests)
+  test_program(${sanitized})
 endif()
 if(LODEMILL_SANITIZE)
-  # Boost.MPI takes the address of a null reference, and its library has no type information to check.
   target_compile_options(${sanitized} PRIVATE -O1 -fsanitize=${LODEMILL_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
   target_link_options(${sanitized} PRIVATE -fsanitize=${LODEMILL_SANITIZE})
   if(LODEMILL_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -33,21 +57,6 @@ if(LODEMILL_SANITIZE)
   endif()
 endif()
 
-# Each translation unit pays for the library's dependencies, so folders are compiled together.
-set_target_properties(lodemill-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-function(test_unit name)
-  list(TRANSFORM ARGN APPEND "/*_test.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  target_sources(lodemill-tests PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
-endfunction()
-test_unit(first core data parallel policy io tree som)
-test_unit(second linear cluster bp guarantees)
-if(TARGET lodemill-opencl)
-  test_unit(second opencl)
-  target_link_libraries(lodemill-tests PRIVATE lodemill::opencl)
-endif()
-
 # Open MPI's settings, which others ignore: more ranks than cores, also as root.
 set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -55,18 +64,32 @@ set(environment
   OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive
   ASAN_OPTIONS=detect_leaks=0)  # MPI and the OpenCL driver keep memory to the end.
 
-# One rank runs every test, more ranks those tagged [mpi], and six those that want a 3 x 2 grid.
 # A hang is a failure.
-function(ranks_test ranks)
-  add_test(NAME ranks-${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:lodemill-tests> ${ARGN})
-  set_tests_properties(ranks-${ranks} PROPERTIES PROCESSORS ${ranks} TIMEOUT 400 ENVIRONMENT "${environment}")
+function(ranks_test name program ranks)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks} TIMEOUT 400 ENVIRONMENT "${environment}")
 endfunction()
-ranks_test(1)
-foreach(ranks IN ITEMS 2 3 4 7)
-  ranks_test(${ranks} [mpi] --abort)
+
+# One rank runs every test, more ranks those tagged [mpi], and six those that want a 3 x 2 grid.
+function(all_ranks_tests prefix program)
+  ranks_test(${prefix}ranks-1 ${program} 1)
+  foreach(ranks IN ITEMS 2 3 4 7)
+    ranks_test(${prefix}ranks-${ranks} ${program} ${ranks} [mpi] --abort)
+  endforeach()
+  ranks_test(${prefix}ranks-6 ${program} 6 [grids] --abort)
+endfunction()
+all_ranks_tests("" lodemill-tests)
+if(TARGET lodemill-header-only-tests)
+  all_ranks_tests(header-only- lodemill-header-only-tests)
+endif()
+ranks_test(memory-1 lodemill-tests 1 [memory])
+ranks_test(memory-2 lodemill-tests 2 [memory])
+
+# The same tests again, on the instruction sets that this machine would pass over.
+foreach(set IN ITEMS baseline avx2)
+  ranks_test(instructions-${set} lodemill-tests 1)
+  set_property(TEST instructions-${set} APPEND PROPERTY ENVIRONMENT LODEMILL_INSTRUCTIONS=${set})
 endforeach()
-ranks_test(6 [grids] --abort)
 
 # Packets must not depend on shared memory.
 add_test(NAME packets-over-tcp COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3

@@ -1,12 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
-# Each translation unit pays for the dependencies and the readers, so there are only two.
-set(classifiers main.cpp tree.cpp linear.cpp)
-set(others job.cpp cluster.cpp bp.cpp som.cpp)
-lodemill_program(lodemill-cli ${classifiers} ${others})
-set_target_properties(lodemill-cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${classifiers} PROPERTIES UNITY_GROUP classifiers)
-set_source_files_properties(${others} PROPERTIES UNITY_GROUP others)
-target_link_libraries(lodemill-cli PRIVATE CLI11::CLI11 $<TARGET_NAME_IF_EXISTS:lodemill-opencl>)
+# The program has the library's objects in it, and so can be copied anywhere.
+add_executable(lodemill-cli main.cpp job.cpp tree.cpp linear.cpp cluster.cpp bp.cpp som.cpp)
+target_link_libraries(lodemill-cli PRIVATE
+  lodemill-objects lodemill-own-flags CLI11::CLI11 $<TARGET_NAME_IF_EXISTS:lodemill-opencl>)
 target_compile_definitions(lodemill-cli PRIVATE LODEMILL_VERSION="${PROJECT_VERSION}")
-set_target_properties(lodemill-cli PROPERTIES OUTPUT_NAME lodemill)
+target_compile_options(lodemill-cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+set_target_properties(lodemill-cli PROPERTIES OUTPUT_NAME lodemill UNITY_BUILD ON)
+add_dependencies(lodemill-cli lodemill-compiled)
 install(TARGETS lodemill-cli OPTIONAL)

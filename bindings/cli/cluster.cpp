@@ -1,13 +1,83 @@
 #include <lodemill/cluster.hpp>
 #include <lodemill/plot/cluster.hpp>
-#include <memory>
+#ifdef LODEMILL_OPENCL
+#include <lodemill/opencl/device.hpp>
+#endif
 
 #include "commands.hpp"
-#include "devices.hpp"
 #include "known_classes.hpp"
 
 namespace cli {
 namespace {
+
+/// What `--device` asks for.
+struct DeviceChoice {
+  bool opencl = false;
+  std::optional<int> number;
+};
+
+void add_device_option(CLI::App& app, DeviceChoice& choice) {
+  const auto set = [&choice](const std::string& text) {
+    choice.opencl = text != "cpu";
+    if (text.starts_with("opencl:")) choice.number = to_number<int>("--device", text.substr(7));
+    if (choice.opencl && !choice.number && text != "opencl")
+      throw CLI::ValidationError{"--device", "give cpu, opencl or opencl:N"};
+  };
+  app.add_option_function<std::string>(
+         "--device", set,
+         "cpu (the default), opencl, or opencl:N as `lodemill devices` numbers them")
+      ->type_name("NAME")
+      ->group("Running");
+}
+
+#ifdef LODEMILL_OPENCL
+
+/// Opens the chosen OpenCL device, if any, and adds it to the summary. Collective.
+lm::ClusterDevice open_device(const DeviceChoice& choice, Job& job) {
+  job.summary.json["device"] = "cpu";
+  lm::Stopwatch watch;
+  const auto device =
+      lm::opencl::Device::open_if(choice.opencl, job.context(), {.number = choice.number});
+  if (!device) return {};
+  job.summary.json.update({{"device", device->info().name}, {"device_seconds", watch.lap()}});
+  job.summary.line("Device", lm::printable(device->info().name));
+  return *device;
+}
+
+void list_devices(Summary& summary) {
+  summary.json["devices"] = Json::array();
+  for (const auto& device : lm::opencl::devices()) {
+    const std::string choice = "opencl:" + std::to_string(summary.json["devices"].size());
+    summary.json["devices"].push_back({{"device", choice},
+                                       {"name", device.name},
+                                       {"platform", device.platform},
+                                       {"version", device.version},
+                                       {"gpu", device.gpu},
+                                       {"doubles", device.doubles},
+                                       {"compute_units", device.compute_units},
+                                       {"memory_mb", device.memory / 1'000'000}});
+    summary.line(choice, lm::printable(device.name + " (" + device.platform + "), ") +
+                             count(device.compute_units, "compute unit") + ", " +
+                             fixed(static_cast<double>(device.memory) / 1e9, 1) + " GB" +
+                             (device.doubles ? "" : ", no doubles"));
+  }
+  if (summary.json["devices"].empty()) summary.line("opencl", "no device; is a driver installed?");
+}
+
+#else
+
+lm::ClusterDevice open_device(const DeviceChoice& choice, Job& job) {
+  if (choice.opencl) throw lm::Error{"this program was built without OpenCL"};
+  job.summary.json["device"] = "cpu";
+  return {};
+}
+
+void list_devices(Summary& summary) {
+  summary.json["devices"] = Json::array();
+  summary.line("opencl", "this program was built without it");
+}
+
+#endif
 
 /// A feature by its name, or by its number from 1 among the features.
 lm::Index feature_named(const std::string& name, const lm::Schema& schema) {
@@ -22,7 +92,7 @@ lm::Index feature_named(const std::string& name, const lm::Schema& schema) {
 
 std::array<lm::Index, 2> features_to_draw(const Settings& settings, const lm::Schema& schema) {
   if (settings.plot_columns.empty()) return {0, std::min<lm::Index>(1, schema.width - 1)};
-  if (settings.plot_columns.size() != 2) throw WrongCall{"--plot-columns takes two columns"};
+  if (settings.plot_columns.size() != 2) throw UsageError{"--plot-columns takes two columns"};
   return {feature_named(settings.plot_columns[0], schema),
           feature_named(settings.plot_columns[1], schema)};
 }
@@ -45,22 +115,7 @@ void describe(const lm::ClusterModel& model, Summary& summary) {
 
 void describe(const lm::ClusterReport& report, const lm::ClusterOptions& options,
               Summary& summary) {
-  summary.json.update({{"threshold", options.threshold ? lm::Json(*options.threshold) : lm::Json()},
-                       {"lambda", report.lambda},
-                       {"iterations", report.iterations},
-                       {"residual", report.residual},
-                       {"converged", report.converged},
-                       {"neighbours", report.neighbours},
-                       {"min_size", report.min_size},
-                       {"noise_rows", report.noise_rows},
-                       {"density_seconds", report.density_seconds},
-                       {"hat_seconds", report.hat_seconds},
-                       {"solve_seconds", report.solve_seconds},
-                       {"search_seconds", report.search_seconds},
-                       {"evaluate_seconds", report.evaluate_seconds},
-                       {"searched_points", report.searched_points},
-                       {"graph_seconds", report.graph_seconds},
-                       {"label_seconds", report.label_seconds}});
+  summary.json["threshold"] = to_json(options.threshold);
   summary.line("Noise", count(report.noise_rows, "row"));
   summary.line("Method", "lambda " + roughly(report.lambda) + " (" +
                              count(report.iterations, "iteration") + "), " +
@@ -104,32 +159,13 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
   job.finish();
 }
 
-void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings,
-                   const Showing& /*showing*/) {
+void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings) {
   const auto model = file.get<lm::ClusterModel>();
   job.write(settings.plot, [&] {
     return lm::plot(model, model.sketch(features_to_draw(settings, model.schema())));
   });
   job.summary.add(model.schema());
   describe(model, job.summary);
-}
-
-void add_bounds(CLI::App& app, std::vector<lm::Bounds>& bounds) {
-  const auto set = [&bounds](const std::vector<std::string>& items) {
-    for (const auto& item : items) {
-      const auto colon = item.find(':');
-      if (colon == std::string::npos)
-        throw CLI::ValidationError{"--bounds", "write it like 0:1, or 0:1,-5:5 for each column"};
-      bounds.push_back({to_number<double>("--bounds", item.substr(0, colon)),
-                        to_number<double>("--bounds", item.substr(colon + 1))});
-    }
-  };
-  app.add_option_function<std::vector<std::string>>(
-         "--bounds", set, "What maps to the unit cube: for all columns, or each")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("LOW:HIGH")
-      ->group("Clustering");
 }
 
 }  // namespace
@@ -141,32 +177,14 @@ Command cluster_command(CLI::App& program, Settings& settings) {
   auto& app =
       *program.add_subcommand("cluster", "Find clusters and noise by a density on a sparse grid");
   const auto options = std::make_shared<lm::ClusterOptions>();
-  add_training_options(app, settings);
+  add_training_options(app, settings, *options, "Clustering");
   add_plot_columns(app, settings);
 
   add_table_option(app, settings);
   const auto device = std::make_shared<DeviceChoice>();
   add_device_option(app, *device);
-  add_number(app, "--packet-size", options->packet_size,
-             "Points that a rank takes over from a slower one at a time; 0 for none")
-      ->group("Running");
   add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the points")
       ->group("Running");
-  const auto number = [&](const std::string& name, auto& target, const std::string& help) {
-    add_number(app, name, target, help)->group("Clustering");
-  };
-  number("--threshold", options->threshold,
-         "One density for all clusters; by default each has its own");
-  number("--level", options->level, "Of the sparse grid");
-  number("--lambda", options->lambda, "The higher, the smoother the density");
-  number("--neighbours", options->neighbours, "Of each point in the graph");
-  number("--min-size", options->min_size, "The fewest rows in a cluster");
-  number("--tolerance", options->tolerance, "Of the solver's residual, relatively");
-  number("--max-iterations", options->max_iterations, "Of the solver");
-  add_bounds(app, options->bounds);
-  app.add_flag("--standardize", options->standardize,
-               "Measure distances in each column's own spread")
-      ->group("Clustering");
   return {&app, [&settings, options, device](const lm::Context& context) {
             train(context, settings, *options, *device);
           }};

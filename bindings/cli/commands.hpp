@@ -1,25 +1,18 @@
 #pragma once
 
 #include <lodemill/io/model_file.hpp>
-#include <optional>
 
 #include "arguments.hpp"
 #include "job.hpp"
 
 namespace cli {
 
-/// What `show` is asked for, beyond the shared settings.
-struct Showing {
-  std::optional<lm::Index> depth;
-  std::string graphviz;
-};
-
-/// What the program can do with one kind of model. Each lives in a file of its own.
+/// How `predict` and `show` handle one kind of model. Each is defined in its family's file.
 struct ModelKind {
   std::string_view name;
   void (*with_predictor)(const lm::ModelFile&, const Settings&,
                          const std::function<void(const Predictor&)>&);
-  void (*show)(const lm::ModelFile&, Job&, const Settings&, const Showing&);
+  void (*show)(const lm::ModelFile&, Job&, const Settings&);
 };
 
 template <class Model>
@@ -29,13 +22,13 @@ void with_predictor(const lm::ModelFile& file, const Settings& settings,
   use(Predictor{model, settings});
 }
 
-/// Throws a `WrongCall` if a trainer would refuse the options.
+/// Throws a `UsageError` if a trainer would refuse the options.
 template <class Options>
 void check(const Options& options) {
   try {
     options.check();
   } catch (const lm::Error& error) {
-    throw WrongCall{error.what()};
+    throw UsageError{error.what()};
   }
 }
 

@@ -1,22 +1,51 @@
 #include "job.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <lodemill/io/read.hpp>
 #include <lodemill/io/write.hpp>
 #include <lodemill/training/scores.hpp>
-#include <map>
-#include <memory>
 
 #include "known_classes.hpp"
-#include "ordered_output.hpp"
-#include "progress.hpp"
 
 namespace cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Shows a run's progress on standard error: as a bar on a terminal, and else as a line now and
+/// then.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (terminal_ && shown_) std::cerr << "\r\x1b[K";
+  }
+
+  void show(const lm::Progress& progress) {
+    waited_ += watch_.lap();
+    if (waited_ < (terminal_ ? 0.1 : 5.0)) return;
+    waited_ = 0;
+    shown_ = true;
+    const std::string words = fixed(100 * progress.fraction, 0) + "% " +
+                              std::string{progress.phase} + ' ' + std::to_string(progress.step) +
+                              (progress.loss ? ", loss " + fixed(*progress.loss, 5) : "");
+    std::string bar(static_cast<std::size_t>(30 * std::clamp(progress.fraction, 0.0, 1.0)), '#');
+    bar.resize(30, ' ');
+    std::cerr << (terminal_ ? "\r[" + bar + "] " + words + "\x1b[K" : words + '\n');
+  }
+
+ private:
+  bool terminal_ = isatty(STDERR_FILENO) == 1;
+  bool shown_ = false;
+  double waited_ = 0;
+  lm::Stopwatch watch_;
+};
 
 bool same_file(const std::string& first, const std::string& second) {
   std::error_code ignored;
@@ -59,13 +88,13 @@ std::string prediction_lines(const Predictor& predictor, const std::vector<lm::L
                                       : std::to_string(labels[row]);
       text += '\t';
     }
-    for (lm::Index i = 0; i < numbers.cols(); ++i) text += lm::Json(numbers(row, i)).dump() + '\t';
+    for (lm::Index i = 0; i < numbers.cols(); ++i) text += Json(numbers(row, i)).dump() + '\t';
     text.back() = '\n';
   }
   return text;
 }
 
-/// Not from getrusage, whose figure starts at the size of the process that launched this one.
+/// Reads VmHWM, since getrusage's peak starts at the size of the process that launched this one.
 double peak_megabytes() {
   std::ifstream status{"/proc/self/status"};
   for (std::string word; status >> word && word != "VmHWM:";) {
@@ -75,15 +104,7 @@ double peak_megabytes() {
   return kibibytes * 1024 / 1e6;
 }
 
-std::map<std::string, std::string> of_all_ranks(const lm::Context& context,
-                                                std::map<std::string, std::string> own) {
-  const auto texts = lm::all_gather(context.ranks(), lm::Json(own).dump());
-  for (const auto text : texts.views())
-    own.merge(lm::Json::parse(text.begin(), text.end()).get<decltype(own)>());
-  return own;
-}
-
-/// Of the reading options, those that say how a file is written. The model knows the columns.
+/// The reading options that describe a file's syntax. The model's schema supplies the columns.
 lm::ReadOptions syntax_of(const lm::ReadOptions& options) {
   return {.header = options.header,
           .delimiter = options.delimiter,
@@ -108,7 +129,7 @@ const lm::File& Job::training_file(bool rereads) {
   if (rereads || (settings_.test.empty() && !settings_.output.empty())) {
     lm::Stopwatch watch;
     training_file_ = lm::spool(context_, training_file_);
-    spool_seconds_ += watch.lap();
+    read_seconds_ += watch.lap();
   }
   return training_file_;
 }
@@ -120,7 +141,7 @@ lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
   lm::Stopwatch watch;
   auto data = with_policy<Loaders>(
       settings_.loader, [&]<class Loader>() { return lm::read<Loader>(context_, file); });
-  spool_seconds_ += watch.lap();
+  read_seconds_ += watch.lap();
   data.schema.classes.check();
   reading_notes_ = data.notes;
   reading_warnings_ = data.warnings;
@@ -134,14 +155,13 @@ lm::Observer Job::progress() const {
   };
 }
 
-void Job::add(const lm::Report& report, const lm::Schema& schema) {
-  std::array seconds{report.read_seconds + spool_seconds_, report.fit_seconds};
+void Job::add_common(const lm::Report& report, const lm::Schema& schema) {
+  std::array seconds{report.read_seconds + read_seconds_, report.fit_seconds};
   lm::all_reduce<lm::Maximum>(context_.ranks(), seconds);
-  summary.json.update({{"rows", report.rows},
-                       {"read_seconds", seconds[0]},
+  summary.json.update({{"read_seconds", seconds[0]},
                        {"fit_seconds", seconds[1]},
-                       {"notes", lm::Json::array()},
-                       {"warnings", lm::Json::array()}});
+                       {"notes", Json::array()},
+                       {"warnings", Json::array()}});
   summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
   for (const auto& note : reading_notes_) summary.note(note);
   for (const auto& note : report.notes) summary.note(note);
@@ -250,7 +270,9 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     if (file.path != training_file_.path || !summary.json.contains("notes")) {
       for (const auto& note : notes) summary.note(lm::printable(file.path.string()) + ": " + note);
     }
-    for (const auto& [start, warning] : of_all_ranks(context_, warnings)) summary.warn(warning);
+    for (const Json& theirs : all_gather_json(context_.ranks(), warnings))
+      warnings.merge(theirs.get<decltype(warnings)>());
+    for (const auto& [start, warning] : warnings) summary.warn(warning);
     summary.add(lm::combine(context_, scores));
     summary.add(lm::combine(context_, errors), predictor.schema.targets);
     known.report(context_, summary, "test_");
@@ -260,9 +282,8 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
 void Job::finish(const std::string& stream) {
   summary.json["peak_memory_mb"] = lm::all_reduce<lm::Maximum>(context_.ranks(), peak_megabytes());
   write(stream, [&] {
-    return settings_.json
-               ? summary.json.dump(2, ' ', false, lm::Json::error_handler_t::replace) + '\n'
-               : summary.text;
+    return settings_.json ? summary.json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
+                          : summary.text;
   });
   if (!failures_.empty()) throw lm::Error{failures_};
 }

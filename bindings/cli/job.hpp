@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/mp11/algorithm.hpp>
-#include <functional>
 #include <lodemill/core/observer.hpp>
 #include <lodemill/core/report.hpp>
 #include <lodemill/data/dataset.hpp>
@@ -11,8 +10,6 @@
 #include <lodemill/policy/loader.hpp>
 #include <lodemill/policy/parallel.hpp>
 #include <lodemill/policy/table.hpp>
-#include <string>
-#include <vector>
 
 #include "settings.hpp"
 #include "summary.hpp"
@@ -23,7 +20,7 @@ using Loaders = boost::mp11::mp_list<lm::Stream, lm::Indexed, lm::Mapped>;
 using Layouts = boost::mp11::mp_list<lm::Data, lm::Node, lm::Hybrid>;
 using Tables = boost::mp11::mp_list<lm::Replicated, lm::Distributed>;
 
-/// Calls `use.operator()<Policy>()` with the policy at a place in a list.
+/// Calls `use.operator()<Policy>()` with the policy at index `place` of `List`.
 template <class List, class Use>
 auto with_policy(int place, Use use) {
   return boost::mp11::mp_with_index<boost::mp11::mp_size<List>>(place, [&]<class Place>(Place) {
@@ -31,26 +28,27 @@ auto with_policy(int place, Use use) {
   });
 }
 
-/// A call that is wrong whatever the data. It ends the program with status 2.
-struct WrongCall : std::runtime_error {
+/// Arguments that are invalid whatever the data. The program exits with status 2.
+struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Any kind of model, as far as applying it goes.
+/// A type-erased model, for prediction and scoring.
 struct Predictor {
   const lm::Schema& schema;
   std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
-  std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< What follows a label, if anything.
+  std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< Output columns after the label.
 
   /// A regression has numbers, and no labels.
   [[nodiscard]] bool regresses() const { return !schema.targets.empty(); }
 
-  /// Otherwise its labels are plain numbers, such as those of clusters.
+  /// Whether `labels` gives classes, not plain indices such as those of clusters or SOM units.
   bool names_classes = schema.classes.size() > 0;
 
-  bool clusters = !names_classes;  ///< Those are compared with a file's labels.
+  bool clusters =
+      !names_classes;  ///< Whether `labels` gives clusters to compare with known classes.
 
-  /// Where they are, what may still be scored against a file's labels.
+  /// If set, predicts classes for scoring where `labels` does not, as a labelled SOM can.
   std::function<std::vector<lm::Label>(const lm::Dataset&)> classes;
 
   template <class Model>
@@ -59,28 +57,51 @@ struct Predictor {
         labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }} {
     if constexpr (requires { model.outputs(lm::Dataset{}); }) {
       if (regresses() && settings.probabilities)
-        throw WrongCall{"only a classifier has --probabilities"};
+        throw UsageError{"only a classifier has --probabilities"};
       if (regresses()) numbers = [&model](const lm::Dataset& rows) { return model.outputs(rows); };
     }
     if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
       if (settings.probabilities)
         numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };
     } else if (settings.probabilities) {
-      throw WrongCall{"only a classifier has --probabilities"};
+      throw UsageError{"only a classifier has --probabilities"};
     }
     if (!settings.decision_values) return;
     if constexpr (requires { model.decision_values(lm::Dataset{}); }) {
       numbers = [&model](const lm::Dataset& rows) { return model.decision_values(rows); };
     } else {
-      throw WrongCall{"only a linear model has --decision-values"};
+      throw UsageError{"only a linear model has --decision-values"};
     }
   }
+};
+
+/// A file that the first rank writes, from the texts of all ranks in their order. All members are
+/// collective.
+class OrderedOutput {
+ public:
+  OrderedOutput(const lm::Context& context, const std::string& path) : context_{context} {
+    if (context.rank() == 0) file_.emplace(path);
+  }
+
+  void write(const std::string& own) const {
+    const auto texts = lm::gather(context_.ranks(), own);
+    if (file_) file_->write({texts.all().data(), texts.all().size()});
+  }
+
+  void commit() {
+    context_.ranks().check_peers();
+    if (file_) file_->commit();
+  }
+
+ private:
+  const lm::Context& context_;
+  std::optional<lm::OutputFile> file_;
 };
 
 /// One run of a command on all ranks: the steps that commands share, and what they report.
 class Job {
  public:
-  /// Refuses at once an output that is also an input or cannot be written. Collective.
+  /// Throws early if an output is also an input or cannot be written. Collective.
   Job(const lm::Context& context, const Settings& settings, const std::vector<std::string>& inputs,
       const std::vector<std::string>& outputs);
 
@@ -90,15 +111,20 @@ class Job {
   /// pipe is first copied. Collective.
   const lm::File& training_file(bool rereads = false);
 
-  /// This rank's rows of the training file, for a method that has a label only if one is named.
-  /// Collective.
+  /// Reads this rank's training rows for an unsupervised method: only `--label` makes a column the
+  /// label. Collective.
   lm::Dataset read_features(std::optional<lm::Missing> missing);
 
   /// Shows progress on standard error.
   [[nodiscard]] lm::Observer progress() const;
 
-  /// Adds what every trainer reports to the summary. Collective.
-  void add(const lm::Report& report, const lm::Schema& schema);
+  /// Adds a trainer's report to the summary: all of it as JSON, and its common part as text.
+  /// Collective.
+  template <class Report>
+  void add(const Report& report, const lm::Schema& schema) {
+    summary.json.update(to_json(report));
+    add_common(report, schema);
+  }
 
   /// Runs a step after training. If it fails, it returns false, the other steps still run, and
   /// `finish` throws. Collective.
@@ -116,8 +142,8 @@ class Job {
     if (!write(settings_.model, text)) rescue(text);
   }
 
-  /// Saves a model that would else be lost, under a new name in the working folder or the one for
-  /// temporary files. Collective.
+  /// Saves a model whose own path failed under a new name, in the working or the temporary
+  /// directory. Collective.
   void rescue(const std::function<std::string()>& text);
 
   /// Writes all ranks' numbers to `path`, one a line, if a path was given, as an `attempt`.
@@ -138,10 +164,12 @@ class Job {
   Summary summary;
 
  private:
+  void add_common(const lm::Report& report, const lm::Schema& schema);
+
   const lm::Context& context_;
   const Settings& settings_;
   lm::File training_file_;
-  double spool_seconds_ = 0;  // And of reading, where the trainer did not.
+  double read_seconds_ = 0;  // Time spent reading or spooling outside the trainer.
   std::vector<std::string> reading_notes_;
   std::vector<std::string> reading_warnings_;
   std::string failures_;

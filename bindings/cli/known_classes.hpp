@@ -2,10 +2,6 @@
 
 #include <lodemill/data/cluster_scores.hpp>
 #include <lodemill/parallel/context.hpp>
-#include <lodemill/parallel/transfers.hpp>
-#include <map>
-#include <span>
-#include <string>
 
 #include "summary.hpp"
 
@@ -25,12 +21,10 @@ class KnownClasses {
   /// Adds the scores of all ranks, with `prefix` before their names. Collective.
   void report(const lm::Context& context, Summary& summary, const std::string& prefix) const {
     context.collectively([&] {
-      const auto texts = lm::all_gather(context.ranks(), lm::Json(counts_).dump());
       std::map<std::string, lm::Label> labels = {{"-1", -1}, {"-1.0", -1}, {"noise", -1}};
       lm::ClusterScores::Counts all;
-      for (const auto text : texts.views()) {
-        for (const auto& [pair, number] :
-             lm::Json::parse(text.begin(), text.end()).get<decltype(counts_)>()) {
+      for (const Json& theirs : all_gather_json(context.ranks(), counts_)) {
+        for (const auto& [pair, number] : theirs.get<decltype(counts_)>()) {
           all[{labels.emplace(pair.first, labels.size()).first->second, pair.second}] += number;
         }
       }

@@ -32,8 +32,8 @@ inline bool is_one_of_several_tasks() {
              std::array{"PMIX_RANK", "PMI_RANK", "PMI_ID", "ALPS_APP_PE", "PALS_RANKID"}, is_set);
 }
 
-/// Starting MPI costs more than many a fit, and may abort where no launcher has prepared for it. So
-/// it is done only for several tasks, or on request.
+/// Starting MPI takes longer than many fits, and may abort without a launcher. So it is done only
+/// for several tasks, or on request.
 inline bool wants_mpi(std::span<char*> arguments) {
   const auto given = [&](std::string_view flag) { return std::ranges::count(arguments, flag) > 0; };
   return !given("--no-mpi") && (given("--mpi") || is_one_of_several_tasks());

@@ -1,7 +1,6 @@
 #include <lodemill/plot/linear.hpp>
 #include <lodemill/sgd.hpp>
 #include <lodemill/svm.hpp>
-#include <memory>
 
 #include "commands.hpp"
 
@@ -12,7 +11,6 @@ namespace {
 template <class Options>
 struct LinearRequest {
   Options options;
-  std::string index;
   std::string liblinear_model;
 };
 
@@ -48,16 +46,6 @@ lm::Dataset rows_to_draw(const lm::Context& context, const lm::File& file,
 }
 
 void describe(const lm::SvmReport& report, Summary& summary) {
-  summary.json.update({{"subsamples", report.subsamples},
-                       {"subsample_size", report.subsample_size},
-                       {"unsettled", report.unsettled ? lm::Json(*report.unsettled) : lm::Json()},
-                       {"rows_read", report.rows_read},
-                       {"refined", report.refined},
-                       {"refine_reason", report.refine_reason},
-                       {"passes", report.passes},
-                       {"own_subsamples", report.own_subsamples},
-                       {"average_seconds", report.average_seconds},
-                       {"refine_seconds", report.refine_seconds}});
   summary.line(
       "Average",
       count(report.subsamples, "subsample") + " of " + count(report.subsample_size, "row") +
@@ -69,14 +57,6 @@ void describe(const lm::SvmReport& report, Summary& summary) {
 }
 
 void describe(const lm::SgdReport& report, Summary& summary) {
-  summary.json.update({{"workers", report.workers},
-                       {"epochs", report.epochs},
-                       {"rate", report.rate},
-                       {"losses", report.losses},
-                       {"most_lead", report.most_lead},
-                       {"in_memory", report.in_memory},
-                       {"load_seconds", report.load_seconds},
-                       {"epoch_seconds", report.epoch_seconds}});
   summary.line("Steps", count(report.epochs, "epoch") + " on " + count(report.workers, "worker") +
                             ", from rate " + fixed(report.rate, 4) +
                             (report.in_memory ? "" : ", rereading the rows"));
@@ -84,21 +64,18 @@ void describe(const lm::SgdReport& report, Summary& summary) {
 }
 
 template <template <class...> class Trainer, class Options>
-void train(const lm::Context& context, const Settings& settings, LinearRequest<Options> request) {
-  request.options.seed = settings.seed;
-  request.options.index = request.index;
-  if constexpr (requires { request.options.checkpoint; }) {
-    request.options.checkpoint = settings.checkpoint;
-    request.options.resume = settings.resume;
-  }
+void train(const lm::Context& context, const Settings& settings,
+           const LinearRequest<Options>& request) {
+  std::string checkpoint;
+  if constexpr (requires { request.options.checkpoint; }) checkpoint = request.options.checkpoint;
   check(request.options);
   if (settings.probabilities && request.options.loss != lm::Loss::logistic)
-    throw WrongCall{"--probabilities needs the logistic loss"};
+    throw UsageError{"--probabilities needs the logistic loss"};
   Job job{context,
           settings,
           {settings.data, settings.test},
-          {settings.model, settings.output, settings.plot, request.liblinear_model, request.index,
-           settings.checkpoint}};
+          {settings.model, settings.output, settings.plot, request.liblinear_model,
+           request.options.index, checkpoint}};
   const lm::File file = job.training_file(!settings.plot.empty());
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
     return Trainer<lm::LoaderPolicy<Loader>>{request.options}.train(context, file, job.progress());
@@ -124,10 +101,7 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
     const auto& classes = model.schema().classes;
     std::string labels;
     for (const lm::Label label : classes.labels)
-      labels.append(", ")
-          .append(lm::printable(classes.name(label)))
-          .append(" is ")
-          .append(std::to_string(label));
+      labels += ", " + lm::printable(classes.name(label)) + " is " + std::to_string(label);
     job.summary.note("for liblinear, the features count from 1 with one for each category" +
                      labels);
   }
@@ -135,13 +109,12 @@ void train(const lm::Context& context, const Settings& settings, LinearRequest<O
   job.finish();
 }
 
-void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings,
-                 const Showing& /*showing*/) {
+void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings) {
   const auto model = file.get<lm::LinearModel>();
   job.write(settings.plot, [&] { return lm::plot(model); });
   auto& summary = job.summary;
   summary.add(model.schema());
-  summary.json["loss"] = lm::LinearModel::name_of(model.loss());
+  summary.json["loss"] = lm::name_of(model.loss());
   summary.line("Loss", summary.json["loss"]);
   const auto& names = model.schema().classes.names;
   const auto inputs = lm::heaviest_inputs(model, 20);
@@ -151,8 +124,7 @@ void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings,
     std::ostringstream text;
     text << "\nThe largest weights for " << lm::printable(name) << ":\n"
          << std::setw(14) << plane.bias << "  (bias)\n";
-    lm::Json& json =
-        summary.json["planes"].emplace_back(lm::Json{{"class", name}, {"bias", plane.bias}});
+    Json& json = summary.json["planes"].emplace_back(Json{{"class", name}, {"bias", plane.bias}});
     for (const lm::Index input : inputs) {
       json["largest_weights"][model.input_name(input)] = plane.weights[input];
       text << std::setw(14) << plane.weights[input] << "  "
@@ -165,23 +137,13 @@ void show_linear(const lm::ModelFile& file, Job& job, const Settings& settings,
 template <class Options>
 void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options>& request,
                         const std::string& group) {
-  auto& options = request.options;
-  add_training_options(app, settings);
+  add_training_options(app, settings, request.options, group);
   add_decision_values(app, settings)->needs("--output");
   add_path(app, "--liblinear-model", request.liblinear_model,
            "Save the model for liblinear-predict");
 
   add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the rows")
       ->group("Running");
-  add_path(app, "--index", request.index, "Keep the index of DATA here for the next run")
-      ->group("Running");
-  add_number(app, "--cache-mb", options.cache_mb, "Parsed rows that a rank may keep in memory")
-      ->group("Running");
-  add_number(app, "-c,--c", options.c, "The cost of a row's loss, as in liblinear")->group(group);
-  add_class_weights(app, options.class_weights, group);
-  app.add_flag("--standardize,!--no-standardize", options.standardize,
-               "Of badly scaled features; on by default")
-      ->group(group);
 }
 
 }  // namespace
@@ -191,28 +153,7 @@ const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearMode
 Command svm_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("svm", "Train a linear SVM by averaging subsamples");
   const auto request = std::make_shared<LinearRequest<lm::SvmOptions>>();
-  auto& options = request->options;
   add_linear_options(app, settings, *request, "SVM");
-  add_choice(app, "--loss", options.loss,
-             {{"squared-hinge", lm::Loss::squared_hinge}, {"hinge", lm::Loss::hinge}},
-             "By default squared-hinge")
-      ->group("SVM");
-  add_choice(app, "--rescale", options.rescale,
-             {{"none", lm::Rescale::none},
-              {"square-root", lm::Rescale::square_root},
-              {"full", lm::Rescale::full}},
-             "Of C in a subsample; by default square-root")
-      ->group("SVM");
-  add_number(app, "--subsample-size", options.subsample_size, "Rows in a subsample")->group("SVM");
-  add_number(app, "--subsamples", options.subsamples, "By default 20, and more until they settle")
-      ->group("SVM");
-  add_number(app, "--packet-size", options.packet_size,
-             "Subsamples that a rank takes over from a slower one at a time; 0 for none")
-      ->group("Running");
-  add_choice(app, "--refine", options.refine,
-             {{"auto", lm::Refine::automatic}, {"on", lm::Refine::on}, {"off", lm::Refine::off}},
-             "Go on to the exact solution; by default where needed")
-      ->group("SVM");
   return {&app, [&settings, request](const lm::Context& context) {
             train<lm::AveragedSvm>(context, settings, *request);
           }};
@@ -221,30 +162,8 @@ Command svm_command(CLI::App& program, Settings& settings) {
 Command sgd_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("sgd", "Train logistic regression or an SVM by parallel SGD");
   const auto request = std::make_shared<LinearRequest<lm::SgdOptions>>();
-  auto& options = request->options;
   add_linear_options(app, settings, *request, "SGD");
-  add_checkpoint_options(app, settings);
   add_probabilities(app, settings)->needs("--output")->excludes("--decision-values");
-  add_choice(app, "--loss", options.loss,
-             {{"logistic", lm::Loss::logistic}, {"hinge", lm::Loss::hinge}}, "By default logistic")
-      ->group("SGD");
-  add_choice(app, "--sync", options.sync,
-             {{"bulk", lm::Sync::bulk},
-              {"periodic", lm::Sync::periodic},
-              {"final", lm::Sync::final},
-              {"stale", lm::Sync::stale}},
-             "How the workers agree; by default bulk")
-      ->group("SGD");
-  add_number(app, "--batch", options.batch, "Rows a step")->group("SGD");
-  add_number(app, "--epochs", options.epochs, "By default enough for 20,000 steps, from 5 to 1000")
-      ->group("SGD");
-  add_number(app, "--rate", options.rate, "It falls from this to zero; by default from the data")
-      ->group("SGD");
-  add_number(app, "--period", options.period, "Steps between averages, under periodic")
-      ->group("SGD");
-  add_number(app, "--staleness", options.staleness,
-             "The most steps that a worker runs ahead, under stale")
-      ->group("SGD");
   return {&app, [&settings, request](const lm::Context& context) {
             train<lm::ParallelSgd>(context, settings, *request);
           }};

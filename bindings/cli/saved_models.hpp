@@ -1,9 +1,6 @@
 #pragma once
 
-#include <array>
-#include <iostream>
-#include <lodemill/io/same_file.hpp>
-#include <memory>
+#include <lodemill/io/shared_files.hpp>
 
 #include "commands.hpp"
 
@@ -25,7 +22,7 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
   add_output_options(app, settings, "DATA to this file, not to standard output");
   add_probabilities(app, settings);
   add_decision_values(app, settings)->excludes("--probabilities");
-  add_reading_options(app, settings);
+  add_reading_options(app, settings, {"labelled", "target", "missing"});
   add_run_options(app, settings);
   return {&app, [&settings](const lm::Context& context) {
             Job job{context, settings, {settings.model, settings.data}, {settings.output}};
@@ -46,31 +43,30 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
 
 inline Command show_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("show", "Describe a saved model");
-  const auto showing = std::make_shared<Showing>();
   add_path(app, "MODEL", settings.model, "A saved model")->required();
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
   add_plot_columns(app, settings);
   add_map_files(app, settings);
-  add_path(app, "--graphviz", showing->graphviz, "Write a tree in Graphviz's language");
-  add_number(app, "--depth", showing->depth, "Show a tree only this many splits deep");
+  add_path(app, "--graphviz", settings.graphviz, "Write a tree in Graphviz's language");
+  add_value(app, "--depth", settings.depth, "Show a tree only this many splits deep");
   app.add_flag("--json", settings.json, "Print one JSON object in place of the description");
   add_run_options(app, settings);
   return {
-      &app, [&settings, showing](const lm::Context& context) {
-        if (showing->depth.value_or(0) < 0) throw WrongCall{"--depth must be at least 0"};
+      &app, [&settings](const lm::Context& context) {
+        if (settings.depth.value_or(0) < 0) throw UsageError{"--depth must be at least 0"};
         const MapFiles& files = settings.map_files;
         Job job{
-            context, settings, {settings.model}, files.after({settings.plot, showing->graphviz})};
+            context, settings, {settings.model}, files.after({settings.plot, settings.graphviz})};
         context.collectively([&] {
           lm::require_same_file(context, settings.model);
           const lm::ModelFile file{settings.model};
-          if (!showing->graphviz.empty() && file.kind() != tree_kind.name)
+          if (!settings.graphviz.empty() && file.kind() != tree_kind.name)
             throw lm::Error{"only a tree can be written with --graphviz"};
           if (!(files.planes + files.csv + files.som_pak + files.esom).empty() &&
               file.kind() != som_kind.name)
             throw lm::Error{"only a map has --plot-planes, --csv, --som-pak and --esom"};
           job.summary.json["kind"] = file.kind();
-          kind_of(file, settings.model).show(file, job, settings, *showing);
+          kind_of(file, settings.model).show(file, job, settings);
         });
         job.finish();
       }};

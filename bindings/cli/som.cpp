@@ -1,6 +1,5 @@
 #include <lodemill/plot/som.hpp>
 #include <lodemill/som.hpp>
-#include <memory>
 
 #include "commands.hpp"
 
@@ -34,14 +33,6 @@ void describe_errors(const std::string& prefix, double quantisation, double topo
 }
 
 void describe(const lm::SomReport& report, Summary& summary) {
-  summary.json.update({{"shape", shape_name(report.shape)},
-                       {"epochs", report.epochs},
-                       {"radius", report.radius},
-                       {"final_radius", report.final_radius},
-                       {"losses", report.losses},
-                       {"own_units", report.own_units},
-                       {"unit_updates", report.unit_updates},
-                       {"epoch_seconds", report.epoch_seconds}});
   if (report.ranks > 1) summary.line("Layout", shape_name(report.shape) + ", samples x units");
   summary.line("Training", count(report.epochs, "epoch") + ", radius from " +
                                roughly(report.radius) + " to " + roughly(report.final_radius));
@@ -57,7 +48,7 @@ void write_map(const lm::SomModel& model, Job& job, const Settings& settings) {
   job.write(settings.map_files.esom_file(".umx"), [&] { return lm::to_esom_heights(model); });
 }
 
-/// Every rank reads all of it. Its columns are matched to the data's by name, if both have names.
+/// Reads the whole codebook on every rank. Columns are matched by name, if both files have names.
 lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path,
                             const lm::Schema& schema) {
   return context.collectively([&] {
@@ -71,7 +62,7 @@ lm::RowMatrix read_codebook(const lm::Context& context, const std::string& path,
   });
 }
 
-/// A map predicts units. Its units' labels, if it has any, are what a file's labels are scored by.
+/// A SOM predicts best matching units. If its units are labelled, their labels are scored.
 Predictor predictor_of(const lm::SomModel& model, const Settings& settings) {
   Predictor predictor{model, settings};
   predictor.names_classes = predictor.clusters = false;
@@ -97,16 +88,12 @@ void test(const lm::SomModel& model, Job& job, const Settings& settings) {
 
 void train(const lm::Context& context, const Settings& settings, const MapRequest& request) {
   lm::SomOptions options = request.options;
-  options.shape = settings.shape;
-  options.seed = settings.seed;
-  options.checkpoint = settings.checkpoint;
-  options.resume = settings.resume;
   check(options);
   const MapFiles& files = settings.map_files;
   Job job{context,
           settings,
           {settings.data, settings.test, request.codebook},
-          files.after({settings.model, settings.output, settings.checkpoint, settings.plot,
+          files.after({settings.model, settings.output, options.checkpoint, settings.plot,
                        files.esom_file(".bm")})};
   const lm::Dataset data = job.read_features(settings.reading.missing);
   if (!request.codebook.empty())
@@ -138,57 +125,11 @@ void with_map(const lm::ModelFile& file, const Settings& settings,
   use(predictor_of(model, settings));
 }
 
-void show_map(const lm::ModelFile& file, Job& job, const Settings& settings,
-              const Showing& /*showing*/) {
+void show_map(const lm::ModelFile& file, Job& job, const Settings& settings) {
   const auto model = file.get<lm::SomModel>();
   write_map(model, job, settings);
   job.summary.add(model.schema());
   describe(model, job.summary);
-}
-
-void add_map(CLI::App& app, MapRequest& request) {
-  lm::SomOptions& options = request.options;
-  const auto set_map = [&options](const std::string& text) {
-    const auto [rows, columns] = to_pair<lm::Index>("--map", text);
-    options.map = {rows, columns};
-  };
-  for (CLI::Option* option :
-       {app.add_option_function<std::string>(
-               "--map", set_map, "Rows and columns; by default about 5 sqrt(rows) units")
-            ->type_name("RxC"),
-        add_choice(
-            app, "--grid", options.grid,
-            {{"rectangular", lm::MapGrid::rectangular}, {"hexagonal", lm::MapGrid::hexagonal}},
-            "By default rectangular"),
-        app.add_flag("--toroidal", options.toroidal, "Join opposite edges"),
-        add_choice(
-            app, "--neighbourhood,--neighborhood", options.neighbourhood,
-            {{"gaussian", lm::Neighbourhood::gaussian}, {"bubble", lm::Neighbourhood::bubble}},
-            "By default gaussian"),
-        add_choice(app, "--mode", options.mode,
-                   {{"batch", lm::SomMode::batch}, {"online", lm::SomMode::online}},
-                   "By default batch"),
-        add_number(app, "--epochs", options.epochs, "By default 20, or online 100 steps a unit"),
-        add_number(app, "--radius", options.radius,
-                   "At the start; by default a quarter of the longer side"),
-        add_number(app, "--final-radius", options.final_radius,
-                   "By default 0.5; both are doubled for a bubble"),
-        add_number(app, "--rate", options.rate, "Of online training, at the start"),
-        add_number(app, "--final-rate", options.final_rate, "And at the end"),
-        add_choice(app, "--cooling", options.cooling,
-                   {{"exponential", lm::Cooling::exponential}, {"linear", lm::Cooling::linear}},
-                   "How radius and rate fall; by default exponential"),
-        add_choice(app, "--start", options.start,
-                   {{"components", lm::SomStart::components}, {"samples", lm::SomStart::samples}},
-                   "By default the principal components"),
-        add_path(app, "--codebook", request.codebook,
-                 "Start from this CSV file, with a row for each unit")
-            ->needs("--map")
-            ->excludes("--start"),
-        app.add_flag("--standardize", options.standardize,
-                     "Measure distances in each column's own deviation")}) {
-    option->group("Map");
-  }
 }
 
 }  // namespace
@@ -198,15 +139,14 @@ const ModelKind som_kind{lm::SomModel::kind, with_map, show_map};
 Command som_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("som", "Train a self-organising map");
   const auto request = std::make_shared<MapRequest>();
-  add_training_options(app, settings);
+  add_training_options(app, settings, request->options, "Map");
   add_map_files(app, settings);
   add_layout_options(app, settings);
-  add_checkpoint_options(app, settings);
-  add_choice(app, "--assignment", request->options.assignment,
-             {{"block", lm::Assignment::block}, {"skewed", lm::Assignment::skewed}},
-             "How the ranks divide the units; by default skewed")
-      ->group("Running");
-  add_map(app, *request);
+  add_path(app, "--codebook", request->codebook,
+           "A CSV file with a row for each unit to start from, as --csv writes it")
+      ->needs("--map")
+      ->excludes("--start")
+      ->group("Map");
   return {&app,
           [&settings, request](const lm::Context& context) { train(context, settings, *request); }};
 }

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <iomanip>
-#include <lodemill/core/detail/json.hpp>
 #include <lodemill/data/metrics.hpp>
 #include <lodemill/data/target_scores.hpp>
-#include <optional>
+#include <lodemill/parallel/transfers.hpp>
+#include <lodemill/training/machine.hpp>
 #include <sstream>
-#include <string>
 
 #include "settings.hpp"
 
@@ -19,7 +17,7 @@ inline std::string fixed(double value, int decimals) {
   return text.str();
 }
 
-/// With three significant digits.
+/// Formats `value` with three significant digits.
 inline std::string roughly(double value) {
   std::ostringstream text;
   text << std::setprecision(3) << value;
@@ -34,7 +32,7 @@ inline std::string percent(std::optional<double> share) {
   return share ? fixed(100 * *share, 2) + '%' : "-";
 }
 
-/// As in "32,561 rows".
+/// A number and its noun, as in "32,561 rows".
 inline std::string count(lm::Index number, const std::string& noun,
                          const std::string& plural = "") {
   std::string digits = std::to_string(number);
@@ -49,22 +47,61 @@ inline std::string listing(const std::vector<std::string>& names) {
   return lm::printable(lm::shorten(text, 80));
 }
 
-/// The library calls an option `max_depth`, and the command line --max-depth.
+inline std::string with_hyphens(std::string_view name) {
+  std::string text{name};
+  std::ranges::replace(text, '_', '-');
+  return text;
+}
+
+/// Rewrites option names in a message from the library's `max_depth` to --max-depth.
 inline std::string with_option_names(std::string message) {
   for (auto open = message.find('`'); open != std::string::npos;
        open = message.find('`', open + 1)) {
     const auto close = message.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", open + 1);
     if (close == std::string::npos || close == open + 1 || message[close] != '`') continue;
-    std::string name = message.substr(open + 1, close - open - 1);
-    std::ranges::replace(name, '_', '-');
+    const std::string name = with_hyphens(message.substr(open + 1, close - open - 1));
     message.replace(open, close - open + 1, "--" + name);
   }
   return message;
 }
 
-/// What a command has to say, for people and as JSON.
+/// Every rank's `own`, in rank order. Collective.
+inline std::vector<Json> all_gather_json(const lm::Communicator& ranks, const Json& own) {
+  const auto texts =
+      lm::all_gather(ranks, own.dump(-1, ' ', false, Json::error_handler_t::replace));
+  std::vector<Json> all;
+  for (const auto text : texts.views()) all.push_back(Json::parse(text.begin(), text.end()));
+  return all;
+}
+
+/// Converts a report, or one of its values.
+template <class T>
+Json to_json(const T& value) {
+  if constexpr (std::derived_from<T, lm::Report> || std::same_as<T, lm::Machine>) {
+    Json fields;
+    lm::for_each_field(value, [&](const lm::Field& field, const auto& own) {
+      fields[std::string{field.name}] = to_json(own);
+    });
+    return fields;
+  } else if constexpr (std::same_as<T, std::vector<lm::ShapePlan>>) {
+    Json plans;
+    for (const auto& [shape, seconds, bytes] : value)
+      plans.push_back({{"shape", shape_name(shape)}, {"seconds", seconds}, {"bytes", bytes}});
+    return plans;
+  } else if constexpr (std::same_as<T, lm::Shape>) {
+    return shape_name(value);
+  } else if constexpr (lm::NamedEnum<T>) {
+    return lm::name_of(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? Json(*value) : Json();
+  } else {
+    return value;
+  }
+}
+
+/// A command's results, as text and as JSON.
 struct Summary {
-  lm::Json json = lm::Json::object();
+  Json json = Json::object();
   std::string text;
 
   void line(std::string topic, const std::string& words) {
@@ -82,7 +119,7 @@ struct Summary {
     line("Warning", with_option_names(words));
   }
 
-  /// What a model was trained on.
+  /// Describes the features, targets and classes that a model was trained on.
   void add(const lm::Schema& schema) {
     json["features"] = schema.width;
     lm::Index categorical = 0;
@@ -106,11 +143,10 @@ struct Summary {
       const lm::TargetScore& score = scores.targets[i];
       if (score.rows == 0) continue;
       const auto explained = score.r_squared();
-      json["test_targets"].push_back(
-          {{"name", names[i]},
-           {"rows", score.rows},
-           {"rmse", score.rmse()},
-           {"r_squared", explained ? lm::Json(*explained) : lm::Json()}});
+      json["test_targets"].push_back({{"name", names[i]},
+                                      {"rows", score.rows},
+                                      {"rmse", score.rmse()},
+                                      {"r_squared", to_json(explained)}});
       line(i == 0 ? "Error" : "", lm::printable(names[i]) + ": root mean square " +
                                       roughly(score.rmse()) +
                                       (explained ? ", R squared " + fixed(*explained, 4) : ""));
@@ -123,17 +159,14 @@ struct Summary {
     json["test_accuracy"] = *accuracy;
     json["test_rows"] = scores.rows();
     line("Accuracy", percent(accuracy) + " of " + count(scores.rows(), "row"));
-    const auto fraction = [](std::optional<double> share) {
-      return share ? lm::Json(*share) : lm::Json();
-    };
     std::ostringstream table;
     table << std::setw(21) << "precision" << std::setw(9) << "recall" << std::setw(11) << "rows"
           << "  class\n";
     for (const auto& score : scores.classes()) {
       json["test_classes"].push_back({{"name", score.name},
                                       {"rows", score.actual},
-                                      {"precision", fraction(score.precision())},
-                                      {"recall", fraction(score.recall())}});
+                                      {"precision", to_json(score.precision())},
+                                      {"recall", to_json(score.recall())}});
       table << std::setw(21) << percent(score.precision()) << std::setw(9)
             << percent(score.recall()) << std::setw(11) << score.actual << "  "
             << lm::printable(score.name) << '\n';

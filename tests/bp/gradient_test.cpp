@@ -1,3 +1,4 @@
+#include <lodemill/bp/detail/shuffle.hpp>
 #include <numeric>
 
 #include "support/network_data.hpp"
@@ -140,14 +141,14 @@ TEST_CASE("Every row is in one batch of an epoch, whatever the shares") {
   for (const auto& [rows, batch] :
        {std::pair<Index, Index>{103, 10}, {103, 1}, {103, 103}, {130, 128}, {7, 2}}) {
     lm::detail::Shuffle whole{rows, batch, {0, rows}};
-    whole.deal(1, 4);
+    whole.start_epoch(1, 4);
     std::vector<Index> all;
     for (Index step = 0; step < whole.steps(); ++step) {
       std::vector<Index> joined;
       for (Index part = 0; part < 9; ++part) {
         const lm::Range own = lm::share({0, rows}, 9, part);
         lm::detail::Shuffle some{rows, batch, own};
-        some.deal(1, 4);
+        some.start_epoch(1, 4);
         for (const Index row : some.own_rows(step)) joined.push_back(own.begin + row);
       }
       CHECK(std::ranges::equal(joined, whole.own_rows(step)));

@@ -1,3 +1,7 @@
+#include <lodemill/parallel/detail/agreement.hpp>
+
+#include <lodemill/io/detail/settings.hpp>
+
 #include "support/network_data.hpp"
 
 namespace {
@@ -108,7 +112,7 @@ TEST_CASE("Online updates are planned for one data part, and refused for more", 
         lm::Shape{1, context.size()});
   if (context.size() > 1)
     CHECK_ERROR(
-        "online updates need",
+        "online training needs",
         lm::BackPropagation<lm::ParallelPolicy<lm::Data>>{options}.fit(context, own.x, own.y));
 }
 
@@ -157,6 +161,6 @@ TEST_CASE("All ranks measure the same machine", "[mpi]") {
   const auto context = world();
   const lm::Machine machine = lm::measure_machine(context);
   CHECK_NOTHROW(machine.check());
-  CHECK_NOTHROW(
-      context.collectively([&] { lm::detail::require_same(context.ranks(), machine.to_json()); }));
+  CHECK_NOTHROW(context.collectively(
+      [&] { lm::detail::require_same(context.ranks(), lm::detail::settings_of(machine)); }));
 }

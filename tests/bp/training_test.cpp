@@ -1,3 +1,5 @@
+#include <lodemill/parallel/detail/memory.hpp>
+
 #include <lodemill/plot/bp.hpp>
 
 #include "support/network_data.hpp"
@@ -33,14 +35,14 @@ TEST_CASE("Training on with the optimiser's state equals one longer run", "[mpi]
                           .keep_state = true};
     const auto whole = lm::BackPropagation<>{options}.fit(context, own.x, own.targets);
     options.epochs = 2;
-    options.start = lm::Network::from_json(
-        lm::BackPropagation<>{options}.fit(context, own.x, own.targets).to_json());
+    options.start = loaded<lm::Network>(
+        stored(lm::BackPropagation<>{options}.fit(context, own.x, own.targets)));
     options.epochs = 3;
     CHECK(largest_gap(lm::BackPropagation<>{options}.fit(context, own.x, own.targets), whole) <
           1e-12);
     const auto shifted =
         lm::BackPropagation<>{options}.fit(context, own.x.array() + 1, own.targets);
-    CHECK(shifted.parts().features == whole.parts().features);
+    CHECK(shifted.parts().preprocessor == whole.parts().preprocessor);
     CHECK(shifted.parts().targets == whole.parts().targets);
   }
 }
@@ -89,13 +91,13 @@ TEST_CASE("A network's file holds all of it, and damage is refused") {
   const Examples rows{{0, 50}};
   const auto model = lm::BackPropagation<>{{.hidden = {3}, .epochs = 1, .keep_state = true}}.fit(
       alone(), rows.x, rows.y);
-  CHECK(lm::Network::from_json(lm::Json::parse(model.to_json().dump())) == model);
+  CHECK(loaded<lm::Network>(stored(model)) == model);
   CHECK(contains(lm::plot(model), "3 softmax"));
   for (const char* place :
        {"/layers/0/inputs", "/layers/1/outputs", "/features/scales/0", "/state/second/0"}) {
-    auto json = model.to_json();
-    json[lm::Json::json_pointer{place}] = -4;
-    CHECK_THROWS_AS(lm::Network::from_json(json), lm::Error);
+    auto json = stored(model);
+    json[Json::json_pointer{place}] = -4;
+    CHECK_THROWS_AS(loaded<lm::Network>(json), lm::Error);
   }
   CHECK_ERROR("cannot reach",
               lm::BackPropagation<>{{.output_activation = lm::Activation::sigmoid}}.fit(
@@ -124,7 +126,7 @@ TEST_CASE("A ruined or useless network is never returned in silence") {
                               alone(), rows.x, rows.targets));
   CHECK_ERROR("GB on each rank", lm::detail::require_memory(alone(), 1e18, "it"));
   const auto warnings = [&](const auto& x) {
-    return lm::Json(lm::BackPropagation<>{{.epochs = 5}}.train(alone(), x, rows.y).report.warnings)
+    return Json(lm::BackPropagation<>{{.epochs = 5}}.train(alone(), x, rows.y).report.warnings)
         .dump();
   };
   CHECK(warnings(rows.x) == "[]");

@@ -1,7 +1,11 @@
 # Tests of how the library compiles, links and installs.
 
+set(includes $<FILTER:$<TARGET_PROPERTY:lodemill-tests,INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>)
+
 add_test(NAME layers COMMAND Python3::Interpreter -B -m unittest test_layers
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_test(NAME option-tables COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/docs/option_tables.py --check)
 
 add_test(NAME adoption COMMAND Python3::Interpreter -B -m unittest -v test_adoption
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
@@ -16,7 +20,7 @@ endif()
 add_custom_command(OUTPUT snippets.cpp DEPENDS snippets.py ${pages}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py snippets.cpp ${pages})
 add_library(lodemill-snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp)
-target_link_libraries(lodemill-snippets PRIVATE lodemill::lodemill)
+target_link_libraries(lodemill-snippets PRIVATE lodemill::compiled)
 target_include_directories(lodemill-snippets PRIVATE .)
 target_compile_options(lodemill-snippets PRIVATE -w -fsyntax-only)
 set_target_properties(lodemill-snippets PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
@@ -24,26 +28,27 @@ add_test(NAME snippets COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --
 set_tests_properties(snippets PROPERTIES RESOURCE_LOCK build)
 
 function(must_not_compile case message)
-  add_library(misuse-${case} OBJECT EXCLUDE_FROM_ALL misuse.cpp)
-  target_link_libraries(misuse-${case} PRIVATE lodemill::lodemill)
-  target_compile_definitions(misuse-${case} PRIVATE ${case})
-  target_compile_options(misuse-${case} PRIVATE -Wfatal-errors)
-  set_target_properties(misuse-${case} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  add_test(NAME misuse-${case}
-    COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target misuse-${case})
+  add_test(NAME misuse-${case} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${case}
+    -DLODEMILL_COMPILED -DOMPI_SKIP_MPICXX "-I$<JOIN:${includes},;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cpp
+    COMMAND_EXPAND_LISTS)
   set_tests_properties(misuse-${case} PROPERTIES
-    PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*${message}" RESOURCE_LOCK build)
+    PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*${message}" FAIL_REGULAR_EXPRESSION "no matching")
 endfunction()
 
 must_not_compile(REPEATED_POLICY "each kind of policy only once")
 must_not_compile(BARE_POLICY "not a policy that this trainer takes")
 must_not_compile(WRONG_CLASS "TablePolicy takes Replicated")
 must_not_compile(MEANINGLESS_POLICY "only ParallelPolicy is Data")
+must_not_compile(VECTOR_OF_ROWS "A vector of rows is not one block")
+must_not_compile(PREDICTING_ROWS "A vector of rows is not one block")
+must_not_compile(VECTOR_OF_STRUCTS "pass lm::members")
+must_not_compile(REAL_LABELS "pass integers")
+must_not_compile(NO_LABELS "learns from labels")
 
 add_test(NAME compilers COMMAND Python3::Interpreter -B -m unittest -v test_compilers
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(compilers PROPERTIES TIMEOUT 400 COST 100 ENVIRONMENT
-  "CXX=${CMAKE_CXX_COMPILER};LODEMILL_INCLUDES=$<JOIN:$<TARGET_PROPERTY:lodemill-tests,INCLUDE_DIRECTORIES>,:>")
+  "CXX=${CMAKE_CXX_COMPILER};LODEMILL_INCLUDES=$<JOIN:${includes},:>")
 
 # The target lodemill-headers compiles each header after none but the dependencies', which are
 # precompiled, since they take most of the time.
@@ -58,13 +63,14 @@ foreach(header IN LISTS headers)
   target_sources(lodemill-headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp)
 endforeach()
 target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags)
+target_compile_definitions(lodemill-headers PRIVATE LODEMILL_COMPILED)
 target_compile_options(lodemill-headers PRIVATE -O0)
-target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <boost/mpi/collectives.hpp>)
+target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <mpi.h> <ranges>)
 set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# The linter's time goes to the headers, so it gets the small programs in one unit.
+# The linter's time goes to the headers, so it gets the small programs and the library in one unit.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp
-  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp)
+  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp ${PROJECT_SOURCE_DIR}/src/*.cpp)
 set(unit "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n")
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)

@@ -2,6 +2,8 @@
 
 // The names that the manual's snippets take for granted, in a namespace for each page.
 
+#include <lodemill/core/eigen.hpp>
+
 #include <lodemill/lodemill.hpp>
 
 namespace lm = lodemill;

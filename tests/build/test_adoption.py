@@ -44,11 +44,23 @@ class Adoption(unittest.TestCase):
         self.train(CMAKE_PREFIX_PATH=prefix, WHOLE_LIBRARY="ON")
         self.assertIn("salary", self.call(prefix / "bin/lodemill", "show", "tree.json"))
 
+    def test_a_makefile_links_the_compiled_library_and_its_flags_change_no_result(self):
+        self.call("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved")
+        (found,) = prefix.rglob("pkgconfig")
+        results = set()
+        for flags in ("-O0", "-O3 -ffast-math -march=native"):
+            make = ["make", "--always-make", "-C", "consumer", "gaps"]
+            self.call("env", f"PKG_CONFIG_PATH={found}", f"CXXFLAGS={flags}", *make)
+            results.add(self.call("consumer/gaps"))
+        (result,) = results
+        self.assertEqual(result.count("0 1 " * 300), 4)
+
     def test_a_package_trains_and_its_models_need_no_mpi(self):
         self.call("cpack", "--config", f"{BUILD}/CPackConfig.cmake", "-B", self.folder, "-G", "TGZ")
         shutil.unpack_archive(next(self.folder.glob("lodemill-*.tar.gz")), self.folder / "unpacked")
         (prefix,) = (self.folder / "unpacked").iterdir()
-        self.train(CMAKE_PREFIX_PATH=prefix)
+        self.train(CMAKE_PREFIX_PATH=prefix, TARGET="compiled")
         without = {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in ("MPI", "Boost")}
         self.build("serve", CMAKE_PREFIX_PATH=prefix, COMPONENTS="models", **without)
         self.call("serve/serve")
@@ -66,3 +78,17 @@ class Adoption(unittest.TestCase):
         self.train(SOURCE=source.as_uri())
         objects = [path.name for path in (self.folder / "train").rglob("*.o")]
         self.assertEqual(objects, ["train.cpp.o"])
+        # Building the library again would take minutes, so only the plan of that is checked.
+        self.call(
+            "cmake",
+            "-S",
+            "consumer",
+            "-B",
+            "plan",
+            "-GNinja",
+            f"-DSOURCE={source.as_uri()}",
+            "-DTARGET=compiled",
+        )
+        self.assertRegex(
+            self.call("ninja", "-C", "plan", "-t", "commands", "train"), r"-O2 .*src/tree\.cpp"
+        )

@@ -7,11 +7,7 @@ import subprocess
 import tempfile
 import unittest
 
-INCLUDES = [
-    f"-I{folder}"
-    for folder in os.environ["LODEMILL_INCLUDES"].split(":")
-    if folder != "/usr/include"
-]
+INCLUDES = [f"-I{folder}" for folder in os.environ["LODEMILL_INCLUDES"].split(":")]
 CXX = os.environ["CXX"]
 CLANG = shutil.which("clang++-16") or shutil.which("clang++")
 MODEL = "#include <lodemill/data/features.hpp>\n"
@@ -31,7 +27,7 @@ int NAME() {
 
 LANES = """#include <lodemill/kernels/detail/simd.hpp>
 int main() {
-  using S = lodemill::detail::Simd<float>;
+  using S = lodemill::detail::baseline::Simd<float>;
   S::Vector rising;
   for (int i = 0; i < S::lanes; ++i) rising[i] = static_cast<float>(i + 1);
   const auto shifted = S::shift_in(-rising, rising);

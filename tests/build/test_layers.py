@@ -19,7 +19,7 @@ LAYERS = [
     ["."],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
-HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.hpp"))
+HEADERS = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.*"))
 
 
 def layer_of(header):
@@ -30,14 +30,23 @@ def code_of(header):
     return re.sub(r"//.*", "", (ROOT / header).read_text())
 
 
-def includes(header):
-    names = re.findall(r'#include ["<]lodemill/(.*)[">]', (ROOT / header).read_text())
-    return [pathlib.Path(name) for name in names]
+def text_of(header, compiled=False):
+    """With `compiled`, what a program that links lodemill::compiled sees of it."""
+    text = (ROOT / header).read_text()
+    return re.sub(r"(?s)#ifndef LODEMILL_COMPILED.*?#endif", "", text) if compiled else text
 
 
 @functools.cache
-def reached_from(header):
-    return {header}.union(*map(reached_from, includes(header)))
+def includes(header, compiled=False):
+    names = re.findall(r'#.* ["<]lodemill/(.*)[">]', text_of(header, compiled))
+    return [pathlib.Path(name) for name in names]
+
+
+def reached_from(headers, compiled=False):
+    reached = list(headers)
+    for header in reached:
+        reached += [other for other in includes(header, compiled) if other not in reached]
+    return reached
 
 
 class LayersTest(unittest.TestCase):
@@ -56,8 +65,18 @@ class LayersTest(unittest.TestCase):
     def test_models_need_no_mpi(self):
         models = [header for header in HEADERS if header.name == "model.hpp"]
         self.assertTrue(models)
-        for header in set().union(*map(reached_from, models)):
+        for header in reached_from(models):
             self.assertNotIn(layer_of(header), ["parallel", "policy"], header)
+
+    def test_users_of_the_compiled_library_parse_no_heavy_dependency(self):
+        for header in reached_from([pathlib.Path("lodemill.hpp")], compiled=True):
+            heavy = r"#include.*(nlohmann|boost/mpi|interprocess|intrin|Eigen|_impl|\.inc)"
+            self.assertNotRegex(text_of(header, compiled=True), heavy, header)
+
+    def test_only_the_kernels_name_an_instruction_set(self):
+        for header in HEADERS:
+            if layer_of(header) != "kernels" and header.name != "intrinsics.hpp":
+                self.assertNotRegex(code_of(header), r"\b_mm\d*_|__AVX|intrin\.h", header)
 
     def test_the_result_of_every_call_to_mpi_is_looked_at(self):
         for header in HEADERS:

@@ -20,7 +20,9 @@ double three_blobs(Index row, Index column) {
 std::vector<lm::Label> reference_labels(const lm::Features& x, const lm::Density& density,
                                         double threshold, Index count, Index least) {
   const auto passes = [&](Index a, Index b) {
-    return density.at(1, 1, [&](Index, Index i) { return (x(a, i) + x(b, i)) / 2; })[0] > threshold;
+    Eigen::RowVectorXd middle(x.width());
+    for (Index i = 0; i < x.width(); ++i) middle[i] = (x(a, i) + x(b, i)) / 2;
+    return density(middle)[0] > threshold;
   };
   std::vector<Index> first(x.rows());
   std::vector<std::pair<Index, Index>> edges;
@@ -205,7 +207,8 @@ TEST_CASE("unusable rows on one rank are an error on all, or are dropped", "[mpi
   };
   const lm::SparseGridClustering<> trainer;
   CHECK_ERROR("the value is missing", trainer.fit(context, with(lm::missing_value)));
-  CHECK_ERROR("beyond the limit", trainer.fit(context, with(HUGE_VAL)));
+  CHECK_ERROR("is not finite", trainer.fit(context, with(HUGE_VAL)));
+  CHECK_ERROR("beyond the limit", trainer.fit(context, with(1e200)));
   CHECK_ERROR("no row lies within",
               lm::SparseGridClustering<>{{.bounds = {{100, 101}}}}.fit(context, with(0)));
   const auto report =

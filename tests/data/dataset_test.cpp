@@ -1,7 +1,7 @@
 #include <array>
 #include <cmath>
 #include <lodemill/data/agrawal.hpp>
-#include <lodemill/data/detail/conform.hpp>
+#include <lodemill/data/conform.hpp>
 #include <lodemill/data/metrics.hpp>
 #include <lodemill/io/write.hpp>
 #include <vector>

@@ -6,6 +6,7 @@
 
 #include <lodemill/bp/model.hpp>
 #include <lodemill/cluster/model.hpp>
+#include <lodemill/io/detail/parse_blocks.hpp>
 #include <lodemill/io/read.hpp>
 #include <lodemill/io/write.hpp>
 #include <lodemill/linear/model.hpp>
@@ -15,6 +16,8 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "../support/stored.hpp"
 
 namespace fuzz {
 
@@ -61,7 +64,7 @@ template <class Model>
 void use_model(const lm::ModelFile& file) {
   if (file.kind() != Model::kind) return;
   const auto model = file.get<Model>();
-  if (!(Model::from_json(model.to_json()) == model))
+  if (!(loaded<Model>(stored(model)) == model))
     throw std::logic_error{"the model changes when it is stored again"};
   const lm::Index width = model.schema().width;
   for (const double value : {0.0, 1.0, -1e90, std::nan("")}) try {

@@ -66,8 +66,8 @@ lm::Dataset awkward_rows() {
 template <class Model>
 std::string uses_of(const Model& model, const lm::Dataset& data, const Folder& folder) {
   lm::save(model, folder.path() / "model.json");
-  lm::Json uses = {lm::load<Model>(folder.path() / "model.json").predict(data), lm::plot(model),
-                   model.predict_one(std::array{lm::missing_value, 1e30, 1.0})};
+  Json uses = {lm::load<Model>(folder.path() / "model.json").predict(data), lm::plot(model),
+               model.predict_one(std::array{lm::missing_value, 1e30, 1.0})};
   if constexpr (requires { model.probabilities(data); })
     uses.push_back(model.probabilities(data)(4, 0));
   if constexpr (requires { model.density(); }) uses.push_back(model.density()(data.x).size());

@@ -33,7 +33,7 @@ std::pair<std::string, std::string> random_table(lm::Random& random) {
   std::string clean;
   std::string saved = one_of(random, {"", "\xef\xbb\xbf", "# made by hand\n"});
   const auto add = [&](const std::string& cell, bool ends_row) {
-    lm::detail::append_field(clean, cell);
+    clean += lm::csv_field(cell);
     clean += ends_row ? '\n' : ',';
     std::string spelled;
     for (const char letter : cell) spelled.append(letter == '"' ? 2 : 1, letter);
@@ -96,24 +96,23 @@ TEST_CASE(
 }
 
 TEST_CASE("A model file with any field changed, or cut anywhere, predicts or is refused") {
-  const std::vector<lm::Json> odd = {
-      -1,    0,       1,   3,    24,      1 << 26,           Index{1} << 62,
-      1e308, -1e-320, "x", true, nullptr, lm::Json::array(), lm::Json::object()};
+  const std::vector<Json> odd = {-1,    0,       1,   3,    24,      1 << 26,       Index{1} << 62,
+                                 1e308, -1e-320, "x", true, nullptr, Json::array(), Json::object()};
   for (const Method& method : all_methods()) {
     const std::string text = method.from_memory(alone(), two_clouds({0, 24}, 2), 0, {}).model;
-    const lm::Json whole = lm::Json::parse(text);
+    const Json whole = Json::parse(text);
     REQUIRE(fuzz::load_and_predict(text));
     lm::Random random{7, 0};
     Index refused = 0;
-    const lm::Json fields = whole.flatten();
+    const Json fields = whole.flatten();
     for (const auto& [name, value] : fields.items()) {
       // Of a long list, the first few stand for the rest.
       if (const auto number = lm::detail::parse_integer<Index>(name.substr(name.rfind('/') + 1));
           number > 1)
         continue;
-      const lm::Json::json_pointer place{name};
-      for (const lm::Json& other : odd) {
-        lm::Json edited = whole;
+      const Json::json_pointer place{name};
+      for (const Json& other : odd) {
+        Json edited = whole;
         edited[random.below(6) == 0 ? place.parent_pointer() : place] = other;
         CAPTURE(method.name, name, other);
         refused += fuzz::load_and_predict(edited.dump()) ? 0 : 1;

@@ -4,9 +4,9 @@
 namespace {
 
 /// The largest difference between the numbers of two models.
-double gap_between(const lm::Json& first, const lm::Json& second) {
-  const lm::Json ours = first.flatten();
-  const lm::Json theirs = second.flatten();
+double gap_between(const Json& first, const Json& second) {
+  const Json ours = first.flatten();
+  const Json theirs = second.flatten();
   double gap = ours.size() == theirs.size() ? 0 : HUGE_VAL;
   for (const auto& [place, value] : ours.items()) {
     if (value.is_number())
@@ -36,7 +36,7 @@ double gap_after_resuming(Options options, Index epochs, int threads = 1) {
     const auto resumed = Trainer<>{options}.train(alone(threads), two_clouds({0, 300}),
                                                   [&](const lm::Progress&) { ++steps; });
     CHECK(steps == (turn == 0 ? resumed.report.epochs - epochs : 0));
-    gap = std::max(gap, gap_between(resumed.model.to_json(), unbroken.to_json()));
+    gap = std::max(gap, gap_between(stored(resumed.model), stored(unbroken)));
   }
   return gap;
 }

@@ -46,12 +46,12 @@ TEST_CASE(
                                             "1e-07", "-3.5E+2"};
       row += lm::detail::concat(' ', column, ':', values[random.below(6)]);
     }
-    missed += int{!lm::detail::has_plain_pairs(row)};
+    missed += int{!LODEMILL_KERNEL(has_plain_pairs)(row)};
     for (Index edits = 1 + random.below(2); edits > 0 && row.size() > 3; --edits) {
       const Index place = 3 + random.below(std::ssize(row) - 3);
       row.replace(place, random.below(3), random.below(3), "0199:: .-+eEx"[random.below(13)]);
     }
-    if (lm::detail::has_plain_pairs(row))
+    if (LODEMILL_KERNEL(has_plain_pairs)(row))
       wrong += int{error_of([&] { lm::detail::parse_libsvm_pairs(row, pairs); }) != "(no error)"};
   }
   CHECK(missed == 0);

@@ -11,7 +11,7 @@ TEST_CASE("a linear model decides as worked out by hand") {
                           .classes = {{"a", "b", "c"}, {3, 5, 9}},
                           .width = 2};
   const std::vector<lm::Hyperplane> planes = {{0, {1, 0, 0}}, {1, {0, 2, 0}}, {2, {-1, 0, 4}}};
-  const lm::LinearModel model{schema, lm::Loss::hinge, planes, {10, 0, 0}};
+  const lm::LinearModel model{schema, lm::Loss::hinge, planes, {10, 0}};
   const auto x = lm::columns(std::vector{4.0, 2.0, 1.0, lm::missing_value},
                              std::vector{0.0, 0.0, 1.0, lm::missing_value});
   CHECK(model.predict(x) == std::vector<lm::Label>{3, 5, 9, 3});
@@ -22,7 +22,7 @@ TEST_CASE("a linear model decides as worked out by hand") {
         "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 3\nlabel 3 5 9\nnr_feature 3\nbias 1\nw\n"
         "1 0 -1 \n0 2 0 \n0 0 4 \n0 1 2 \n");
   CHECK(contains(lm::plot(model), "4 for c"));
-  CHECK((lm::LinearModel::from_json(lm::Json::parse(model.to_json().dump())) == model));
+  CHECK((loaded<lm::LinearModel>(stored(model)) == model));
   CHECK_ERROR("logistic", model.probabilities(x));
   CHECK_ERROR("column \"size\": the value is missing",
               lm::LinearModel{schema, lm::Loss::hinge, planes}.predict(x));

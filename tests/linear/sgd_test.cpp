@@ -1,7 +1,9 @@
 #include <atomic>
 #include <chrono>
 #include <lodemill/io/write.hpp>
+#include <lodemill/linear/detail/sgd_training.hpp>
 #include <lodemill/sgd.hpp>
+#include <lodemill/training/detail/memory_rows.hpp>
 #include <stdexcept>
 #include <thread>
 #include <vector>

@@ -1,5 +1,7 @@
 #include <atomic>
 #include <lodemill/io/write.hpp>
+#include <lodemill/kernels/detail/vectors.hpp>
+#include <lodemill/linear/detail/stratified_sampler.hpp>
 #include <lodemill/svm.hpp>
 #include <set>
 #include <string>
@@ -79,15 +81,15 @@ TEST_CASE("a sample has different rows, some of every class, and every row equal
   for (Index row = 0; row < 2000; ++row)
     catalog.classes.push_back(row < 1500 ? 0 : row < 1990 ? 1 : 2);
   const std::vector<Index> counts = {1500, 490, 10};
-  const lm::detail::Draws draws{catalog, counts, 96, 1};
+  const lm::detail::StratifiedSampler sampler{catalog, counts, 96, 1};
   std::vector<double> weight(2000);
   for (Index sample = 0; sample < 4000; ++sample) {
-    const auto rows = draws(sample);
+    const auto rows = sampler(sample);
     REQUIRE(std::ranges::adjacent_find(rows, std::greater_equal{}) == rows.end());
     REQUIRE(std::ranges::count_if(rows, [](Index row) { return row >= 1990; }) == 8);
-    for (const Index row : rows) weight[row] += draws.compensation()[catalog.classes[row]];
+    for (const Index row : rows) weight[row] += sampler.importance_weights()[catalog.classes[row]];
   }
-  const double expected = 4000.0 * static_cast<double>(draws.size()) / 2000;
+  const double expected = 4000.0 * static_cast<double>(sampler.size()) / 2000;
   CHECK(std::ranges::min(weight) > 0.7 * expected);
   CHECK(std::ranges::max(weight) < 1.3 * expected);
 }
@@ -183,7 +185,7 @@ TEST_CASE("a malformed row that is drawn is an error with its line, and a bad la
   const lm::AveragedSvm<> trainer;
   CHECK_ERROR("a.svm:301: \"2:x\"", trainer.fit(context, with("1 2:x\n")));
   CHECK_ERROR("a.svm:301: the label \"x\"", trainer.fit(context, with("x 2:1\n")));
-  CHECK_ERROR("input 2 has a value that scales to 1e+200",
+  CHECK_ERROR("column \"x2\": 1e+200 is beyond the limit",
               lm::AveragedSvm<>{}.fit(context, with("1 2:1e200\n")));
   CHECK(trainer.train(context, with("")).report.rows == 400);
 }

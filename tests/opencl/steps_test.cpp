@@ -27,7 +27,7 @@ std::array<std::vector<double>, 3> grid_steps(lm::detail::ClusterSteps& steps,
   const auto sums = steps.take_hat_sums();
   std::array<std::vector<double>, 3> results{
       std::vector<double>(sums.begin(), sums.end()), {}, std::vector<double>(3000)};
-  const auto space = steps.gradient_space(results[0], 0.01);
+  const auto space = steps.solver(results[0], 0.01);
   for (double
            norm = std::inner_product(results[0].begin(), results[0].end(), results[0].begin(), 0.0),
            turns = 0;
@@ -43,7 +43,7 @@ std::array<std::vector<double>, 3> grid_steps(lm::detail::ClusterSteps& steps,
 }  // namespace
 
 TEST_CASE(
-    "A device's hats, products and densities are the processor's: to 1e-11 in doubles, and 1e-3 in "
+    "A device's hats, products and densities are the CPU's: to 1e-11 in doubles, and 1e-3 in "
     "floats",
     "[opencl]") {
   for (const bool doubles : {true, false}) {
@@ -53,8 +53,8 @@ TEST_CASE(
          {std::pair{1, 1}, {1, 9}, {2, 8}, {3, 6}, {10, 4}, {20, 2}}) {
       CAPTURE(doubles, dimensions, level);
       const lm::detail::SparseGrid grid{dimensions, level};
-      lm::detail::CpuSteps processor{grid, 1};
-      const auto expected = grid_steps(processor, grid);
+      lm::detail::CpuSteps cpu{grid, 1};
+      const auto expected = grid_steps(cpu, grid);
       const auto ours = grid_steps(*device(grid, 2), grid);
       for (int step = 0; step < 3; ++step)
         CHECK(relative_gap(ours[step], expected[step]) <
@@ -70,8 +70,8 @@ TEST_CASE("The sums come out the same in the many slices that a GPU gets", "[ope
   const lm::detail::SparseGrid grid{2, 5};
   lm::opencl::detail::DeviceSteps device{
       std::make_shared<lm::opencl::detail::Queue>(info, 1 << 28, info.doubles, 0.1), grid, 1};
-  lm::detail::CpuSteps processor{grid, 1};
-  CHECK(relative_gap(grid_steps(device, grid)[2], grid_steps(processor, grid)[2]) <
+  lm::detail::CpuSteps cpu{grid, 1};
+  CHECK(relative_gap(grid_steps(device, grid)[2], grid_steps(cpu, grid)[2]) <
         (info.doubles ? 1e-11 : 1e-3));
 }
 
@@ -80,11 +80,11 @@ TEST_CASE("A device finds the neighbours of brute force, also in pieces", "[open
     check_neighbours({.device = lm::opencl::Device{world(), {.memory = memory}}});
 }
 
-TEST_CASE("A device finds the processor's neighbours by itself, also many and in many dimensions",
+TEST_CASE("A device finds the CPU's neighbours by itself, also many and in many dimensions",
           "[opencl]") {
   const lm::opencl::Device device{alone()};
   for (const auto& [width, count] : {std::pair<Index, Index>{10, 12}, {70, 40}}) {
-    const lm::detail::Metric metric{std::vector<double>(width, 1)};
+    const auto metric = plain_metric(width);
     const auto x = rows_from({0, 3000}, width, [](Index row, Index i) {
       return 1e6 + lm::Random{4, 100 * row + i}.normal();
     });
@@ -95,8 +95,8 @@ TEST_CASE("A device finds the processor's neighbours by itself, also many and in
     lm::detail::find_nearest(cloud.tree(), leaves, cloud.tree(), 5, expected, 1);
     const auto steps = device({1, 1}, 1);
     steps->search(cloud.tree(), 5)(cloud.tree(), leaves, ours);
-    CHECK(std::ranges::equal(ours, expected, {}, &lm::detail::Neighbour::place,
-                             &lm::detail::Neighbour::place));
+    CHECK(std::ranges::equal(ours, expected, {}, &lm::detail::Neighbour::index,
+                             &lm::detail::Neighbour::index));
     CHECK(steps->undecided_points() == 0);
   }
 }

@@ -6,7 +6,7 @@
 TEST_CASE("Every item is done once, and its result comes home", "[mpi][packets]") {
   const auto context = world();
   const Index items = ragged_share(context, 500).size();
-  for (const lm::Pace pace : {lm::Pace{0, 0}, {1, 1}, {9, 0}, {7, 3}, {1000, 16}}) {
+  for (const lm::Granularity pace : {lm::Granularity{0, 0}, {1, 1}, {9, 0}, {7, 3}, {1000, 16}}) {
     Index done = 0;
     const auto results = lm::in_packets<Index>(
         context.ranks(), items, 2, pace, [&](lm::Packet packet, std::span<Index> some) {

@@ -1,3 +1,4 @@
+#include <lodemill/som/detail/online.hpp>
 #include <numeric>
 
 #include "support/map_data.hpp"
@@ -51,9 +52,8 @@ double gap_from(const lm::SomModel& model, const Eigen::MatrixXd& expected) {
 
 lm::SomModel model_of(const Eigen::MatrixXd& units, lm::Lattice lattice) {
   const lm::RowMatrix rows = to_rows(units);
-  return lm::SomModel{{.schema = {.width = units.cols()},
+  return lm::SomModel{{.preprocessor = lm::Preprocessor::keeping_missing({.width = units.cols()}, lm::Standardization::none(units.cols())),
                        .lattice = lattice,
-                       .scales = std::vector<double>(units.cols(), 1),
                        .units = {rows.data(), rows.data() + units.size()},
                        .hits = std::vector<Index>(units.rows())}};
 }
@@ -190,7 +190,11 @@ TEST_CASE("The default map suits long data, many units and far values") {
   CHECK(error({}, x * Eigen::Vector2d{10, 1}.asDiagonal()) < 0.08);
   CHECK(error({.map = lm::MapSize{50, 50}}, x.topRows(40)) < 0.15);
   x(7, 0) = 1000;
-  const auto scales = lm::SelfOrganizingMap<>{{.standardize = true}}.fit(alone(), x).parts().scales;
+  const auto scales = lm::SelfOrganizingMap<>{{.standardize = true}}
+                          .fit(alone(), x)
+                          .parts()
+                          .preprocessor.scaling()
+                          .scales;
   CHECK(std::abs(scales[0] - 1) < 0.1);
   x(7, 0) = -1e20;
   CHECK_ERROR("the value -1e+20", lm::SelfOrganizingMap<>{}.fit(alone(), x));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <lodemill/core/eigen.hpp>
 #include <lodemill/lodemill.hpp>
 #include <string>
 #include <vector>

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <lodemill/cluster.hpp>
+#include <lodemill/cluster/detail/density_fit.hpp>
+#include <lodemill/cluster/detail/graph.hpp>
 #include <vector>
 
 #include "support/support.hpp"
@@ -20,8 +22,12 @@ inline lm::Features rows_from(lm::Range rows, Index width, const Coordinate& coo
   return lm::Features{std::move(columns)};
 }
 
+inline lm::detail::Metric plain_metric(Index width) {
+  return {lm::Preprocessor{{.width = width}, lm::Standardization::none(width)}};
+}
+
 inline std::vector<std::vector<Index>> brute_force_neighbours(const lm::Features& x, Index count) {
-  const auto points = lm::detail::Metric{std::vector<double>(x.width(), 1)}.points(x, 0);
+  const auto points = plain_metric(x.width()).points(x, {0, x.rows()}, 0);
   std::vector<std::vector<Index>> all(x.rows());
   for (Index row = 0; row < x.rows(); ++row) {
     std::vector<std::pair<double, Index>> others;
@@ -52,13 +58,17 @@ inline void check_neighbours(const lm::ClusterOptions& options) {
     for (const Index rows : {3, 700}) {
       const auto expected = brute_force_neighbours(rows_from({0, rows}, width, coordinate), 6);
       const auto own = lm::share({0, rows}, context.size(), context.rank());
-      const lm::detail::Metric metric{std::vector<double>(width, 1)};
+      const auto metric = plain_metric(width);
       lm::detail::PointCloud cloud{context, rows_from(own, width, coordinate), own.begin, metric,
                                    rows};
       cloud.replicate(1);
-      for (const auto table : {lm::detail::PointTable::of<lm::Replicated>(),
-                               lm::detail::PointTable::of<lm::Distributed>()}) {
-        const lm::detail::Executor executor{context, {1, 1}, options, !table.divided};
+      for (const bool divided : {false, true}) {
+        using lm::detail::make_table;
+        const lm::detail::Policies table{
+            .table_divided = divided,
+            .make_double_table =
+                divided ? make_table<lm::Distributed, double> : make_table<lm::Replicated, double>};
+        const lm::detail::Executor executor{context, {1, 1}, options, !divided};
         const lm::detail::Graph graph{executor, cloud, 6, table};
         const auto row_of = graph.field(1, [&](Index point) { return cloud.points().rows[point]; });
         Index right = 0;

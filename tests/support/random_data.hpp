@@ -2,8 +2,8 @@
 
 #include <cmath>
 #include <lodemill/core/random.hpp>
+#include <lodemill/data/conform.hpp>
 #include <lodemill/data/dataset.hpp>
-#include <lodemill/data/detail/conform.hpp>
 #include <string>
 #include <vector>
 

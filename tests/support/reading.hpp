@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lodemill/io/detail/parse_blocks.hpp>
 #include <lodemill/io/read.hpp>
 #include <lodemill/io/write.hpp>
 #include <set>

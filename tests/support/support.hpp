@@ -7,11 +7,13 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <lodemill/core/eigen.hpp>
 #include <lodemill/parallel/context.hpp>
 #include <string>
 #include <string_view>
 
 #include "support/catch.hpp"
+#include "support/stored.hpp"
 
 namespace lm = lodemill;
 using lm::Index;

@@ -1,6 +1,7 @@
 #include <lodemill/data/agrawal.hpp>
 #include <lodemill/io/write.hpp>
 #include <lodemill/tree.hpp>
+#include <lodemill/tree/detail/training.hpp>
 #include <string>
 #include <vector>
 
@@ -90,12 +91,13 @@ TEST_CASE("the model is the same on every grid, wherever small nodes begin", "[m
       if (context.size() % model != 0) continue;
       options.shape = {context.size() / model, model};
       for (const Index small : {0, 10, 2000}) {
-        using lm::detail::make_mark_table;
+        using lm::detail::make_table;
         const auto table =
-            small == 10 ? make_mark_table<lm::Distributed> : make_mark_table<lm::Replicated>;
-        const lm::detail::TreePolicies policies{table, false, lm::Hybrid::shape, small};
+            small == 10 ? make_table<lm::Distributed, bool> : make_table<lm::Replicated, bool>;
+        const lm::detail::Policies policies{.choose_shape = lm::Hybrid::shape,
+                                            .make_bool_table = table};
         const auto trained = context.collectively([&] {
-          return lm::detail::TreeTraining{context, options, policies, own, {}}.run();
+          return lm::detail::TreeTraining{context, options, policies, own, {}, small}.run();
         });
         CHECK((trained.model == expected));
       }

@@ -3,6 +3,7 @@
 #include <lodemill/data/agrawal.hpp>
 #include <lodemill/plot/tree.hpp>
 #include <lodemill/tree.hpp>
+#include <lodemill/tree/detail/prune.hpp>
 #include <vector>
 
 #include "support/random_data.hpp"

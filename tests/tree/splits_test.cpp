@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <lodemill/tree.hpp>
+#include <lodemill/tree/detail/assemble.hpp>
 #include <map>
 #include <numeric>
 #include <set>

@@ -1,13 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <span>
-#include <string_view>
-#include <vector>
-
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/fields.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
@@ -18,19 +11,21 @@ inline constexpr Index max_connections = Index{1} << 32;
 
 enum class Activation { sigmoid, tanh, relu, linear, softmax };
 
-inline constexpr std::array<std::string_view, 5> activation_names = {"sigmoid", "tanh", "relu",
-                                                                     "linear", "softmax"};
-
-inline std::string_view name_of(Activation activation) {
-  return activation_names.at(static_cast<std::size_t>(activation));
+constexpr auto names_of(Activation) {
+  return std::array{"sigmoid", "tanh", "relu", "linear", "softmax"};
 }
+
+/// Half the sum of the squared errors, or the cross-entropy of a softmax or of sigmoids.
+enum class NetworkLoss { squared_error, cross_entropy };
+
+constexpr auto names_of(NetworkLoss) { return std::array{"squared_error", "cross_entropy"}; }
 
 /// A fully connected layer.
 struct Layer {
   Index inputs = 0;
   Index outputs = 0;
   Activation activation = Activation::linear;
-  std::vector<double> weights = {};  ///< A row of `outputs` for each input, and then the biases.
+  std::vector<double> weights = {};  ///< Row-major, (inputs + 1) x outputs; the biases are last.
 
   [[nodiscard]] Index connections() const { return (inputs + 1) * outputs; }
   [[nodiscard]] double weight(Index input, Index output) const {
@@ -38,43 +33,13 @@ struct Layer {
   }
   [[nodiscard]] double bias(Index output) const { return weight(inputs, output); }
 
-  /// Adds `value` times the weights of one input to `sums`.
-  void add(Index input, double value, double* sums) const {
-    if (value == 0) return;
-    const double* const row = weights.data() + input * outputs;
-    for (Index i = 0; i < outputs; ++i) sums[i] += value * row[i];
-  }
-
-  /// Turns the weighted sums of the inputs into the outputs.
-  void finish(double* sums) const {
-    add(inputs, 1, sums);
-    const std::span values(sums, outputs);
-    const auto apply = [&](auto function) { std::ranges::transform(values, sums, function); };
-    if (activation == Activation::sigmoid) apply([](double z) { return 1 / (1 + std::exp(-z)); });
-    if (activation == Activation::tanh) apply([](double z) { return std::tanh(z); });
-    if (activation == Activation::relu) apply([](double z) { return std::max(z, 0.0); });
-    if (activation != Activation::softmax) return;
-    double total = 0;
-    const double highest = std::ranges::max(values);
-    for (double& value : values) total += value = std::exp(value - highest);
-    apply([&](double share) { return share / total; });
-  }
-
-  [[nodiscard]] Json to_json() const {
-    return {{"inputs", inputs},
-            {"outputs", outputs},
-            {"activation", name_of(activation)},
-            {"weights", weights}};
-  }
-
-  static Layer from_json(const Json& json) {
-    return {detail::whole_number<Index>(json.at("inputs")),
-            detail::whole_number<Index>(json.at("outputs")),
-            static_cast<Activation>(detail::place_of(json.at("activation"), activation_names)),
-            json.at("weights")};
-  }
-
   friend bool operator==(const Layer&, const Layer&) = default;
 };
+
+/// The number of weights and biases in `layers`.
+inline Index connections_of(std::span<const Layer> layers) {
+  return std::transform_reduce(layers.begin(), layers.end(), Index{0}, std::plus{},
+                               std::mem_fn(&Layer::connections));
+}
 
 }  // namespace lodemill

@@ -1,64 +1,92 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <vector>
 
 #include "lodemill/bp/model.hpp"
 #include "lodemill/bp/planner.hpp"
-#include "lodemill/core/detail/digest.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
 
 namespace lodemill {
 
 enum class Optimizer { adam, sgd };
-enum class Schedule {
-  linear,
-  constant
-};  ///< Of the rate. A linear one falls to 0 at the last step.
-enum class Precision { float32, float64 };
+constexpr auto names_of(Optimizer) { return std::array{"adam", "sgd"}; }
 
-/// As `batch`: one update an epoch, from all rows.
+/// The learning rate schedule. `linear` decays to 0 at the last step.
+enum class Schedule { linear, constant };
+constexpr auto names_of(Schedule) { return std::array{"linear", "constant"}; }
+
+enum class Precision { float32, float64 };
+constexpr auto names_of(Precision) { return std::array{"float32", "float64"}; }
+
+/// The `batch` size for one update per epoch, from all rows.
 inline constexpr Index full_batch = 0;
 
-/// What is not set is chosen from the data, and the report says how.
+/// Unset options are chosen from the data, and the report gives the chosen values.
 struct BpOptions {
-  std::vector<Index> hidden = {128};                 ///< The width of each hidden layer.
-  Activation activation = Activation::relu;          ///< Of the hidden layers.
-  std::optional<Activation> output_activation = {};  ///< A softmax for classes, and else linear.
-  /// Cross-entropy for a softmax, and for classes with sigmoids.
-  std::optional<NetworkLoss> loss = {};
-  Optimizer optimizer = Optimizer::adam;
-  std::optional<Index> epochs = {};
-  std::optional<Index> batch = {};  ///< The most rows of all ranks in an update. 1 is online.
-  std::optional<double> rate = {};  ///< At the start, for the mean gradient of a batch.
-  Schedule schedule = Schedule::linear;
-  double momentum = 0.9;    ///< Of SGD, or Adam's first decay rate.
-  double weight_decay = 0;  ///< Each step shrinks the weights and biases by this times the rate.
-  bool standardize = true;
-  /// The share of rows that are held out, to pick the best epoch. If neither it nor `epochs` nor
-  /// `start` is set, it is a tenth of 1,000 rows or more, and all epochs run.
-  std::optional<double> validation = {};
-  Index patience = 10;  ///< Stop when so many epochs in a row bring no better validation loss.
-  Precision precision = Precision::float32;
-  std::uint64_t seed = default_seed;
-  Shape shape = {};
-  Machine machine = {};  ///< What a hybrid shape is planned for.
-  /// A network to train on from. Its layers, loss and scaling stand in for those above.
-  std::optional<Network> start = {};
-  bool keep_state = false;  ///< Leave the optimiser's state in the model, for training on.
-  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
-  bool resume = false;                    ///< Go on from there, if the file exists.
+  LODEMILL_FIELD(std::vector<Index>, hidden,
+                 "The width of each hidden layer; there may be none") = {128};
+  LODEMILL_FIELD(Activation, activation,
+                 "The activation of the hidden layers: any but softmax") = Activation::relu;
+  LODEMILL_FIELD(std::optional<Activation>, output_activation,
+                 "The activation of the last layer; by default softmax for classes, and linear for "
+                 "real targets") = {};
+  LODEMILL_FIELD(std::optional<NetworkLoss>, loss,
+                 "The loss; by default cross-entropy for a softmax output or a sigmoid classifier, "
+                 "and otherwise half the squared error") = {};
+  LODEMILL_FIELD(Optimizer, optimizer, "The rule that updates the weights") = Optimizer::adam;
+  LODEMILL_FIELD(std::optional<Index>, epochs,
+                 "The number of passes over the rows; by default 30, but up to 1,000 for small "
+                 "data and down to 3 for many millions of rows") = {};
+  LODEMILL_FIELD(std::optional<Index>, batch,
+                 "The batch size over all ranks, where 1 is online and 0 is full batch; by default "
+                 "128, or less below 2,048 rows") = {};
+  LODEMILL_FIELD(std::optional<double>, rate,
+                 "The initial learning rate, for a batch's mean gradient; by default chosen from "
+                 "the layer widths and the batch size") = {};
+  LODEMILL_FIELD(Schedule, schedule,
+                 "Whether the learning rate falls linearly to 0 or stays constant") =
+      Schedule::linear;
+  LODEMILL_FIELD(double, momentum, "SGD's momentum, or Adam's beta1") = 0.9;
+  LODEMILL_FIELD(double, weight_decay,
+                 "Each step shrinks the weights and biases by this times the learning rate") = 0;
+  LODEMILL_FIELD(bool, standardize, "Standardise the features and the real targets") = true;
+  LODEMILL_FIELD(
+      std::optional<double>, validation,
+      "The fraction of rows held out to pick the best epoch; by default 0.1 if there are at least "
+      "1,000 rows and neither `epochs` nor `start` is set, otherwise 0") = {};
+  LODEMILL_FIELD(
+      Index, patience,
+      "If `validation` is set, stop after this many epochs without a lower validation loss") = 10;
+  LODEMILL_FIELD(Precision, precision,
+                 "The floating-point type of training; a model always predicts in doubles") =
+      Precision::float32;
+  LODEMILL_FIELD(std::uint64_t, seed,
+                 "The seed of the initial weights, the batches and the validation split") =
+      default_seed;
+  LODEMILL_FIELD(Shape, shape,
+                 "The process grid of the hybrid policy, as sample parts x neuron parts; by "
+                 "default chosen by the planner",
+                 Role::layout) = {};
+  LODEMILL_FIELD(
+      Machine, machine,
+      "The speeds and memory that the `shape` is planned for; by default a typical cluster",
+      Role::layout) = {};
+  LODEMILL_FIELD(std::optional<Network>, start,
+                 "A network to continue training; it keeps its layers, loss and scaling") = {};
+  LODEMILL_FIELD(
+      bool, keep_state,
+      "Keep the optimiser's state in the model, for training to continue from it as `start`") =
+      false;
+  LODEMILL_FIELD(std::filesystem::path, checkpoint,
+                 "The file to which the training state is saved during the run",
+                 Role::presence) = {};
+  LODEMILL_FIELD(bool, resume, "Resume from the `checkpoint`, if that file exists",
+                 Role::layout) = false;
 
   void check() const {
-    if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
     using detail::fail;
+    if (resume && checkpoint.empty()) fail("`resume` needs a `checkpoint`");
     if (std::ssize(hidden) >= max_layers) fail("the limit is ", max_layers, " layers");
     if (!std::ranges::all_of(hidden,
                              [](Index width) { return width >= 1 && width <= max_neurons; }))
@@ -84,49 +112,25 @@ struct BpOptions {
     if (start && start->layers().empty()) fail("the network to `start` from has not been trained");
     machine.check();
   }
-
-  [[nodiscard]] Json to_json() const {
-    using detail::or_null;
-    return {{"hidden", hidden},
-            {"activation", activation},
-            {"output_activation", or_null(output_activation)},
-            {"loss", or_null(loss)},
-            {"optimizer", optimizer},
-            {"epochs", or_null(epochs)},
-            {"batch", or_null(batch)},
-            {"rate", or_null(rate)},
-            {"schedule", schedule},
-            {"momentum", momentum},
-            {"weight_decay", weight_decay},
-            {"standardize", standardize},
-            {"validation", or_null(validation)},
-            {"patience", patience},
-            {"precision", precision},
-            {"seed", seed},
-            {"checkpoint", checkpoint.empty()},
-            {"resume", resume},
-            {"shape", {shape.data, shape.model}},
-            {"machine", machine.to_json()},
-            {"start", start ? detail::digest(detail::packed(start->to_json())) : 0},
-            {"keep_state", keep_state}};
-  }
 };
 
-struct BpReport : Report {
-  Shape shape = {};
-  std::vector<ShapePlan> plans = {};  ///< What the planner predicts for each shape.
-  Index epochs = 0;                   ///< Those that were run.
-  Index best_epoch = 0;               ///< That of the model, from 1.
-  Index batch = 0;
-  double rate = 0;
-  Index validation_rows = 0;
-  std::vector<double> losses = {};  ///< A row's mean in each epoch, in standardised units.
-  std::vector<double> validation_losses = {};
-  bool sparse = false;       ///< The first layer skipped the inputs that are zero.
-  int busy_threads = 1;      ///< A small step is faster on fewer.
-  Index own_weights = 0;     ///< Those that this rank held.
-  double epoch_seconds = 0;  ///< Of all epochs, without validation.
-  double mcups = 0;  ///< Million connections updated a second: weights times rows, over that time.
+/// `losses` are in standardised units, and `epoch_seconds` excludes validation.
+struct BpReport : EpochReport {
+  using Base = EpochReport;
+  LODEMILL_FIELD(Shape, shape, "The process grid, as samples x neurons") = {};
+  LODEMILL_FIELD(std::vector<ShapePlan>, plans,
+                 "The predicted time and memory of each process grid") = {};
+  LODEMILL_FIELD(Index, best_epoch, "The epoch whose weights the model has, counted from 1") = 0;
+  LODEMILL_FIELD(Index, batch, "The batch size over all ranks") = 0;
+  LODEMILL_FIELD(double, rate, "The initial learning rate") = 0;
+  LODEMILL_FIELD(Index, validation_rows, "The number of rows held out") = 0;
+  LODEMILL_FIELD(std::vector<double>, validation_losses,
+                 "The mean loss of the held-out rows after each epoch") = {};
+  LODEMILL_FIELD(bool, sparse, "Whether the first layer skipped the inputs that are zero") = false;
+  LODEMILL_FIELD(int, busy_threads, "The threads used; small steps run faster on fewer") = 1;
+  LODEMILL_FIELD(Index, own_weights, "The number of weights on this rank") = 0;
+  LODEMILL_FIELD(double, mcups,
+                 "Million connection updates per second: weights x rows x epochs / time") = 0;
 };
 
 }  // namespace lodemill

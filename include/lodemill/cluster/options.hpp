@@ -1,12 +1,6 @@
 #pragma once
 
-#include <array>
-#include <cmath>
-#include <optional>
-#include <vector>
-
 #include "lodemill/cluster/density.hpp"
-#include "lodemill/cluster/detail/steps.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"
 
@@ -15,25 +9,49 @@ namespace lodemill {
 /// The label of a point that is in no cluster.
 inline constexpr Label noise = -1;
 
-/// What is not set is chosen from the data, and the report says how.
+namespace detail {
+class ClusterSteps;
+}
+
+/// Runs a clustering's kernels, as an `opencl::Device` does. If it is empty, the CPU runs them.
+using ClusterDevice =
+    std::function<std::unique_ptr<detail::ClusterSteps>(const detail::SparseGrid&, int threads)>;
+
+using FeaturePair = std::array<Index, 2>;
+
+/// Options that are not set are chosen from the data, and the report has their values.
 struct ClusterOptions {
-  /// The density, on the unit cube, that points and the midpoints of edges must exceed. Without it,
-  /// clusters are found by their valleys, each at its own density.
-  std::optional<double> threshold = {};
-  std::optional<int> level = {};         ///< Of the sparse grid.
-  std::optional<double> lambda = {};     ///< The higher, the smoother the density.
-  std::optional<Index> neighbours = {};  ///< Of each point in the graph.
-  std::optional<Index> min_size = {};    ///< The fewest rows in a cluster.
-  double tolerance = 1e-3;               ///< Of the solver's residual, relatively.
-  Index max_iterations = 2000;           ///< Of the solver.
-  /// What maps to the unit cube: one for all columns, or one each.
-  std::vector<Bounds> bounds = {};
-  bool standardize = false;  ///< Measure distances in each column's own spread.
-  std::optional<std::array<Index, 2>> sketch = {};  ///< Two features in which to sketch the graph.
-  /// The points that a rank takes over from another at a time, or 0 for none. Not under
-  /// `Distributed`.
-  std::optional<Index> packet_size = {};
-  ClusterDevice device = {};  ///< Ranks may have different ones.
+  LODEMILL_FIELD(std::optional<double>, threshold,
+                 "The density on the unit cube that points and the midpoints of edges must exceed; "
+                 "by default each cluster is found at its own density") = {};
+  LODEMILL_FIELD(
+      std::optional<int>, level,
+      "The level of the sparse grid; by default up to 10, with at most 50,000 grid points") = {};
+  LODEMILL_FIELD(std::optional<double>, lambda,
+                 "The regularisation strength of the density: higher is smoother; by default "
+                 "chosen from the `level`") = {};
+  LODEMILL_FIELD(std::optional<Index>, neighbours,
+                 "The k of the k-nearest-neighbour graph; by default 12, fewer for "
+                 "under 144 points, and up to 80 for data along lines") = {};
+  LODEMILL_FIELD(std::optional<Index>, min_size,
+                 "The minimum number of rows in a cluster; by default max(12, min(0.1% of the "
+                 "rows, 5% of the largest cluster))") = {};
+  LODEMILL_FIELD(double, tolerance,
+                 "The relative residual at which conjugate gradients stop") = 1e-3;
+  LODEMILL_FIELD(Index, max_iterations, "The iteration limit of conjugate gradients") = 2000;
+  LODEMILL_FIELD(std::vector<Bounds>, bounds,
+                 "The values that map to 0 and 1 of the unit cube, for all columns or for each; by "
+                 "default just around the data") = {};
+  LODEMILL_FIELD(bool, standardize, "Scale each column to unit variance for distances") = false;
+  LODEMILL_FIELD(
+      std::optional<FeaturePair>, sketch,
+      "Two features onto which the report projects a sample of the graph, for a plot") = {};
+  LODEMILL_FIELD(std::optional<Index>, packet_size,
+                 "The points that a rank takes over from a slower one at a time under a replicated "
+                 "table, or 0 for none; by default 2,048, or 4,096 a thread",
+                 Role::layout) = {};
+  LODEMILL_FIELD(ClusterDevice, device, "The device for this rank's kernels; by default the CPU",
+                 Role::own) = {};
 
   void check() const {
     if (!std::isfinite(threshold.value_or(0))) detail::fail("`threshold` must be finite");
@@ -49,24 +67,12 @@ struct ClusterOptions {
     if (max_iterations < 1) detail::fail("`max_iterations` must be at least 1");
     if (!Range{0, Index{1} << 40}.contains(packet_size.value_or(0)))
       detail::fail("`packet_size` must be from 0 to 1e12");
-    if (!std::ranges::all_of(bounds, &Bounds::sound))
+    if (!std::ranges::all_of(bounds, &Bounds::is_valid))
       detail::fail("each of the `bounds` must rise, and be finite");
-  }
-
-  [[nodiscard]] Json to_json() const {
-    using detail::or_null;
-    Json box = Json::array();
-    for (const auto [low, high] : bounds) box.push_back({low, high});
-    return {{"threshold", or_null(threshold)},    {"level", or_null(level)},
-            {"lambda", or_null(lambda)},          {"neighbours", or_null(neighbours)},
-            {"min_size", or_null(min_size)},      {"tolerance", tolerance},
-            {"max_iterations", max_iterations},   {"bounds", box},
-            {"standardize", standardize},         {"sketch", or_null(sketch)},
-            {"packet_size", or_null(packet_size)}};
   }
 };
 
-/// Some points and the edges that they kept, in two features, for a picture.
+/// A sample of the points and their kept edges, projected onto two features for a plot.
 struct Sketch {
   struct Dot {
     std::array<double, 2> place;
@@ -75,34 +81,39 @@ struct Sketch {
 
   std::array<Index, 2> features = {};
   std::vector<Dot> dots = {};
-  std::vector<std::array<double, 4>> edges = {};  ///< The places of both ends.
+  std::vector<std::array<double, 4>> edges = {};  ///< The coordinates of both ends.
 };
 
 struct DensityReport : Report {
-  int level = 0;
-  double lambda = 0;
-  Index grid_points = 0;
-  Index iterations = 0;
-  double residual = 0;
-  bool converged = false;
-  double density_seconds = 0;
-  double hat_seconds = 0;    ///< Of that, the right-hand side,
-  double solve_seconds = 0;  ///< and the products with the matrix.
+  using Base = Report;
+  LODEMILL_FIELD(int, level, "The level of the sparse grid") = 0;
+  LODEMILL_FIELD(double, lambda, "The regularisation strength of the density") = 0;
+  LODEMILL_FIELD(Index, grid_points, "The number of sparse grid points") = 0;
+  LODEMILL_FIELD(Index, iterations, "The number of conjugate gradient iterations") = 0;
+  LODEMILL_FIELD(double, residual, "The relative residual that conjugate gradients reached") = 0;
+  LODEMILL_FIELD(bool, converged, "Whether the residual is within the tolerance") = false;
+  LODEMILL_FIELD(double, density_seconds, "The time to estimate the density") = 0;
+  LODEMILL_FIELD(double, hat_seconds, "The density's time in the right-hand side") = 0;
+  LODEMILL_FIELD(double, solve_seconds, "The density's time in conjugate gradients") = 0;
 };
 
 struct ClusterReport : DensityReport {
-  /// Of this rank's rows, in their order: from 0 by falling size, or `noise`.
+  using Base = DensityReport;
+  /// The cluster of each of this rank's rows: from 0 for the largest, or `noise`.
   std::vector<Label> labels = {};
-  std::vector<Index> sizes = {};  ///< The rows of each cluster.
-  Index noise_rows = 0;
-  Index neighbours = 0;
-  Index min_size = 0;
-  Sketch sketch = {};         ///< If the options ask for one.
-  Index searched_points = 0;  ///< Those of any rank whose neighbours this one found.
-  double graph_seconds = 0;
-  double search_seconds = 0;  ///< Of that.
-  double label_seconds = 0;
-  double evaluate_seconds = 0;  ///< Of that, the density at points and midpoints.
+  LODEMILL_FIELD(std::vector<Index>, sizes, "The number of rows in each cluster") = {};
+  LODEMILL_FIELD(Index, noise_rows, "The number of rows in no cluster") = 0;
+  LODEMILL_FIELD(Index, neighbours, "The k of the k-nearest-neighbour graph") = 0;
+  LODEMILL_FIELD(Index, min_size, "The minimum cluster size that was applied, in rows") = 0;
+  Sketch sketch = {};  ///< Empty unless the options ask for one.
+  LODEMILL_FIELD(Index, searched_points,
+                 "The number of points, of any rank, whose neighbours this rank found") = 0;
+  LODEMILL_FIELD(double, graph_seconds, "The time to build the neighbour graph") = 0;
+  LODEMILL_FIELD(double, search_seconds, "The graph's time in the neighbour search") = 0;
+  LODEMILL_FIELD(double, label_seconds, "The time to find the clusters in the graph") = 0;
+  LODEMILL_FIELD(double, evaluate_seconds,
+                 "The part of `label_seconds` that evaluates the density at points and midpoints") =
+      0;
 };
 
 }  // namespace lodemill

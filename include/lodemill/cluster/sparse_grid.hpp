@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cmath>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -17,16 +13,16 @@ inline constexpr Index max_grid_points = Index{1} << 26;
 ///
 /// A subspace has a level from 1 in each dimension, and 2^(level - 1) hats along it. The grid has
 /// those whose levels above 1 add up to less than its own level. They form a tree, listed depth
-/// first: a child raises one dimension after those that its parent has raised, and the place of one
-/// of its points is the parent's place followed by level - 1 more bits.
+/// first: a child raises one dimension after those that its parent has raised, and the index of one
+/// of its points is the parent's index followed by level - 1 more bits.
 class SparseGrid {
  public:
   struct Subspace {
-    int depth = 0;      ///< How many dimensions are raised.
-    int dimension = 0;  ///< The last of them,
-    int level = 1;      ///< and its level.
-    int bits = 0;       ///< It has 2^bits points,
-    Index start = 0;    ///< from this place in a vector of the grid.
+    int depth = 0;      ///< The number of raised dimensions: those with a level above 1.
+    int dimension = 0;  ///< The last raised dimension.
+    int level = 1;      ///< The level in `dimension`.
+    int bits = 0;       ///< The subspace has 2^bits points.
+    Index start = 0;    ///< The index of its first point in a coefficient vector.
   };
 
   SparseGrid() = default;
@@ -47,7 +43,7 @@ class SparseGrid {
     add({}, 0);
   }
 
-  /// The points of a grid: the sum over j < level of 2^j C(j + d - 1, j).
+  /// The number of grid points: the sum over j < level of 2^j C(j + d - 1, j).
   static double count(Index dimensions, int level) {
     double points = 0;
     double term = 1;
@@ -58,7 +54,7 @@ class SparseGrid {
     return points;
   }
 
-  /// The highest level with at most so many points.
+  /// The highest level whose grid has at most `points` points.
   static int finest_level(Index dimensions, Index points) {
     int level = 1;
     while (level < max_level && count(dimensions, level + 1) <= static_cast<double>(points))

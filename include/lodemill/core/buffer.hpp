@@ -2,16 +2,33 @@
 
 #include <sys/mman.h>
 
-#include <cstddef>
-#include <memory>
+#include <cstdlib>
 #include <new>
-#include <type_traits>
-#include <vector>
 
-#include "lodemill/core/detail/spill.hpp"
+#include "lodemill/core/config.hpp"
 
 namespace lodemill {
 namespace detail {
+
+/// Backs large `Buffer`s with something other than the heap, such as files. Thread-safe.
+class Spill {
+ public:
+  /// Arrays below this size always stay on the heap.
+  static constexpr std::size_t least_bytes = 1024;
+
+  virtual ~Spill() = default;
+
+  [[nodiscard]] virtual const char* folder() const = 0;
+
+  /// Memory aligned to a cache line, or null if this array is to go on the heap after all.
+  virtual void* allocate(std::size_t bytes) = 0;
+
+  /// Call it for every array passed to `allocate`. Returns false if the array is on the heap.
+  virtual bool release(void* memory, std::size_t bytes) = 0;
+
+  /// Returns pages to the system, if the process is near its limit.
+  virtual void trim() = 0;
+};
 
 template <class T>
 struct BulkAllocator {
@@ -21,7 +38,8 @@ struct BulkAllocator {
   using propagate_on_container_swap = std::true_type;
 
   BulkAllocator() = default;
-  // Also for a move, which must leave the source as it is.
+  explicit BulkAllocator(std::shared_ptr<Spill> files) : spill{std::move(files)} {}
+  // Moves copy too: a moved-from allocator must keep its value.
   BulkAllocator(const BulkAllocator&) = default;
   BulkAllocator& operator=(const BulkAllocator&) = default;
   template <class Other>
@@ -50,7 +68,18 @@ struct BulkAllocator {
 
   friend bool operator==(const BulkAllocator&, const BulkAllocator&) = default;
 
-  std::shared_ptr<Spill> spill = SpillScope::current();
+  /// Keeps the process within its memory limit. Call it after a task that touches many pages.
+  void trim() const {
+    if (spill) spill->trim();
+  }
+
+  /// The folder for scratch files: the spill's, or else TMPDIR.
+  [[nodiscard]] std::string folder() const {
+    const char* const named = spill ? spill->folder() : std::getenv("TMPDIR");
+    return named != nullptr && *named != '\0' ? named : "/tmp";
+  }
+
+  std::shared_ptr<Spill> spill;
 
  private:
   static constexpr std::size_t huge_page = std::size_t{2} << 20U;
@@ -66,24 +95,27 @@ struct BulkAllocator {
 
 }  // namespace detail
 
-/// A vector for bulk data: growing it leaves the new elements unwritten, and a large one asks for
-/// huge pages.
+/// A vector for bulk data: growing it leaves new elements uninitialised. Large ones use huge pages.
 template <class T>
 using Buffer = std::vector<T, detail::BulkAllocator<T>>;
 
+/// A `Buffer`'s allocator, as in `Buffer<double>(size, ranks.storage())`: by default on the heap,
+/// and under a memory limit in scratch files.
+using Storage = detail::BulkAllocator<std::byte>;
+
 namespace detail {
 
-/// Asks the caches for `count` values. Unless it is inlined, GCC drops a call that has no effect.
+/// Prefetches `count` values. Always inlined, or GCC drops the call as having no effect.
 template <class T>
 [[gnu::always_inline]] inline void prefetch(const T* values, std::ptrdiff_t count) {
   for (std::ptrdiff_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(values + i);
 }
 
-/// Makes room for `size` elements in scratch space, whose content need not survive.
+/// Grows `scratch` to at least `size` elements. Its content may be lost.
 template <class T>
-T* room_for(Buffer<T>& scratch, std::size_t size) {
+T* ensure_size(Buffer<T>& scratch, std::size_t size, const Storage& storage = {}) {
   if (scratch.size() < size) {
-    scratch = Buffer<T>{};
+    scratch = Buffer<T>(storage);
     scratch.resize(size);
   }
   return scratch.data();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/kernels/detail/intrinsics.hpp"
+#include "lodemill/core/detail/intrinsics.hpp"
 // The one place that includes Eigen, which must come after the intrinsics.
 #include <Eigen/Core>
 #include <Eigen/SparseCore>

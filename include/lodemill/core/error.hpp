@@ -1,18 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cerrno>
 #include <charconv>
-#include <concepts>
-#include <cstddef>
-#include <initializer_list>
 #include <stdexcept>
-#include <string>
-#include <string_view>
 #include <system_error>
-#include <type_traits>
 
-#include "lodemill/core/detail/floating_point.hpp"
+#include "lodemill/core/config.hpp"
 
 namespace lodemill {
 
@@ -24,33 +17,33 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
-/// A text or a number in a message. Numbers get their shortest exact spelling, whatever the locale.
-class Phrase {
+/// A string or a number in a message. Numbers get their shortest round-trip form, in any locale.
+class MessagePart {
  public:
   template <class Part>
-  Phrase(const Part& part) {
+  MessagePart(const Part& part) {
     if constexpr (std::same_as<Part, char>) {
       text_ = {&part, 1};
     } else if constexpr (std::is_arithmetic_v<Part>) {
-      spell(part);
+      format(part);
     } else {
       text_ = part;
     }
   }
-  Phrase(const Phrase&) = delete;
-  Phrase& operator=(const Phrase&) = delete;
+  MessagePart(const MessagePart&) = delete;
+  MessagePart& operator=(const MessagePart&) = delete;
 
   [[nodiscard]] std::string_view text() const { return text_; }
 
   /// Not inlined, so that the library's many messages compile quickly.
-  [[gnu::noinline]] static std::string join(std::initializer_list<Phrase> phrases) {
+  [[gnu::noinline]] static std::string join(std::initializer_list<MessagePart> parts) {
     std::string text;
-    for (const Phrase& phrase : phrases) text += phrase.text_;
+    for (const MessagePart& part : parts) text += part.text_;
     return text;
   }
 
  private:
-  [[gnu::noinline]] void spell(auto number) {
+  [[gnu::noinline]] void format(auto number) {
     text_ = {digits_.data(), std::to_chars(digits_.begin(), digits_.end(), number).ptr};
   }
 
@@ -59,15 +52,15 @@ class Phrase {
 };
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_with(
-    std::initializer_list<Phrase> phrases) {
-  throw Error{Phrase::join(phrases)};
+    std::initializer_list<MessagePart> parts) {
+  throw Error{MessagePart::join(parts)};
 }
 
-inline void append(std::string& text, const Phrase& phrase) { text += phrase.text(); }
+inline void append(std::string& text, const MessagePart& part) { text += part.text(); }
 
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  return Phrase::join({parts...});
+  return MessagePart::join({parts...});
 }
 
 template <class... Parts>
@@ -80,7 +73,7 @@ inline std::string system_reason() { return std::generic_category().message(errn
 
 }  // namespace detail
 
-/// `text` with its control characters spelled out, so that it stays on one line of a terminal.
+/// `text` with its control characters escaped, so that it stays on one line of a terminal.
 inline std::string printable(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string result;
@@ -106,7 +99,7 @@ inline std::string shorten(std::string_view text, std::size_t bytes) {
 
 namespace detail {
 
-/// A user's text as a message shows it.
+/// A user's text for a message: shortened, escaped and in quotes.
 inline std::string quote(std::string_view text) {
   return concat('"', printable(shorten(text, 60)), '"');
 }

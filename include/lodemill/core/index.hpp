@@ -1,14 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include "lodemill/core/config.hpp"
 
 namespace lodemill {
 
 /// A count, an offset or a row number.
 using Index = std::int64_t;
 
-/// The numbers from `begin` up to, but without, `end`.
+/// The half-open range of integers [`begin`, `end`).
 struct Range {
   Index begin = 0;
   Index end = 0;

@@ -1,12 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <type_traits>
-#include <utility>
-
 #include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -16,7 +9,7 @@ namespace lodemill {
 struct Progress {
   std::string_view phase = {};
   Index step = 0;                   ///< Levels, subsamples or epochs done in this phase.
-  double fraction = 0;              ///< An estimate of the share of the run that is done.
+  double fraction = 0;              ///< The estimated fraction of the run that is done.
   std::optional<double> loss = {};  ///< The training loss, where the method has one.
 };
 
@@ -30,10 +23,11 @@ class Observer {
  public:
   Observer() = default;
 
-  template <std::invocable<const Progress&> Callable>
-    requires(!std::same_as<Callable, Observer>)
+  template <class Callable, class Answer = std::invoke_result_t<Callable&, const Progress&>>
+    requires(!std::same_as<Callable, Observer> &&
+             (std::is_void_v<Answer> || std::convertible_to<Answer, Verdict>))
   Observer(Callable callable) {
-    if constexpr (std::is_void_v<std::invoke_result_t<Callable&, const Progress&>>) {
+    if constexpr (std::is_void_v<Answer>) {
       callable_ = [watch = std::move(callable)](const Progress& progress) mutable {
         watch(progress);
         return Verdict::proceed;

@@ -1,26 +1,21 @@
 #pragma once
 
-#include <sys/xattr.h>
-
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <chrono>
 #include <filesystem>
-#include <string>
-#include <string_view>
-#include <system_error>
 
 #include "lodemill/core/detail/descriptor.hpp"
-#include "lodemill/core/error.hpp"
 
 namespace lodemill {
 
-/// A file that appears whole or not at all: the text goes to a draft beside it, which `commit`
+/// Writes a file atomically: the text goes to a temporary file in the same folder, which `commit`
 /// renames. Until then, and after any failure, an older file of that name stays as it was.
 ///
 /// A link is followed. An older file keeps its permissions and its group, and the constructor
 /// throws if it is read-only or may not be replaced. A pipe, a device or one of the process's
-/// descriptors, such as /dev/stdout, is written to directly, from where it stands.
+/// descriptors, such as /dev/stdout, is written to directly, at its current position.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path) : name_{"cannot write " + path.string()} {
@@ -44,8 +39,7 @@ class OutputFile {
     temporary_ = target_.parent_path() /
                  detail::concat(".lodemill-", getpid(), '-',
                                 std::chrono::system_clock::now().time_since_epoch().count());
-    // A draft without a name leaves nothing if the process is killed. Network file systems have
-    // none.
+    // An unnamed file leaves nothing if the process is killed. Network file systems lack them.
     const int unnamed =
         ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     named_ = unnamed < 0;
@@ -79,7 +73,7 @@ class OutputFile {
   }
 
  private:
-  /// Renaming asks only the folder, so the file's own protection is checked here.
+  /// `rename` checks only the folder's permissions, so the file's own are checked here.
   void require_replaceable() const {
     struct statx status {};
     statx(AT_FDCWD, target_.c_str(), 0, STATX_MODE, &status);
@@ -89,26 +83,27 @@ class OutputFile {
     constexpr std::uint64_t mount_root = 0x2000;  // STATX_ATTR_MOUNT_ROOT, since Linux 5.8.
     if ((status.stx_attributes & mount_root) != 0)
       detail::fail(name_, ": the file is a mount point, and cannot be replaced; mount its folder");
-    // Linux asks whether an entry may be removed before it sees that this one is no folder.
+    // `rmdir` cannot remove a file, but Linux checks the permission to remove it first.
     if (rmdir(target_.c_str()) != 0 && errno == EPERM)
       detail::fail(name_, ": the file may not be replaced; in a sticky folder, only its owner may");
   }
 
-  /// Gives the draft the old file's owner, group and permissions, as far as the process may. What
-  /// was granted to the old group is never granted to another.
+  /// Gives the temporary file the old one's owner, group and permissions, as far as the process
+  /// may. What was granted to the old group is never granted to another.
   void copy_access() const {
     struct stat old {};
     if (stat(target_.c_str(), &old) != 0) return;
-    const int draft = file_.number();
-    const bool same_group = fchown(draft, old.st_uid, old.st_gid) == 0 ||
-                            fchown(draft, static_cast<uid_t>(-1), old.st_gid) == 0;
+    const int descriptor = file_.number();
+    const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                            fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
     const mode_t as_others = (old.st_mode & 0707U) | (old.st_mode & old.st_mode << 3U & 0070U);
-    fchmod(draft, same_group ? old.st_mode & 0777U : as_others);
+    fchmod(descriptor, same_group ? old.st_mode & 0777U : as_others);
     constexpr const char* acl = "system.posix_acl_access";
     std::string entries(std::size_t{1} << 16U, '\0');
     const auto size = getxattr(target_.c_str(), acl, entries.data(), entries.size());
-    if (same_group && size > 0) fsetxattr(draft, acl, entries.data(), size, 0);
+    if (same_group && size > 0) fsetxattr(descriptor, acl, entries.data(), size, 0);
   }
+
   std::string name_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cmath>
-#include <cstdint>
 #include <numbers>
-#include <span>
-#include <utility>
 
 #include "lodemill/core/index.hpp"
 
@@ -12,7 +8,7 @@ namespace lodemill {
 
 inline constexpr std::uint64_t default_seed = 1;
 
-/// For samples that users do not steer. Data made with the same seed would be drawn unevenly.
+/// Seeds internal samples. With `default_seed`, they would correlate with generated data.
 inline constexpr std::uint64_t sampling_seed = 0x6c6f64656d696c6c;
 
 /// Counter-based random numbers: draw i of stream s is a function of (seed, s, i) alone.
@@ -32,7 +28,7 @@ class Random {
   /// Uniform in [low, high).
   constexpr double uniform(double low, double high) { return low + (high - low) * uniform(); }
 
-  /// A uniform whole number from 0 to `bound` - 1, with a bias below `bound` / 2^64.
+  /// A uniform integer from 0 to `bound` - 1, with a bias below `bound` / 2^64.
   constexpr Index below(Index bound) {
     return static_cast<Index>(__uint128_t{bits()} * static_cast<std::uint64_t>(bound) >> 64U);
   }

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <exception>
-#include <functional>
 #include <mutex>
 
-#include "lodemill/core/detail/spill.hpp"
 #include "lodemill/core/detail/thread_runtime.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -15,7 +12,7 @@ namespace lodemill {
 /// Runs `body(task, thread)` for each task from 0 to `tasks`, on up to `threads` threads that take
 /// the tasks in rising order. `thread` is below `threads`, and serves to pick scratch space.
 ///
-/// If tasks throw, the exception of the lowest one is rethrown, as a plain loop would have it.
+/// If tasks throw, the exception of the lowest-numbered one is rethrown, as in a serial loop.
 inline void parallel_for(int threads, Index tasks, const std::function<void(Index, int)>& body) {
   std::atomic<Index> next_task = 0;
 
@@ -23,13 +20,10 @@ inline void parallel_for(int threads, Index tasks, const std::function<void(Inde
   std::exception_ptr failure;
   Index failed_task = tasks;
 
-  const auto spill = detail::SpillScope::current();
   const auto work = [&](int thread, int /*threads*/) {
-    const detail::SpillScope scope{spill};
     for (Index task = next_task++; task < tasks; task = next_task++) {
       try {
         body(task, thread);
-        if (spill) spill->trim();
       } catch (...) {
         next_task = tasks;
         const std::scoped_lock lock{failure_lock};
@@ -53,7 +47,7 @@ inline void parallel_ranges(int threads, Index size, Index grain,
   });
 }
 
-/// One thread's state, on cache lines of its own.
+/// One thread's state, aligned to avoid false sharing.
 template <class State>
 struct alignas(128) PerThread : State {};
 

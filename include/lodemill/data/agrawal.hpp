@@ -1,26 +1,19 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
-#include "lodemill/core/error.hpp"
+#include "lodemill/core/fields.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/data/dataset.hpp"
 
 namespace lodemill {
 
 struct AgrawalOptions {
-  int function = 7;      ///< The rule that labels a row: 1, 2, 3, 6 or 7.
-  Index attributes = 9;  ///< Beyond nine they are noise; below, the rule's own are kept first.
-  double perturbation = 0.05;  ///< After labelling, values move by up to this share of their range.
-  std::uint64_t seed = default_seed;
+  LODEMILL_FIELD(int, function, "The classification function: 1, 2, 3, 6 or 7") = 7;
+  LODEMILL_FIELD(Index, attributes,
+                 "The number of attributes; beyond nine they are noise, and below nine those that "
+                 "`function` reads are kept first") = 9;
+  LODEMILL_FIELD(double, perturbation,
+                 "After labelling, each value moves by up to this fraction of its range") = 0.05;
+  LODEMILL_FIELD(std::uint64_t, seed, "The random seed") = default_seed;
 
   void check() const;
 };
@@ -49,7 +42,7 @@ class Applicant {
     values_[loan] = random.uniform(0, 500e3);
   }
 
-  /// The attributes that a rule reads.
+  /// The attributes that a classification function reads.
   static std::vector<Index> inputs(int function) {
     if (function == 1) return {age};
     if (function == 2) return {salary, age};

@@ -1,22 +1,20 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <utility>
-#include <vector>
-
+#include "lodemill/core/fields.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/data/dataset.hpp"
 
 namespace lodemill {
 
 struct BlobOptions {
-  Index dimensions = 10;
-  Index clusters = 10;
-  double noise = 0.1;      ///< The share of the rows that is uniform, with the label -1.
-  double separation = 14;  ///< The least distance of two centres, in deviations.
-  std::uint64_t seed = default_seed;
+  LODEMILL_FIELD(Index, dimensions, "The number of columns") = 10;
+  LODEMILL_FIELD(Index, clusters, "The number of clusters") = 10;
+  LODEMILL_FIELD(double, noise,
+                 "The fraction of the rows that is uniform noise, with the label -1") = 0.1;
+  LODEMILL_FIELD(double, separation,
+                 "The minimum distance between two centres, in standard deviations") = 14;
+  LODEMILL_FIELD(std::uint64_t, seed,
+                 "The random seed, for the centres and the rows") = default_seed;
 
   void check() const {
     if (!Range{1, 1001}.contains(dimensions)) detail::fail("`dimensions` must be from 1 to 1000");
@@ -29,8 +27,8 @@ struct BlobOptions {
 
 /// An endless data set of round Gaussian clusters and uniform noise in the unit cube.
 ///
-/// The deviation starts at 0.15, and shrinks by 5% until random centres, three deviations inside
-/// the cube, keep their separation. A coordinate outside the cube is drawn again.
+/// The standard deviation s starts at 0.15, and shrinks by 5% until random centres, at least 3 s
+/// inside the cube, keep their separation. A coordinate outside the cube is drawn again.
 class BlobGenerator {
  public:
   explicit BlobGenerator(BlobOptions options = {}) : options_{options} {

@@ -1,21 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <functional>
-#include <limits>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
-#include "lodemill/data/detail/names.hpp"
-#include "lodemill/data/detail/number.hpp"
 
 namespace lodemill {
 
@@ -32,44 +18,16 @@ struct Classes {
   std::vector<std::string> names = {};
   std::vector<Label> labels = {};  ///< Rising. A `Dataset` fills in 0, 1, 2... if there are none.
 
-  /// The classes that `spellings` name, whatever their order. Different whole numbers are their own
+  /// The classes that `spellings` name, whatever their order. Distinct integers are their own
   /// labels; other names are sorted, and numbered from 0.
-  static Classes named(const std::vector<std::string>& spellings) {
-    std::map<std::string, std::string> shortest;
-    for (const auto& spelling : spellings) {
-      auto& name = shortest.try_emplace(detail::class_key(spelling), spelling).first->second;
-      if (std::pair{spelling.size(), spelling} < std::pair{name.size(), name}) name = spelling;
-    }
-    Classes classes;
-    std::map<Label, std::string> by_value;
-    for (const auto& [key, name] : shortest) {
-      classes.labels.push_back(classes.size());
-      classes.names.push_back(name);
-      if (const auto value = whole_value(name)) by_value.emplace(*value, name);
-    }
-    if (by_value.size() == shortest.size()) {
-      classes = {};
-      for (const auto& [label, name] : by_value) {
-        classes.labels.push_back(label);
-        classes.names.push_back(name);
-      }
-    } else if (const auto value =
-                   [](const std::string& name) { return detail::parse_number(name); };
-               std::ranges::all_of(classes.names, &std::optional<double>::has_value, value)) {
-      std::ranges::stable_sort(classes.names, {}, value);
-    }
-    return classes;
-  }
+  LODEMILL_API static Classes named(const std::vector<std::string>& spellings);
 
-  /// The whole number that a name stands for, in any notation.
-  static std::optional<Label> whole_value(std::string_view name) {
-    const auto value = detail::parse_integer<Label>(detail::loose_key(name));
-    return value != no_label && detail::parse_number(name) ? value : std::nullopt;
-  }
+  /// The integer that a name stands for, in any notation.
+  LODEMILL_API static std::optional<Label> integer_value(std::string_view name);
 
   [[nodiscard]] Index size() const { return std::ssize(names); }
 
-  /// The place of a label in `labels`.
+  /// The index of a label in `labels`.
   [[nodiscard]] std::optional<Index> find(Label label) const {
     const auto place = std::ranges::lower_bound(labels, label);
     if (place == labels.end() || *place != label) return {};
@@ -86,26 +44,28 @@ struct Classes {
   /// The class's name as the user spelled it. Throws if no class has this label.
   [[nodiscard]] const std::string& name(Label label) const { return names[index(label)]; }
 
-  /// The place of each class, by the `class_key` of its name.
-  [[nodiscard]] std::map<std::string, Index> places() const {
-    std::map<std::string, Index> result;
-    for (Index i = 0; i < size(); ++i) result.emplace(detail::class_key(names[i]), i);
-    return result;
-  }
+  /// The index of each class, by the `class_key` of its name.
+  [[nodiscard]] LODEMILL_API std::map<std::string, Index> places() const;
 
   /// Throws unless each class has a name and a label of its own.
-  void check() const {
-    if (size() > max_classes) {
-      detail::fail("there are ", size(), " classes; the limit is ", max_classes);
-    }
-    if (labels.size() != names.size() ||
-        std::ranges::adjacent_find(labels, std::greater_equal{}) != labels.end()) {
-      detail::fail("the classes need one label for each name, in rising order");
-    }
-    if (std::ssize(places()) != size()) detail::fail("two classes have the same name");
-  }
+  LODEMILL_API void check() const;
 
   friend bool operator==(const Classes&, const Classes&) = default;
 };
 
+/// How much a row of each class counts: `{.by_name = {{"fraud", 20}}}` or `{.balanced = true}`.
+struct ClassWeights {
+  std::vector<std::pair<std::string, double>> by_name = {};  ///< Other classes have the weight 1.
+  /// Also multiply each weight by rows / (classes * rows of the class), as scikit-learn does.
+  bool balanced = false;
+
+  /// The weight of each class, given how many rows it has. Throws on a name that is no class.
+  [[nodiscard]] LODEMILL_API std::vector<double> of(const Classes& classes,
+                                                    std::span<const Index> rows) const;
+};
+
 }  // namespace lodemill
+
+#ifndef LODEMILL_COMPILED
+#include "lodemill/data/detail/classes_impl.hpp"
+#endif

@@ -1,14 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <numeric>
-#include <ranges>
-#include <string>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/error.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/data/classes.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/schema.hpp"
@@ -19,7 +10,7 @@ template <class Labels>
 concept LabelRange =
     std::ranges::sized_range<const Labels> && std::integral<std::ranges::range_value_t<Labels>>;
 
-/// A matrix with a row of real numbers for each row, or an array with one.
+/// Regression targets: a matrix with a column for each target, or an array for a single one.
 template <class Targets>
 concept RealTargets =
     std::convertible_to<Targets, Features> ||
@@ -34,10 +25,10 @@ struct Dataset {
   std::vector<Label> y;  ///< Empty if the rows have no labels.
   Features targets;      ///< Real values to predict, if the rows have any.
   Schema schema;
-  std::vector<std::string> notes;     ///< What the reader took for granted, such as the header.
+  std::vector<std::string> notes;     ///< What the reader assumed, such as the header.
   std::vector<std::string> warnings;  ///< What looks wrong, or did not fit a model's schema.
-  /// Why a classifier must refuse the labels, if the reader found them to be measurements.
-  std::string label_objection;
+  /// The error that a classifier must raise, if the reader found the labels to be continuous.
+  std::string label_error;
 
   Dataset() = default;
 
@@ -54,8 +45,17 @@ struct Dataset {
   template <LabelRange Labels>
   Dataset(Features features, const Labels& labels, Schema names = {})
       : Dataset{std::move(features), std::move(names)} {
-    y.reserve(std::ranges::size(labels));
-    for (const auto label : labels) y.push_back(static_cast<Label>(label));
+    y.resize(std::ranges::size(labels));
+    std::ranges::copy(labels, y.begin());
+  }
+
+  /// Rejects floating-point labels, with a readable compile error.
+  template <std::ranges::range Reals>
+    requires Real<std::ranges::range_value_t<Reals>> && (!EigenMatrix<Reals>)
+  Dataset(const Features& /*features*/, const Reals& /*labels*/, const Schema& /*names*/ = {}) {
+    static_assert(
+        LabelRange<Reals>,
+        "Labels are integers, such as a std::vector<int>; for real targets, pass lm::columns(y).");
   }
 
   /// Rows with real targets, which are named y0, y1... unless `names` has names for them.

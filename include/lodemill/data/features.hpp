@@ -1,20 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <concepts>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <ranges>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
+
+/// What marks a missing value.
+inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN();
 
 template <class T>
 concept Real = std::same_as<T, float> || std::same_as<T, double>;
@@ -36,10 +29,11 @@ concept DenseRow = requires(const Row& row) {
 
 namespace detail {
 
-template <DenseRow Row>
-double value_at(const Row& row, Index column) {
-  return static_cast<double>(row[static_cast<decltype(row.size())>(column)]);
-}
+/// The type of a number, or of an array's elements.
+template <class T>
+struct ElementOf : std::remove_cv<std::remove_all_extents_t<T>> {};
+template <class T, std::size_t Size>
+struct ElementOf<std::array<T, Size>> : ElementOf<T> {};
 
 /// Whether an Eigen object is a map of the caller's memory, or a part of one.
 template <class Matrix>
@@ -51,8 +45,8 @@ constexpr bool is_map() {
   }
 }
 
-/// The address of `value`: shared if it is a temporary, which is then kept, and else borrowed. A
-/// temporary block or `Ref` may show a matrix that ends with it, so its values are copied.
+/// A pointer to `value`: owning if it is a temporary, and else non-owning. A temporary Eigen block
+/// or `Ref` may view a matrix that is about to be destroyed, so its values are copied.
 template <class T>
 auto hold(T&& value) {
   using Type = std::remove_cvref_t<T>;
@@ -68,7 +62,7 @@ auto hold(T&& value) {
 
 }  // namespace detail
 
-/// A run of floats or doubles, at any stride.
+/// A view of an array of floats or doubles, at any stride.
 class Values {
  public:
   Values() = default;
@@ -92,17 +86,25 @@ class Values {
                    : static_cast<const double*>(data_.get())[i * stride_];
   }
 
+  /// Whether the values are in single precision.
+  [[nodiscard]] bool single() const { return single_; }
+
+  /// Calls `use(data, stride)` with a pointer to floats or to doubles.
+  template <class Use>
+  void with_data(Use use) const {
+    single_ ? use(static_cast<const float*>(data_.get()), stride_)
+            : use(static_cast<const double*>(data_.get()), stride_);
+  }
+
   /// Calls `visit(i, value)` for a range of the values.
   template <class Visit>
   void for_each(Range range, Visit visit) const {
-    const auto walk = [&, stride = stride_](const auto* data) {
+    with_data([&](const auto* data, Index stride) {
       for (Index i = range.begin; i < range.end; ++i) visit(i, double{data[i * stride]});
-    };
-    single_ ? walk(static_cast<const float*>(data_.get()))
-            : walk(static_cast<const double*>(data_.get()));
+    });
   }
 
-  /// Asks the caches for a range of the values, if they lie side by side.
+  /// Prefetches a range of the values, if they are contiguous.
   [[gnu::always_inline]] void prefetch(Range range) const {
     const Index bytes = single_ ? 4 : 8;
     if (stride_ == 1)
@@ -115,6 +117,13 @@ class Values {
   Index size_ = 0;
   Index stride_ = 1;
   bool single_ = false;
+};
+
+/// One value of a sparse row.
+template <class T>
+struct SparseValue {
+  std::int32_t column;
+  T value;
 };
 
 /// Compressed sparse rows: row r has the entries from `starts[r]` to `starts[r + 1]`, by rising
@@ -131,7 +140,7 @@ struct SparseRows {
   }
 };
 
-/// The feature values of some rows, dense or sparse, where they lie.
+/// A view of the feature matrix of some rows, dense or sparse.
 ///
 /// A named dense matrix, block or `Ref`, and any map, is viewed, and must outlive the `Features`. A
 /// temporary matrix is kept. Any other temporary, an expression and a sparse matrix are copied.
@@ -157,7 +166,8 @@ class Features {
     using Type = std::remove_cvref_t<Matrix>;
     if constexpr (requires { matrix.outerIndexPtr(); }) {
       static_assert(bool{Type::IsRowMajor}, "A sparse matrix of features must be row-major.");
-      copy_sparse(matrix);
+      copy_sparse(matrix.outerIndexPtr(), matrix.innerNonZeroPtr(), matrix.innerIndexPtr(),
+                  matrix.valuePtr());
     } else if constexpr (requires { *matrix.data() + matrix.rowStride(); }) {
       view_dense(detail::hold(std::forward<Matrix>(matrix)));
     } else {
@@ -165,11 +175,31 @@ class Features {
     }
   }
 
+  /// Rejects ranges of rows or structs, with a readable compile error. A path is exempt.
+  template <std::ranges::range Rows, class Row = std::ranges::range_value_t<Rows>>
+    requires std::is_class_v<Row> && (!std::same_as<Row, Values>) &&
+             (!std::convertible_to<Rows, std::string>)
+  Features(const Rows& /*rows*/) {
+    static_assert(
+        !DenseRow<Row>,
+        "A vector of rows is not one block of memory: pass an Eigen matrix, an Eigen::Map of a "
+        "flat array, or lm::columns(a, b, c) with an array for each feature.");
+    static_assert(DenseRow<Row>,
+                  "For an array of structs, name the features: pass lm::members(particles, "
+                  "&Particle::x, &Particle::y).");
+  }
+
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index width() const { return width_; }
 
   /// The rows if they are sparse, and else null.
   [[nodiscard]] const SparseRows* sparse() const { return sparse_.get(); }
+
+  /// Whether all values are floats.
+  [[nodiscard]] bool single() const {
+    return rows_ == 0 ||
+           (sparse_ ? sparse_->values.single() : std::ranges::all_of(columns_, &Values::single));
+  }
 
   /// A column of dense features.
   [[nodiscard]] const Values& column(Index column) const { return columns_[column]; }
@@ -200,8 +230,8 @@ class Features {
   /// Throws if the columns differ in length, or a sparse index is out of range. It is not the
   /// constructor that throws, since that may run on one rank outside a collective call.
   void check() const {
-    if (stray_column_)
-      detail::fail("a sparse row has the index ", *stray_column_, ", but there are ", width_,
+    if (invalid_column_)
+      detail::fail("a sparse row has the index ", *invalid_column_, ", but there are ", width_,
                    " columns");
     for (const auto& values : columns_) {
       if (values.size() != rows_) {
@@ -219,48 +249,83 @@ class Features {
     }
   }
 
-  /// A map may list a row's entries in any order, and a column twice. Eigen adds those up.
-  template <class Matrix>
-  void copy_sparse(const Matrix& matrix) {
-    using Entry = std::pair<Index, typename Matrix::Scalar>;
-    SparseRows rows;
-    Buffer<typename Matrix::Scalar> values;
-    rows.columns.reserve(matrix.nonZeros());
-    values.reserve(matrix.nonZeros());
-    std::vector<Entry> entries;
-    for (Index row = 0; row < rows_; ++row) {
-      entries.clear();
-      for (typename Matrix::InnerIterator entry{matrix, row}; entry; ++entry)
-        entries.emplace_back(entry.index(), entry.value());
-      if (!std::ranges::is_sorted(entries, {}, &Entry::first))
-        std::ranges::stable_sort(entries, {}, &Entry::first);
-      for (const auto& [column, value] : entries) {
-        if (column < 0 || column >= width_) {
-          stray_column_ = column;
-        } else if (std::ssize(values) > rows.starts.back() && rows.columns.back() == column) {
-          values.back() += value;
-        } else {
-          rows.columns.push_back(static_cast<std::int32_t>(column));
-          values.push_back(value);
-        }
-      }
-      rows.starts.push_back(std::ssize(values));
-    }
-    rows.values = std::move(values);
-    sparse_ = std::make_shared<SparseRows>(std::move(rows));
-  }
+  /// Copies Eigen's arrays, where `sizes` is null if the rows are compressed. A map may list a
+  /// row's entries in any order, and a column twice; duplicates are summed, as Eigen does.
+  template <class T, class Int>
+  void copy_sparse(const Int* starts, const Int* sizes, const Int* columns, const T* given);
 
   Index rows_ = 0;
   Index width_ = 0;
   std::vector<Values> columns_;
   std::shared_ptr<const SparseRows> sparse_;
-  std::optional<Index> stray_column_;
+  std::optional<Index> invalid_column_;
 };
 
-/// Features from one array for each, as in `columns(px, py, pz)`. Nothing is copied.
+template <class T, class Int>
+void Features::copy_sparse(const Int* starts, const Int* sizes, const Int* columns,
+                           const T* given) {
+  using Entry = std::pair<Index, T>;
+  SparseRows rows;
+  Buffer<T> values;
+  rows.columns.reserve(rows_ > 0 ? starts[rows_] - starts[0] : 0);
+  values.reserve(rows.columns.capacity());
+  std::vector<Entry> entries;
+  for (Index row = 0; row < rows_; ++row) {
+    entries.clear();
+    for (Index i = starts[row]; i < (sizes != nullptr ? starts[row] + sizes[row] : starts[row + 1]);
+         ++i)
+      entries.emplace_back(columns[i], given[i]);
+    if (!std::ranges::is_sorted(entries, {}, &Entry::first))
+      std::ranges::stable_sort(entries, {}, &Entry::first);
+    for (const auto& [column, value] : entries) {
+      if (column < 0 || column >= width_) {
+        invalid_column_ = column;
+      } else if (std::ssize(values) > rows.starts.back() && rows.columns.back() == column) {
+        values.back() += value;
+      } else {
+        rows.columns.push_back(static_cast<std::int32_t>(column));
+        values.push_back(value);
+      }
+    }
+    rows.starts.push_back(std::ssize(values));
+  }
+  rows.values = std::move(values);
+  sparse_ = std::make_shared<SparseRows>(std::move(rows));
+}
+
+#ifdef LODEMILL_COMPILED
+extern template void Features::copy_sparse(const int*, const int*, const int*, const float*);
+extern template void Features::copy_sparse(const int*, const int*, const int*, const double*);
+#endif
+
+/// Features from one array per feature, as in `columns(px, py, pz)`. Nothing is copied.
 template <std::ranges::contiguous_range... Arrays>
 Features columns(Arrays&&... arrays) {
   return Features{std::vector<Values>{Values{std::forward<Arrays>(arrays)}...}};
+}
+
+/// Features from an array of structs, as in `members(particles, &Particle::x, &Particle::y)`.
+/// Nothing is copied. A member is a `float` or a `double`, or an array of them, which gives a
+/// feature for each element.
+template <std::ranges::contiguous_range Structs, class... Members, class... Owners>
+Features members(Structs&& structs, Members Owners::*... names) {
+  const auto held = detail::hold(std::forward<Structs>(structs));
+  const Index size = std::ranges::ssize(*held);
+  const auto* const first = std::ranges::data(*held);
+  std::vector<Values> features;
+  const auto add = [&]<class Member, class Owner>(Member Owner::*name) {
+    using Element = typename detail::ElementOf<Member>::type;
+    static_assert(Real<Element> && sizeof *first % sizeof(Element) == 0,
+                  "lm::members takes members that are floats or doubles, or fixed arrays of them, "
+                  "in structs that are not packed.");
+    for (std::size_t i = 0; i * sizeof(Element) < sizeof(Member); ++i) {
+      const Element* const data =
+          size > 0 ? reinterpret_cast<const Element*>(&(first->*name)) + i : nullptr;
+      features.emplace_back(data, size, Index{sizeof *first / sizeof(Element)}, held);
+    }
+  };
+  (add(names), ...);
+  return Features{std::move(features)};
 }
 
 }  // namespace lodemill

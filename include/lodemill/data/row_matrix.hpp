@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {

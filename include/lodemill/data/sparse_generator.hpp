@@ -1,25 +1,20 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/detail/normal.hpp"
-#include "lodemill/core/error.hpp"
+#include "lodemill/core/fields.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/data/dataset.hpp"
 
 namespace lodemill {
 
 struct SparseOptions {
-  Index features = 200;    ///< Numbered from 1, as is usual in libsvm files.
-  double density = 0.25;   ///< The chance that a value is not zero.
-  double noise = 0.25;     ///< Its deviation, as a share of that of the score.
-  double positives = 0.5;  ///< About this share of the rows has the label 1.
-  std::uint64_t seed = default_seed;
+  LODEMILL_FIELD(Index, features, "The number of features, which are numbered from 1") = 200;
+  LODEMILL_FIELD(double, density, "The probability that a value is not zero") = 0.25;
+  LODEMILL_FIELD(double, noise,
+                 "The standard deviation of the noise, relative to that of the linear score") =
+      0.25;
+  LODEMILL_FIELD(double, positives, "The approximate fraction of rows with the label 1") = 0.5;
+  LODEMILL_FIELD(std::uint64_t, seed, "The random seed of the rows") = default_seed;
 
   void check() const {
     if (features < 1 || features >= max_width)
@@ -48,8 +43,8 @@ class SparseGenerator {
     const double mean = options.density / 2;
     const double deviation = std::sqrt(squares * (options.density / 3 - mean * mean));
     noise_ = options.noise * deviation;
-    threshold_ =
-        sum * mean + detail::normal_deviate(options.positives) * std::hypot(deviation, noise_);
+    threshold_ = sum * mean +
+                 detail::normal_upper_quantile(options.positives) * std::hypot(deviation, noise_);
   }
 
   /// A row depends only on its number and the options, so each rank can make its own share.

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <vector>
-
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
@@ -17,18 +12,19 @@ inline bool all_finite(std::span<const double> values) {
 
 }  // namespace detail
 
-/// Takes each column's offset from its values, and multiplies them by its scale.
+/// Maps a value x of each column to (x - offset) * scale.
 struct Standardization {
   std::vector<double> offsets = {};
   std::vector<double> scales = {};
 
-  /// One that changes nothing.
+  /// The identity.
   static Standardization none(Index columns) {
     return {std::vector<double>(columns), std::vector<double>(columns, 1)};
   }
 
+  /// A column beyond the last stays as it is.
   double operator()(Index column, double value) const {
-    return (value - offsets[column]) * scales[column];
+    return column < std::ssize(scales) ? (value - offsets[column]) * scales[column] : value;
   }
   [[nodiscard]] double undo(Index column, double value) const {
     return value / scales[column] + offsets[column];
@@ -41,11 +37,6 @@ struct Standardization {
         })) {
       detail::fail("each of ", columns, " columns needs a finite offset, and a scale above 0");
     }
-  }
-
-  [[nodiscard]] Json to_json() const { return {{"offsets", offsets}, {"scales", scales}}; }
-  static Standardization from_json(const Json& json) {
-    return {json.at("offsets"), json.at("scales")};
   }
 
   friend bool operator==(const Standardization&, const Standardization&) = default;

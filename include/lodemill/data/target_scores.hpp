@@ -1,20 +1,15 @@
 #pragma once
 
-#include <cmath>
-#include <optional>
-#include <vector>
-
-#include "lodemill/core/error.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/row_matrix.hpp"
 
 namespace lodemill {
 
-/// How the predictions of one real target fared.
+/// The regression metrics of one target.
 struct TargetScore {
   Index rows = 0;
-  double mean = 0;       ///< Of the true values,
-  double variation = 0;  ///< and the sum of their squared distances from it.
+  double mean = 0;       ///< The mean of the true values.
+  double variation = 0;  ///< The total sum of squares around `mean`.
   double squared_errors = 0;
 
   /// The root of the mean squared error.
@@ -22,13 +17,13 @@ struct TargetScore {
     return std::sqrt(squared_errors / static_cast<double>(rows));
   }
 
-  /// The share of the variation that the predictions explain, if there is any.
+  /// The coefficient of determination, unless the true values are constant.
   [[nodiscard]] std::optional<double> r_squared() const {
     if (variation == 0) return {};
     return 1 - squared_errors / variation;
   }
 
-  /// After Chan, Golub and LeVeque (1979).
+  /// Merges the scores of other rows, after Chan, Golub and LeVeque (1979).
   void add(const TargetScore& other) {
     if (other.rows == 0) return;
     const double gap = other.mean - mean;
@@ -43,19 +38,14 @@ struct TargetScore {
 struct TargetScores {
   explicit TargetScores(Index count) : targets(count) {}
 
-  /// Missing true values are passed over.
-  void add(const RowMatrix& predictions, const Features& truth) {
-    if (truth.width() == 0) return;
-    if (predictions.rows() != truth.rows() || predictions.cols() != truth.width() ||
-        truth.width() != std::ssize(targets))
-      detail::fail("the predictions and the targets differ in size");
-    truth.for_each({0, truth.rows()}, [&](Index row, Index column, double value) {
-      const double error = predictions(row, column) - value;
-      if (!std::isnan(value)) targets[column].add({1, value, 0, error * error});
-    });
-  }
+  /// Missing true values are skipped.
+  LODEMILL_API void add(const RowMatrix& predictions, const Features& truth);
 
   std::vector<TargetScore> targets;
 };
 
 }  // namespace lodemill
+
+#ifndef LODEMILL_COMPILED
+#include "lodemill/data/detail/scores_impl.hpp"
+#endif

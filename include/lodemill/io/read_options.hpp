@@ -1,22 +1,16 @@
 #pragma once
 
-#include <concepts>
 #include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/detail/descriptor.hpp"
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/fields.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill {
 
-/// A column of a file, by its name or its number from 1. Digits in a text are a number unless the
-/// header has them as a name.
+/// A column of a file, by name or by 1-based number. A string of digits is a number unless the
+/// header has it as a name.
 struct ColumnName {
   ColumnName() = default;
   ColumnName(std::string text) : name{std::move(text)} {}
@@ -31,46 +25,36 @@ struct ColumnName {
 };
 
 enum class Format { detect, csv, libsvm };
+constexpr auto names_of(Format) { return std::array{"detect", "csv", "libsvm"}; }
 
-/// How to read a file. What is not given is found from the content.
+/// How to read a file. Options that are not set are detected from its content.
 struct ReadOptions {
-  ColumnName label = {};                     ///< By default the last column.
-  std::vector<ColumnName> columns = {};      ///< The features. By default all but the label.
-  std::vector<ColumnName> ignore = {};       ///< Columns to leave out.
-  std::vector<ColumnName> categorical = {};  ///< Columns whose numbers are names.
-  std::optional<bool> header = {};           ///< Whether the first row names the columns.
-  std::optional<char> delimiter = {};        ///< A blank stands for any run of blanks and tabs.
-  Format format = Format::detect;
-  std::string encoding = {};            ///< A name that iconv knows, for a file that is not UTF-8.
-  std::optional<Missing> missing = {};  ///< For the methods that cannot use missing values.
-  bool labelled = true;                 ///< False for a file of features only.
-  /// Columns of real numbers to predict, in place of a label.
-  std::vector<ColumnName> target = {};
-  Index skip = 0;  ///< Leading lines to pass over.
-  /// The words and numbers that mean "missing", in place of the usual ones. An empty cell always
-  /// does.
-  std::optional<std::vector<std::string>> missing_values = {};
-
-  [[nodiscard]] Json to_json() const {
-    const auto list = [](const std::vector<ColumnName>& names) {
-      Json json = Json::array();
-      for (const auto& each : names) json.push_back({each.name, each.number.value_or(0)});
-      return json;
-    };
-    return {{"label", list({label})},
-            {"columns", list(columns)},
-            {"ignore", list(ignore)},
-            {"categorical", list(categorical)},
-            {"header", detail::or_null(header)},
-            {"delimiter", delimiter.value_or('\0')},
-            {"format", format},
-            {"encoding", encoding},
-            {"missing", detail::or_null(missing)},
-            {"labelled", labelled},
-            {"target", list(target)},
-            {"skip", skip},
-            {"missing_values", detail::or_null(missing_values)}};
-  }
+  LODEMILL_FIELD(ColumnName, label,
+                 "The label column, by name or by number from 1; by default the last") = {};
+  LODEMILL_FIELD(std::vector<ColumnName>, columns,
+                 "The feature columns; by default all but the label") = {};
+  LODEMILL_FIELD(std::vector<ColumnName>, ignore, "Columns to leave out") = {};
+  LODEMILL_FIELD(std::vector<ColumnName>, categorical,
+                 "Numeric columns to treat as categorical") = {};
+  LODEMILL_FIELD(std::optional<bool>, header,
+                 "Whether the first row names the columns; by default detected") = {};
+  LODEMILL_FIELD(std::optional<char>, delimiter,
+                 "The character between fields, where a blank means any run of blanks and tabs; by "
+                 "default detected") = {};
+  LODEMILL_FIELD(Format, format, "Whether the file is delimited text or libsvm") = Format::detect;
+  LODEMILL_FIELD(
+      std::string, encoding,
+      "The file's encoding, by its iconv name, such as windows-1252; by default UTF-8") = {};
+  LODEMILL_FIELD(
+      std::optional<Missing>, missing,
+      "How to handle missing values that the method cannot use; by default an error") = {};
+  LODEMILL_FIELD(bool, labelled, "Whether the file has a label column") = true;
+  LODEMILL_FIELD(std::vector<ColumnName>, target,
+                 "The regression targets of a network, in place of a label column") = {};
+  LODEMILL_FIELD(Index, skip, "The number of leading lines to skip") = 0;
+  LODEMILL_FIELD(
+      std::optional<std::vector<std::string>>, missing_values,
+      "The words and numbers that mean missing, such as -9999; by default NA, ? and the like") = {};
 };
 
 /// A data file, and how to read it.

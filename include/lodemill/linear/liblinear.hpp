@@ -1,34 +1,32 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <utility>
-
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/detail/number.hpp"
 #include "lodemill/linear/model.hpp"
 
 namespace lodemill {
 
 /// The model as liblinear's model file, for `liblinear-predict` and its bindings.
 ///
-/// A model of sparse rows keeps their indices. Otherwise input i is liblinear's feature i + 1, and
-/// a class is its label. Throws if the model weighs index 0 or has a label beyond `int`, which
+/// A model trained on sparse rows keeps their feature indices; otherwise input i is liblinear's
+/// feature i + 1. Throws if index 0 has a non-zero weight or a label is not a 32-bit integer, which
 /// liblinear cannot read.
 inline std::string to_liblinear(const LinearModel& model) {
   using detail::concat;
   const auto planes = model.planes();
+  if (planes.empty()) detail::fail("the model has not been trained");
   const Classes& classes = model.schema().classes;
   const Index first = model.schema().sparse && model.inputs() > 0 ? 1 : 0;
   std::string labels;
   for (Index i = 0; i < classes.size(); ++i) {
-    // With one plane, liblinear takes a positive value for the first label.
-    const Index place = planes.size() == 1 ? 1 - i : i;
-    const Label label = classes.labels[place];
-    const bool renumbered = detail::parse_number(classes.names[place]) &&
-                            Classes::whole_value(classes.names[place]) != label;
+    // With one hyperplane, liblinear takes a positive value for the first label.
+    const Index index = planes.size() == 1 ? 1 - i : i;
+    const Label label = classes.labels[index];
+    const bool renumbered = detail::parse_number(classes.names[index]) &&
+                            Classes::integer_value(classes.names[index]) != label;
     if (!std::in_range<std::int32_t>(label) || renumbered) {
       detail::fail("liblinear's labels are 32-bit whole numbers, which ",
-                   detail::quote(classes.names[place]), " is not");
+                   detail::quote(classes.names[index]), " is not");
     }
     labels += concat(' ', label);
   }

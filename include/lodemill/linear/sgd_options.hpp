@@ -1,42 +1,52 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <optional>
-#include <vector>
 
-#include "lodemill/core/random.hpp"
-#include "lodemill/core/report.hpp"
-#include "lodemill/data/class_weights.hpp"
-#include "lodemill/linear/model.hpp"
 #include "lodemill/linear/svm_options.hpp"
 
 namespace lodemill {
 
-/// How the workers agree.
+/// How SGD workers synchronise their weights.
 enum class Sync {
-  bulk,      ///< They share each mini-batch, and add their gradients.
-  periodic,  ///< Each takes its own steps, and they average their weights every `period` steps.
-  final,     ///< They average their weights once, at the end.
-  stale      ///< They apply each other's steps as those come, at most `staleness` steps late.
+  bulk,      ///< Workers split each mini-batch, and sum their gradients.
+  periodic,  ///< Local SGD: workers average their weights every `period` steps.
+  final,     ///< Workers average their weights once, at the end.
+  stale      ///< Stale synchronous: a worker is at most `staleness` steps ahead of another.
 };
 
+constexpr auto names_of(Sync) { return std::array{"bulk", "periodic", "final", "stale"}; }
+
 struct SgdOptions {
-  Loss loss = Loss::logistic;  ///< Or `hinge`.
-  double c = 1;                ///< The cost of a row's loss in the whole data set, as in liblinear.
-  ClassWeights class_weights = {};
-  Sync sync = Sync::bulk;
-  Index batch = 32;  ///< Rows a step: of all workers under `bulk`, and else of each.
-  std::optional<Index> epochs = {};  ///< By default enough for 20,000 steps, from 5 to 1000.
-  std::optional<double> rate = {};   ///< It falls from this to zero. By default from the curvature.
-  Index period = 16;
-  Index staleness = 4;
-  bool standardize = true;           ///< Of features whose values are not of about size 1.
-  std::filesystem::path index = {};  ///< Where to keep a file's index for the next run.
-  Index cache_mb = 256;              ///< A rank keeps its rows if they fit, and else rereads them.
-  std::uint64_t seed = default_seed;
-  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
-  bool resume = false;                    ///< Go on from there, if the file exists.
+  LODEMILL_FIELD(Loss, loss, "The loss function: logistic or hinge") = Loss::logistic;
+  LODEMILL_FIELD(double, c, "The inverse regularisation strength C, as in liblinear") = 1;
+  LODEMILL_FIELD(ClassWeights, class_weights,
+                 "The weights of the classes: balanced, or by name; by default all 1") = {};
+  LODEMILL_FIELD(Sync, sync, "How the workers synchronise their weights") = Sync::bulk;
+  LODEMILL_FIELD(Index, batch,
+                 "The mini-batch size: in total if `sync` is bulk, and else per worker") = 32;
+  LODEMILL_FIELD(
+      std::optional<Index>, epochs,
+      "The number of epochs; by default enough for 20,000 steps, but from 5 to 1000") = {};
+  LODEMILL_FIELD(std::optional<double>, rate,
+                 "The initial learning rate, which decays linearly to 0; by default the inverse of "
+                 "a mini-batch's estimated curvature") = {};
+  LODEMILL_FIELD(Index, period, "The steps between averaging, if `sync` is periodic") = 16;
+  LODEMILL_FIELD(Index, staleness,
+                 "The most steps that a worker may run ahead of another, if `sync` is stale") = 4;
+  LODEMILL_FIELD(bool, standardize,
+                 "Standardise the features that have a large offset or an unusual scale") = true;
+  LODEMILL_FIELD(std::filesystem::path, index,
+                 "A file that caches the data file's row index for the next run",
+                 Role::presence) = {};
+  LODEMILL_FIELD(
+      Index, cache_mb,
+      "The MiB of parsed rows that a rank may cache between passes; it never changes the model",
+      Role::own) = 256;
+  LODEMILL_FIELD(std::uint64_t, seed, "The random seed for shuffling the rows") = default_seed;
+  LODEMILL_FIELD(std::filesystem::path, checkpoint,
+                 "The file to which training checkpoints are written", Role::presence) = {};
+  LODEMILL_FIELD(bool, resume, "Resume from the `checkpoint`, if that file exists",
+                 Role::layout) = false;
 
   void check() const {
     if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
@@ -51,34 +61,16 @@ struct SgdOptions {
       detail::fail("`staleness` must be from 0 to ", counts.end - 1);
     if (rate && !(*rate > 0 && *rate < 1e300)) detail::fail("`rate` must be above 0");
   }
-
-  [[nodiscard]] Json to_json() const {
-    return {{"loss", loss},
-            {"c", c},
-            {"class_weights", class_weights.to_json()},
-            {"sync", sync},
-            {"batch", batch},
-            {"epochs", epochs.value_or(0)},
-            {"rate", rate.value_or(0)},
-            {"period", period},
-            {"staleness", staleness},
-            {"standardize", standardize},
-            {"index", index.empty()},
-            {"seed", seed},
-            {"checkpoint", checkpoint.empty()},
-            {"resume", resume}};
-  }
 };
 
-struct SgdReport : Report {
-  Index workers = 0;
-  Index epochs = 0;                 ///< Those run.
-  double rate = 0;                  ///< At the start.
-  std::vector<double> losses = {};  ///< After each epoch, the mean loss of a sample of the rows.
-  Index most_lead = 0;       ///< Under `stale`, the most steps that a worker was ahead of another.
-  bool in_memory = false;    ///< Whether the rows were kept between epochs.
-  double load_seconds = 0;   ///< The first pass over the rows.
-  double epoch_seconds = 0;  ///< The mean.
+/// The report of SGD. `losses` has the mean loss of a sample of the rows after each epoch.
+struct SgdReport : EpochReport {
+  using Base = EpochReport;
+  LODEMILL_FIELD(Index, workers, "The number of workers on all ranks") = 0;
+  LODEMILL_FIELD(double, rate, "The initial learning rate") = 0;
+  LODEMILL_FIELD(Index, most_lead, "The largest staleness seen, in steps, if `sync` is stale") = 0;
+  LODEMILL_FIELD(bool, in_memory, "Whether the rows stayed in memory between epochs") = false;
+  LODEMILL_FIELD(double, load_seconds, "The time of the first pass over the rows") = 0;
 };
 
 }  // namespace lodemill

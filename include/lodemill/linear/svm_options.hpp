@@ -1,53 +1,70 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
-#include "lodemill/data/class_weights.hpp"
+#include "lodemill/data/classes.hpp"
 #include "lodemill/linear/model.hpp"
 #include "lodemill/linear/subsample.hpp"
 
 namespace lodemill {
 
-/// What multiplies C in a subsample of n of the N rows.
+/// The factor on C in a subsample of n of the N rows.
 enum class Rescale {
   none,         ///< 1, which regularises a subsample far more than all rows.
-  square_root,  ///< The root of N / n.
+  square_root,  ///< sqrt(N / n).
   full          ///< N / n, which matches the objective of all rows, but is slower to solve.
 };
 
+constexpr auto names_of(Rescale) { return std::array{"none", "square_root", "full"}; }
+
 enum class Refine { automatic, on, off };
+constexpr auto names_of(Refine) { return std::array{"auto", "on", "off"}; }
 
 namespace detail {
 
 inline void check_linear_options(double c, Index cache_mb) {
   if (!(c >= 1e-12 && c <= 1e12)) fail("`c` must be from 1e-12 to 1e12");
-  if (cache_mb < 0 || cache_mb > Index{1} << 40) fail("`cache_mb` must be at least 0");
+  if (cache_mb < 0 || cache_mb > Index{1} << 40) fail("`cache_mb` must be from 0 to 2^40");
 }
 
 }  // namespace detail
 
 struct SvmOptions {
-  Loss loss = Loss::squared_hinge;  ///< Or `hinge`.
-  double c = 1;  ///< The cost of a row's loss in the whole data set, as in liblinear.
-  Rescale rescale = Rescale::square_root;
-  ClassWeights class_weights = {};
-  Index subsample_size = 5000;
-  std::optional<Index> subsamples = {};  ///< By default 20, and more until the average has settled.
-  Refine refine = Refine::automatic;  ///< Whether to go on from the average to the exact solution.
-  bool standardize = true;            ///< Of features far from zero, or with a tiny spread.
-  SubsampleSolver solver = {};        ///< Your own, in place of Newton's method.
-  std::filesystem::path index = {};   ///< Where to keep a file's index for the next run.
-  Index cache_mb = 256;               ///< Parsed rows that a rank keeps between passes.
-  std::uint64_t seed = default_seed;
-  /// The subsamples of a file that a rank takes over from another at a time, or 0 for none. By
-  /// default one a thread.
-  std::optional<Index> packet_size = {};
+  LODEMILL_FIELD(Loss, loss, "The loss function: squared hinge or hinge") = Loss::squared_hinge;
+  LODEMILL_FIELD(double, c,
+                 "The inverse regularisation strength C for all rows, as in liblinear") = 1;
+  LODEMILL_FIELD(Rescale, rescale,
+                 "The factor on `c` in a subsample of n of N rows: 1, sqrt(N / n), or N / n") =
+      Rescale::square_root;
+  LODEMILL_FIELD(ClassWeights, class_weights,
+                 "The weights of the classes: balanced, or by name; by default all 1") = {};
+  LODEMILL_FIELD(Index, subsample_size,
+                 "The number of rows in a subsample; rare classes are oversampled") = 5000;
+  LODEMILL_FIELD(std::optional<Index>, subsamples,
+                 "The number of subsamples to average; by default 20, and up to 200 until sampling "
+                 "noise is below 0.5% of the loss") = {};
+  LODEMILL_FIELD(Refine, refine,
+                 "Whether to refine the average to the exact solution on all rows; by default only "
+                 "if the average may be poor") = Refine::automatic;
+  LODEMILL_FIELD(bool, standardize,
+                 "Standardise the features that have a large offset or an unusual scale") = true;
+  LODEMILL_FIELD(SubsampleSolver, solver,
+                 "A custom solver for each subsample; by default Newton's method",
+                 Role::presence) = {};
+  LODEMILL_FIELD(std::filesystem::path, index,
+                 "A file that caches the data file's row index for the next run",
+                 Role::presence) = {};
+  LODEMILL_FIELD(
+      Index, cache_mb,
+      "The MiB of parsed rows that a rank may cache between passes; it never changes the model",
+      Role::own) = 256;
+  LODEMILL_FIELD(std::uint64_t, seed, "The random seed of the subsamples") = default_seed;
+  LODEMILL_FIELD(std::optional<Index>, packet_size,
+                 "The number of a file's subsamples that a rank steals from a slower one at a "
+                 "time, or 0 for no work stealing; by default one per thread",
+                 Role::own) = {};
 
   void check() const {
     detail::check_linear_options(c, cache_mb);
@@ -56,37 +73,24 @@ struct SvmOptions {
     if (subsample_size < 2) detail::fail("`subsample_size` must be at least 2");
     if (subsamples.value_or(1) < 1) detail::fail("`subsamples` must be at least 1");
   }
-
-  [[nodiscard]] Json to_json() const {
-    return {{"loss", loss},
-            {"c", c},
-            {"rescale", rescale},
-            {"class_weights", class_weights.to_json()},
-            {"subsample_size", subsample_size},
-            {"subsamples", subsamples.value_or(0)},
-            {"refine", refine},
-            {"standardize", standardize},
-            {"solver", bool{solver}},
-            {"index", index.empty()},
-            {"seed", seed}};
-  }
 };
 
 struct SvmReport : Report {
-  Index subsamples = 0;
-  Index own_subsamples = 0;  ///< Those that this rank solved.
-  Index subsample_size = 0;
-  /// How far the average has yet to settle: the share of its loss that is due to the luck of the
-  /// draws. Not known of one subsample.
-  std::optional<double> unsettled = {};
-  Index rows_read = 0;  ///< The different rows whose values were read.
-  bool refined = false;
-  std::string refine_reason = {};  ///< Why it refined, or why not.
-  Index passes = 0;                ///< Over all rows, to refine.
-  /// With up to three inputs, the average of 1, 2, 4... subsamples.
+  using Base = Report;
+  LODEMILL_FIELD(Index, subsamples, "The number of subsamples in the average") = 0;
+  LODEMILL_FIELD(Index, own_subsamples, "The number of subsamples that this rank solved") = 0;
+  LODEMILL_FIELD(Index, subsample_size, "The number of rows in a subsample") = 0;
+  LODEMILL_FIELD(
+      std::optional<double>, unsettled,
+      "The fraction of the average's loss due to sampling noise; unknown for one subsample") = {};
+  LODEMILL_FIELD(Index, rows_read, "The number of distinct rows that were read") = 0;
+  LODEMILL_FIELD(bool, refined, "Whether the average was refined on all rows") = false;
+  LODEMILL_FIELD(std::string, refine_reason, "Why the average was or was not refined") = {};
+  LODEMILL_FIELD(Index, passes, "The number of passes over all rows in refining") = 0;
+  /// The average of the first 1, 2, 4... subsamples. Kept only for up to three inputs.
   std::vector<LinearModel> history = {};
-  double average_seconds = 0;
-  double refine_seconds = 0;
+  LODEMILL_FIELD(double, average_seconds, "The time to solve the subsamples") = 0;
+  LODEMILL_FIELD(double, refine_seconds, "The time to refine the average") = 0;
 };
 
 }  // namespace lodemill

@@ -1,15 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/steps.hpp"
-#include "lodemill/opencl/detail/gradient_space.hpp"
+#include "lodemill/opencl/detail/conjugate_gradients.hpp"
 #include "lodemill/opencl/detail/hats.hpp"
 #include "lodemill/opencl/detail/search.hpp"
 #include "lodemill/parallel/context.hpp"
@@ -17,12 +9,10 @@
 namespace lodemill::opencl {
 namespace detail {
 
-/// The clustering's steps on a device.
-class DeviceSteps final : public lodemill::detail::ClusterSteps {
+/// Runs the clustering's kernels on an OpenCL device.
+class DeviceSteps final : public ClusterSteps {
  public:
-  using UnitPoints = lodemill::detail::UnitPoints;
-
-  DeviceSteps(std::shared_ptr<Queue> queue, lodemill::detail::SparseGrid grid, int threads)
+  DeviceSteps(std::shared_ptr<Queue> queue, SparseGrid grid, int threads)
       : queue_{std::move(queue)},
         grid_{std::move(grid)},
         threads_{threads},
@@ -39,9 +29,9 @@ class DeviceSteps final : public lodemill::detail::ClusterSteps {
   void add_hats(const UnitPoints& points, double units) override { hats_.add(points, units); }
   std::vector<Index> take_hat_sums() override { return hats_.take_sums(); }
 
-  std::unique_ptr<lodemill::detail::GradientSpace> gradient_space(std::vector<double> right_side,
-                                                                  double shift) override {
-    return std::make_unique<DeviceGradientSpace>(*queue_, grid_, std::move(right_side), shift);
+  std::unique_ptr<ConjugateGradients> solver(std::vector<double> right_side,
+                                             double shift) override {
+    return std::make_unique<DeviceConjugateGradients>(*queue_, grid_, std::move(right_side), shift);
   }
 
   void evaluate(std::span<const double> coefficients, const UnitPoints& points,
@@ -49,32 +39,32 @@ class DeviceSteps final : public lodemill::detail::ClusterSteps {
     hats_.evaluate(coefficients, points, densities);
   }
 
-  lodemill::detail::TreeSearch search(const KdTree& tree, Index offset) override {
-    return [search = std::make_shared<DeviceSearch>(*queue_, tree, offset, threads_, ledger_)](
+  TreeSearch search(const KdTree& tree, Index offset) override {
+    return [search = std::make_shared<DeviceSearch>(*queue_, tree, offset, threads_, totals_)](
                const KdTree& queries, Range leaves, std::span<Neighbour> found) {
       (*search)(queries, leaves, found);
     };
   }
 
-  [[nodiscard]] Index undecided_points() const override { return ledger_.undecided; }
+  [[nodiscard]] Index undecided_points() const override { return totals_.undecided; }
 
  private:
   std::shared_ptr<Queue> queue_;
-  lodemill::detail::SparseGrid grid_;
+  SparseGrid grid_;
   int threads_;
   DeviceHats hats_;
-  SearchLedger ledger_;
+  SearchTotals totals_;
 };
 
 }  // namespace detail
 
 struct DeviceOptions {
-  /// A place in each host's `devices()`. By default a host's ranks take its GPUs in turn, or its
+  /// An index into each host's `devices()`. By default a host's ranks take its GPUs in turn, or its
   /// other devices if it has none.
   std::optional<int> number = {};
-  /// The bytes to use. By default the ranks share three quarters of the device's.
+  /// The device memory to use, in bytes. By default the ranks share three quarters of it.
   std::optional<Index> memory = {};
-  bool doubles = true;  ///< For the density, if the device has them.
+  bool doubles = true;  ///< Compute the density in double precision, if the device supports it.
   /// The time to aim at for one launch of a kernel. Drivers end those that run for seconds.
   double launch_seconds = 0.1;
 };
@@ -87,17 +77,16 @@ class Device {
   explicit Device(const Context& context, DeviceOptions options = {})
       : queue_{context.collectively([&] { return open(context, options); })} {}
 
-  /// The same, where only some ranks want a device. Collective.
+  /// Opens a device only on the ranks where it is `wanted`. Collective.
   static std::optional<Device> open_if(bool wanted, const Context& context,
                                        DeviceOptions options = {}) {
     return context.collectively(
         [&] { return wanted ? std::optional{Device{open(context, options)}} : std::nullopt; });
   }
 
-  /// This rank's.
   [[nodiscard]] const DeviceInfo& info() const { return queue_->info(); }
 
-  /// The kernels that this rank has launched so far.
+  /// The number of kernel launches on this rank so far.
   [[nodiscard]] Index launches() const { return queue_->launches(); }
 
   std::unique_ptr<lodemill::detail::ClusterSteps> operator()(

@@ -2,18 +2,9 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <array>
 #include <exception>
-#include <memory>
-#include <new>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <type_traits>
-#include <utility>
-#include <vector>
 
+#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -28,11 +19,11 @@ class MpiError : public Error {
 
 /// A group of ranks that talk on a private MPI communicator, and fail together.
 ///
-/// Every collective begins with a roll call of the whole job, in which a rank says that it is well.
-/// A rank that has thrown answers the same roll call from `collectively` with its failure, and then
+/// Every collective begins with a peer check: an all-reduce of an error flag over the whole job.
+/// A rank that has thrown joins the same peer check from `collectively` with its flag set, and then
 /// all ranks throw. So code between collectives may throw anywhere, under two rules:
 ///
-/// - a collective allocates before its roll call, never between that and the transfer;
+/// - a collective allocates before its peer check, never between that and the transfer;
 /// - all ranks of the job call collectives in step, also when each does so in its own subgroup.
 class Communicator {
  public:
@@ -67,11 +58,11 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
 
   /// The ranks that name the same `group`, in their order. Collective. Groups must be of one size,
-  /// since a group of one skips its roll calls.
+  /// since a group of one skips its peer checks.
   [[nodiscard]] Communicator split(int group) const {
     if (size_ == 1) return *this;
     const auto handle = std::make_shared<Handle>();
-    roll_call();
+    check_peers();
     check(MPI_Comm_split(mpi(), group, rank_, &handle->mpi), "MPI_Comm_split");
     Communicator part = *this;
     part.adopt(handle);
@@ -83,7 +74,7 @@ class Communicator {
     int leader = rank_;
     if (size_ == 1) return leader;
     Handle host;
-    roll_call();
+    check_peers();
     check(MPI_Comm_split_type(mpi(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host.mpi),
           "MPI_Comm_split_type");
     check(MPI_Allreduce(MPI_IN_PLACE, &leader, 1, MPI_INT, MPI_MIN, host.mpi), "MPI_Allreduce");
@@ -98,14 +89,14 @@ class Communicator {
       require_working();
       if constexpr (std::is_void_v<std::invoke_result_t<Body&>>) {
         body();
-        roll_call();
+        check_peers();
       } else {
         auto result = body();
-        roll_call();
+        check_peers();
         return result;
       }
     } catch (const AgreedError& error) {
-      if (job_ && error.job == job_.get() && error.roll_call == job_->roll_calls) throw;
+      if (job_ && error.job == job_.get() && error.check_peers == job_->roll_calls) throw;
       report(error.what());
     } catch (const MpiError& error) {
       if (!has_peers()) throw;
@@ -119,8 +110,8 @@ class Communicator {
     }
   }
 
-  /// Tells the job that this rank is well, and throws if another is not.
-  void roll_call() const {
+  /// All-reduces the job's error flag, and throws if another rank has failed. Collective.
+  void check_peers() const {
     if (!has_peers()) return;
     if (const int failed = first_failure(false); failed < job_->size) raise(failed, {});
   }
@@ -137,6 +128,16 @@ class Communicator {
   /// Throws the `MpiError` of an earlier call, if there was one.
   void require_working() const {
     if (job_ && job_->mpi_error) throw MpiError{*job_->mpi_error};
+  }
+
+  /// The allocator for the large arrays of collectives and their callers.
+  [[nodiscard]] const Storage& storage() const { return storage_; }
+
+  /// The same ranks, with another storage. Their subgroups have it too.
+  [[nodiscard]] Communicator with_storage(const Storage& storage) const {
+    Communicator copy = *this;
+    copy.storage_ = storage;
+    return copy;
   }
 
   /// The most bytes in one message.
@@ -171,12 +172,12 @@ class Communicator {
     std::span<char> staging;
   };
 
-  /// An error that every rank of `job` is throwing, since the given roll call.
+  /// An error that every rank of `job` is throwing, since the given peer check.
   struct AgreedError : Error {
     AgreedError(const char* message, const Job& thrower)
-        : Error{message}, job{&thrower}, roll_call{thrower.roll_calls} {}
+        : Error{message}, job{&thrower}, check_peers{thrower.roll_calls} {}
     const Job* job;
-    Index roll_call;
+    Index check_peers;
   };
 
   static bool is_running() {
@@ -239,6 +240,7 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
   Index message_limit_ = default_message_limit;
+  Storage storage_;
 };
 
 /// While it lives, the collectives of a job copy all data through a buffer on the heap. RDMA

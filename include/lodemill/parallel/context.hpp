@@ -2,23 +2,31 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <cstdlib>
-#include <functional>
-#include <string>
-#include <utility>
-
-#include "lodemill/core/detail/thread_runtime.hpp"
-#include "lodemill/core/error.hpp"
-#include "lodemill/parallel/communicator.hpp"
-#include "lodemill/parallel/detail/host_share.hpp"
-#include "lodemill/parallel/environment.hpp"
+#include "lodemill/core/report.hpp"
+#include "lodemill/parallel/detail/placement.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill {
 
+/// Runs MPI for as long as it lives, for a program that does not start MPI itself.
+///
+/// It asks for `MPI_THREAD_FUNNELED`, as a process with threads must. It keeps MPI's default error
+/// handler, so a failure of MPI ends the whole job, and leaves no rank waiting.
+class Environment {
+ public:
+  Environment() {
+    int provided = 0;
+    if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
+      detail::fail("MPI does not start");
+  }
+
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+  ~Environment() { static_cast<void>(MPI_Finalize()); }
+};
+
 struct ContextOptions {
-  /// Threads a rank. With 0: `OMP_NUM_THREADS` if it is set, or else the processors that this rank
+  /// Threads per rank. With 0: `OMP_NUM_THREADS` if it is set, or else the CPUs that this rank
   /// may run on, within its control group's quota, divided among the ranks that share them.
   int threads = 0;
 };
@@ -29,11 +37,11 @@ class Context {
  public:
   /// One process. Needs no `MPI_Init`.
   Context() : Context{ContextOptions{}} {}
-  explicit Context(ContextOptions options) { settle(options); }
+  explicit Context(ContextOptions options) { initialize(options); }
 
   /// The ranks of an `MPI_Comm` or a `boost::mpi::communicator`, which is duplicated. Collective.
   explicit Context(MPI_Comm communicator, ContextOptions options = {}) : ranks_{communicator} {
-    settle(options);
+    initialize(options);
   }
 
   [[nodiscard]] int rank() const { return ranks_.rank(); }
@@ -41,10 +49,20 @@ class Context {
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
 
+  /// The widest instruction set that all ranks have.
+  [[nodiscard]] Instructions instructions() const { return instructions_; }
+
+  /// The same context, with another storage for the large arrays of its ranks.
+  [[nodiscard]] Context with_storage(const Storage& storage) const {
+    Context copy = *this;
+    copy.ranks_ = ranks_.with_storage(storage);
+    return copy;
+  }
+
   /// The lowest rank on this rank's host.
   [[nodiscard]] int host_leader() const { return host_.leader; }
 
-  /// This rank's place among those of its host, and how many they are.
+  /// This rank's index among the ranks of its host, and their number.
   [[nodiscard]] int host_rank() const { return host_.rank; }
   [[nodiscard]] int host_size() const { return host_.size; }
 
@@ -58,32 +76,18 @@ class Context {
   }
 
  private:
-  void settle(ContextOptions options) {
-    const detail::MaskedTraps masked;
-    collectively([&] {
-      if (options.threads < 0 || options.threads > max_threads) {
-        detail::fail("threads must be from 1 to ", max_threads, ", or 0 for the default");
-      }
-      host_ = detail::share_of_host(ranks_, detail::control_groups());
-      threads_ = thread_count(options.threads);
-    });
-  }
-
-  [[nodiscard]] int thread_count(int wanted) const {
-    const detail::ThreadRuntime& runtime = detail::thread_runtime;
-    if (runtime.fork == nullptr) return 1;
-    if (wanted > 0) return wanted;
-    if (std::getenv("OMP_NUM_THREADS") != nullptr) return runtime.default_threads();
-    const int own = runtime.processors() / host_.overlapping;
-    return std::clamp(static_cast<int>(std::min<double>(own, host_.processors)), 1,
-                      runtime.default_threads());
-  }
-
-  static constexpr int max_threads = 1024;
+  LODEMILL_API void initialize(ContextOptions options);
 
   Communicator ranks_;
   detail::HostShare host_;
   int threads_ = 1;
+  Instructions instructions_ = {};
 };
 
 }  // namespace lodemill
+
+#ifndef LODEMILL_COMPILED
+#include <boost/mpi/communicator.hpp>  // It converts to the MPI_Comm that a Context takes.
+
+#include "lodemill/parallel/detail/context_impl.hpp"
+#endif

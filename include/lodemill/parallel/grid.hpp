@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lodemill/core/error.hpp"
 #include "lodemill/parallel/communicator.hpp"
 
 namespace lodemill {
@@ -18,8 +17,12 @@ struct Shape {
 /// r % `shape.model`, so the ranks that hold the same rows are neighbours.
 class Grid {
  public:
-  /// Collective. Throws unless the shape has one place for each rank.
-  Grid(const Communicator& ranks, Shape shape) : shape_{shape}, all_{ranks} {
+  /// Collective. Throws unless `data` times `model` is the number of ranks.
+  Grid(const Communicator& ranks, Shape shape)
+      : shape_{shape},
+        all_{ranks},
+        across_data_{Communicator{}.with_storage(ranks.storage())},
+        across_model_{across_data_} {
     if (shape.data < 1 || shape.model < 1 || Index{shape.data} * shape.model != ranks.size()) {
       detail::fail("shape ", shape.data, 'x', shape.model, " does not fit ", ranks.size(),
                    " rank(s): the product of its two numbers must be the number of ranks");

@@ -2,29 +2,20 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <array>
-#include <optional>
-#include <span>
 #include <thread>
-#include <utility>
-#include <vector>
 
-#include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
-#include "lodemill/parallel/communicator.hpp"
 #include "lodemill/parallel/detail/requests.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill {
 
-/// Some items of one rank, which numbers its own from 0.
+/// A range of the work items of rank `home`, which numbers its own from 0.
 struct Packet {
   int home = 0;
   Range items = {};
 };
 
-/// Deals out work that any rank can do, so that a fast rank does more of it.
+/// Work stealing between ranks: balances items that any rank can process.
 ///
 ///     Packets packets{ranks, own_items, 1000};
 ///     while (const auto some = packets.next(100)) work_on(some->home, some->items);
@@ -34,7 +25,7 @@ struct Packet {
 /// A rank answers in `next`, which it should call every few milliseconds. Messages are two-sided,
 /// since a one-sided counter waits for its target over TCP.
 ///
-/// The destructor answers on until all ranks have finished, so one that throws leaves nobody
+/// The destructor serves requests until all ranks have finished, so one that throws leaves nobody
 /// waiting. Call no collective while a `Packets` lives.
 class Packets {
  public:
@@ -45,7 +36,7 @@ class Packets {
         packet_size_{packet_size},
         reserve_{std::min(packet_size / 2, own_items / 8)},
         asked_{packet_size > 0 ? 1 : ranks.size()} {
-    ranks.roll_call();
+    ranks.check_peers();
   }
 
   Packets(const Packets&) = delete;
@@ -55,7 +46,7 @@ class Packets {
     detail::finish_messages(ranks_, [&] {
       own_ = {};
       packet_size_ = 0;
-      while (!question_.empty()) wait_a_little();
+      while (!request_.empty()) wait_a_little();
       MPI_Request barrier = MPI_REQUEST_NULL;
       ranks_.check(MPI_Ibarrier(ranks_.mpi(), &barrier), "MPI_Ibarrier");
       for (int all_done = 0; all_done == 0;) {
@@ -68,7 +59,7 @@ class Packets {
   /// Up to `most` items to do now, or nothing when no rank has any left to give.
   std::optional<Packet> next(Index most) {
     for (poll(); own_.empty() && held_ == 0; wait_a_little()) {
-      if (question_.empty() && asked_ == ranks_.size()) return {};
+      if (request_.empty() && asked_ == ranks_.size()) return {};
     }
     const bool own = !own_.empty();
     Range& items = own ? own_ : taken_[0].items;
@@ -81,29 +72,28 @@ class Packets {
     return packet;
   }
 
-  /// Answers and asks. Long work may call it from any thread, and only the one that made the object
-  /// acts.
+  /// Serves requests for work, and sends one if running low. Only the constructing thread acts.
   void poll() {
     if (ranks_.size() == 1 || std::this_thread::get_id() != thread_) return;
-    answer_questions();
-    if (!question_.empty() && question_.test()) {
-      taken_[held_ > 0 ? 1 : 0] = {asked_rank(), received_};
+    serve_requests();
+    if (!request_.empty() && request_.test()) {
+      taken_[held_ > 0 ? 1 : 0] = {victim(), received_};
       held_ += received_.size();
       if (received_.empty()) ++asked_;
     }
     const bool runs_low = own_.size() + held_ <= reserve_ && taken_[1].items.empty();
-    if (runs_low && packet_size_ > 0 && question_.empty() && asked_ < ranks_.size()) {
+    if (runs_low && packet_size_ > 0 && request_.empty() && asked_ < ranks_.size()) {
       wanted_ = packet_size_;
-      question_.receive(std::span{&received_, 1}, asked_rank(), answer_tag);
-      question_.send(std::span{&wanted_, 1}, asked_rank(), question_tag);
+      request_.receive(std::span{&received_, 1}, victim(), reply_tag);
+      request_.send(std::span{&wanted_, 1}, victim(), request_tag);
     }
   }
 
  private:
-  static constexpr int question_tag = 2;
-  static constexpr int answer_tag = 3;
+  static constexpr int request_tag = 2;
+  static constexpr int reply_tag = 3;
 
-  [[nodiscard]] int asked_rank() const { return (ranks_.rank() + asked_) % ranks_.size(); }
+  [[nodiscard]] int victim() const { return (ranks_.rank() + asked_) % ranks_.size(); }
 
   void wait_a_little() {
     std::this_thread::yield();
@@ -112,23 +102,23 @@ class Packets {
 
   /// A rank gives no more than half of what it has left, so packets shrink towards the end. The
   /// asker has posted its receive, so the send returns at once.
-  void answer_questions() {
-    // A probe may only take note of a message that has come, and show it the next time.
+  void serve_requests() {
+    // A probe may only make progress on an arrived message, and report it at the next call.
     for (int misses = 0; misses < 2;) {
       int waiting = 0;
       MPI_Status status;
-      ranks_.check(MPI_Iprobe(MPI_ANY_SOURCE, question_tag, ranks_.mpi(), &waiting, &status),
+      ranks_.check(MPI_Iprobe(MPI_ANY_SOURCE, request_tag, ranks_.mpi(), &waiting, &status),
                    "MPI_Iprobe");
       misses += 1 - waiting;
       if (waiting == 0) continue;
       Index wanted = 0;
-      ranks_.check(MPI_Recv(&wanted, sizeof wanted, MPI_BYTE, status.MPI_SOURCE, question_tag,
+      ranks_.check(MPI_Recv(&wanted, sizeof wanted, MPI_BYTE, status.MPI_SOURCE, request_tag,
                             ranks_.mpi(), MPI_STATUS_IGNORE),
                    "MPI_Recv");
       const Range given{own_.end - std::min(wanted, ceil_div(own_.size(), 2)), own_.end};
       own_.end = given.begin;
       ranks_.check(
-          MPI_Send(&given, sizeof given, MPI_BYTE, status.MPI_SOURCE, answer_tag, ranks_.mpi()),
+          MPI_Send(&given, sizeof given, MPI_BYTE, status.MPI_SOURCE, reply_tag, ranks_.mpi()),
           "MPI_Send");
     }
   }
@@ -137,25 +127,26 @@ class Packets {
   std::thread::id thread_ = std::this_thread::get_id();
   Range own_;
   Index packet_size_;
-  Index reserve_;  // It asks with so many items left. Any earlier, a slow rank would take too.
-  int asked_;      // The ranks up to so many places after this one have nothing left.
-  std::array<Packet, 2> taken_{};  // The packet in hand, and the next,
-  Index held_ = 0;                 // and their items.
+  Index reserve_;  // Steals with this many items left; any earlier, slow ranks would steal too.
+  int asked_;      // The offset of the rank to ask next; those before it have no work left.
+  std::array<Packet, 2> taken_{};  // The current stolen packet, and the next.
+  Index held_ = 0;                 // The number of items in `taken_`.
   Index wanted_ = 0;
   Range received_;
-  detail::Requests question_{ranks_, 2};  // Sends `wanted_`, and receives the answer.
+  detail::Requests request_{ranks_, 2};  // Sends `wanted_`, and receives the answer.
 };
 
-/// How finely `in_packets` deals, in items.
-struct Pace {
-  Index packet = 0;  ///< What a rank asks for. With 0, each does its own.
-  Index block = 0;   ///< What it does between two polls; by default a packet.
+/// The granularity of `in_packets`, in items.
+struct Granularity {
+  Index packet = 0;  ///< The items to steal at a time. With 0, no work is stolen.
+  Index block = 0;   ///< The items to process between two polls; by default a packet.
 };
 
-/// The results of this rank's items, `each` values for one, whoever has computed them.
+/// The results of this rank's items, `each` values per item, whichever rank computed them.
 /// `work(packet, results)` fills in those of a packet. Collective.
 template <class T, class Work>
-Buffer<T> in_packets(const Communicator& ranks, Index own_items, Index each, Pace pace, Work work) {
+Buffer<T> in_packets(const Communicator& ranks, Index own_items, Index each, Granularity pace,
+                     Work work) {
   Buffer<T> own(own_items * each);
   std::vector<std::vector<Range>> places(ranks.size());
   std::vector<Buffer<T>> foreign(ranks.size());

@@ -2,35 +2,38 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <boost/mpi/datatype.hpp>
-#include <boost/mpi/operations.hpp>
-#include <cstring>
-#include <functional>
-#include <ranges>
-#include <span>
-#include <type_traits>
-#include <utility>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/parallel/communicator.hpp"
 
 namespace lodemill {
 
-/// The operations that Boost.MPI hands to MPI itself, as in `all_reduce<Sum>(ranks, values)`.
-template <class T>
-using Sum = std::plus<T>;
-// Only of signed types: Open MPI 4.1 compares `unsigned long` as if it were signed.
-template <class T>
-  requires std::is_signed_v<T>
-using Minimum = boost::mpi::minimum<T>;
-template <class T>
-  requires std::is_signed_v<T>
-using Maximum = boost::mpi::maximum<T>;
-template <class T>
-using BitwiseOr = boost::mpi::bitwise_or<T>;
+/// The ways to combine numbers, as in `all_reduce<Sum>(ranks, values)`.
+struct Sum {
+  static MPI_Op mpi() { return MPI_SUM; }
+};
+struct Minimum {
+  static MPI_Op mpi() { return MPI_MIN; }
+};
+struct Maximum {
+  static MPI_Op mpi() { return MPI_MAX; }
+};
+struct BitwiseOr {
+  static MPI_Op mpi() { return MPI_BOR; }
+};
 
 namespace detail {
+
+template <class Operation, class T>
+  requires std::is_arithmetic_v<T> && (sizeof(T) <= 8)
+MPI_Datatype mpi_type() {
+  static_assert(
+      std::is_signed_v<T> || std::same_as<Operation, Sum> || std::same_as<Operation, BitwiseOr>,
+      "Open MPI 4.1 compares unsigned numbers as if they were signed, so use a signed type.");
+  if constexpr (std::floating_point<T>) return sizeof(T) == 4 ? MPI_FLOAT : MPI_DOUBLE;
+  const auto types = std::is_signed_v<T>
+                         ? std::array{MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T}
+                         : std::array{MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T};
+  return types[std::countr_zero(sizeof(T))];
+}
 
 /// Calls `transfer(data, count)` on pieces of `values` that fit a message. It may read and write
 /// them.
@@ -47,40 +50,39 @@ void in_messages(const Communicator& ranks, std::span<T> values, Transfer transf
   }
 }
 
-}  // namespace detail
-
-/// Combines each element over the ranks, in place. Collective.
-template <template <class> class Operation, std::ranges::contiguous_range Values>
-void all_reduce(const Communicator& ranks, Values&& values) {
-  using T = std::ranges::range_value_t<Values>;
+template <class T>
+void all_reduce_as(const Communicator& ranks, std::span<T> values, MPI_Datatype type, MPI_Op op) {
   if (ranks.size() == 1) return;
-  ranks.roll_call();
-  detail::in_messages(ranks, std::span<T>{values}, [&](void* data, int count) {
-    ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
-                              boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi()),
-                "MPI_Allreduce");
+  ranks.check_peers();
+  in_messages(ranks, values, [&](void* data, int count) {
+    ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, type, op, ranks.mpi()), "MPI_Allreduce");
   });
 }
 
+}  // namespace detail
+
+/// Combines each element over the ranks, in place. Collective.
+template <class Operation, std::ranges::contiguous_range Values>
+void all_reduce(const Communicator& ranks, Values&& values) {
+  using T = std::ranges::range_value_t<Values>;
+  detail::all_reduce_as(ranks, std::span<T>{values}, detail::mpi_type<Operation, T>(),
+                        Operation::mpi());
+}
+
 /// Combines one number over the ranks. Collective.
-template <template <class> class Operation, class T>
+template <class Operation, class T>
   requires std::is_arithmetic_v<T>
 [[nodiscard]] T all_reduce(const Communicator& ranks, T value) {
   all_reduce<Operation>(ranks, std::span{&value, 1});
   return value;
 }
 
-/// Replaces each pair of a `double` and an `int` by the least over the ranks, in the order of both.
+/// Replaces each pair of a `double` and an `int` by its minimum over the ranks (MPI_MINLOC).
 /// Collective.
 template <class Pair>
   requires(sizeof(Pair) == sizeof(std::pair<double, int>) && std::is_standard_layout_v<Pair>)
-void all_reduce_least(const Communicator& ranks, std::span<Pair> pairs) {
-  if (ranks.size() == 1) return;
-  ranks.roll_call();
-  detail::in_messages(ranks, pairs, [&](void* data, int count) {
-    ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE_INT, MPI_MINLOC, ranks.mpi()),
-                "MPI_Allreduce");
-  });
+void all_reduce_minloc(const Communicator& ranks, std::span<Pair> pairs) {
+  detail::all_reduce_as(ranks, pairs, MPI_DOUBLE_INT, MPI_MINLOC);
 }
 
 /// Whether `condition` holds on any rank. Collective.
@@ -88,21 +90,27 @@ void all_reduce_least(const Communicator& ranks, std::span<Pair> pairs) {
   return all_reduce<Maximum>(ranks, condition ? 1 : 0) == 1;
 }
 
-/// Replaces each element by its combination over the lower ranks, or by `first` on the first.
-/// Collective.
-template <template <class> class Operation, std::ranges::contiguous_range Values>
+/// Replaces each element by its reduction over the lower ranks; on rank 0, by `first`. Collective.
+template <class Operation, std::ranges::contiguous_range Values>
 void exclusive_scan(const Communicator& ranks, Values&& values,
                     std::ranges::range_value_t<Values> first = {}) {
   using T = std::ranges::range_value_t<Values>;
   if (ranks.size() > 1) {
-    ranks.roll_call();
+    ranks.check_peers();
     detail::in_messages(ranks, std::span<T>{values}, [&](void* data, int count) {
-      ranks.check(MPI_Exscan(MPI_IN_PLACE, data, count, boost::mpi::get_mpi_datatype(T{}),
-                             boost::mpi::is_mpi_op<Operation<T>, T>::op(), ranks.mpi()),
+      ranks.check(MPI_Exscan(MPI_IN_PLACE, data, count, detail::mpi_type<Operation, T>(),
+                             Operation::mpi(), ranks.mpi()),
                   "MPI_Exscan");
     });
   }
   if (ranks.rank() == 0) std::ranges::fill(values, first);
+}
+
+/// The global indices of this rank's `count` items, numbered in rank order. Collective.
+inline Range global_range(const Communicator& ranks, Index count) {
+  std::array first{count};
+  exclusive_scan<Sum>(ranks, first);
+  return {first[0], first[0] + count};
 }
 
 }  // namespace lodemill

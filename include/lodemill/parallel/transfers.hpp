@@ -2,18 +2,6 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <numeric>
-#include <ranges>
-#include <span>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
-#include "lodemill/parallel/communicator.hpp"
-#include "lodemill/parallel/detail/requests.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill {
@@ -23,11 +11,11 @@ template <class T>
   requires std::is_trivially_copyable_v<T>
 class RaggedArray {
  public:
-  /// Lays out gathered of the given sizes, with values yet to be written. Keeps its memory.
-  void resize(std::span<const Index> sizes) {
+  /// Lays out uninitialised runs of the given sizes, reusing its memory if it can.
+  void resize(std::span<const Index> sizes, const Storage& storage = {}) {
     starts_.assign(sizes.size() + 1, 0);
     std::inclusive_scan(sizes.begin(), sizes.end(), starts_.begin() + 1);
-    detail::room_for(values_, starts_.back());
+    detail::ensure_size(values_, starts_.back(), storage);
   }
 
   [[nodiscard]] int count() const { return static_cast<int>(starts_.size()) - 1; }
@@ -49,7 +37,7 @@ class RaggedArray {
     return std::move(values_);
   }
 
-  /// A view of each parcel.
+  /// A view of each run.
   [[nodiscard]] std::vector<std::span<const T>> views() const {
     std::vector<std::span<const T>> result(count());
     for (int rank = 0; rank < count(); ++rank) result[rank] = (*this)[rank];
@@ -71,63 +59,17 @@ auto chars_of(std::span<T> values) {
   return std::span{reinterpret_cast<Char*>(values.data()), values.size_bytes()};
 }
 
-inline void broadcast_chars(const Communicator& ranks, std::span<char> chars, int root) {
-  in_messages(ranks, chars, [&](void* data, int count) {
-    ranks.check(MPI_Bcast(data, count, MPI_BYTE, root, ranks.mpi()), "MPI_Bcast");
-  });
-}
+LODEMILL_API void broadcast_chars(const Communicator& ranks, std::span<char> chars, int root);
 
 /// Every rank's `size`. Collective.
-inline std::vector<Index> all_sizes(const Communicator& ranks, Index size) {
-  std::vector<Index> sizes(ranks.size(), size);
-  if (ranks.size() == 1) return sizes;
-  ranks.roll_call();
-  ranks.check(MPI_Allgather(&size, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, ranks.mpi()),
-              "MPI_Allgather");
-  return sizes;
-}
+LODEMILL_API std::vector<Index> all_sizes(const Communicator& ranks, Index size);
 
-/// Removes the first message from `chars`, and returns it.
-template <class Char>
-std::span<Char> take_message(const Communicator& ranks, std::span<Char>& chars) {
-  const auto message = chars.first(std::min(std::ssize(chars), ranks.message_limit()));
-  chars = chars.subspan(message.size());
-  return message;
-}
+/// The prefix sums of every rank's `count`, from 0 to the total. Collective.
+LODEMILL_API std::vector<Index> all_starts(const Communicator& ranks, Index count);
 
-/// MPI_Alltoallv has `int` offsets, so large exchanges need plain messages anyway. Staged ones go a
-/// pair at a time, through the two halves of the buffer.
-inline void exchange_chars(const Communicator& ranks,
-                           std::span<const std::span<const char>> outgoing,
-                           std::span<const std::span<char>> incoming) {
-  Index messages = 0;
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    messages += ceil_div(std::ssize(outgoing[rank]), ranks.message_limit()) +
-                ceil_div(std::ssize(incoming[rank]), ranks.message_limit());
-  }
-  Requests requests{ranks, messages};
-  if (ranks.size() > 1) ranks.roll_call();
-  const std::span<char> staging = ranks.staging();
-  for (int step = 1; step < ranks.size(); ++step) {
-    const int source = (ranks.rank() + ranks.size() - step) % ranks.size();
-    const int target = (ranks.rank() + step) % ranks.size();
-    auto unsent = outgoing[target];
-    for (auto unreceived = incoming[source]; !unsent.empty() || !unreceived.empty();) {
-      const auto in = take_message(ranks, unreceived);
-      const auto out = take_message(ranks, unsent);
-      const bool staged = !staging.empty();
-      if (staged) std::ranges::copy(out, staging.last(out.size()).begin());
-      if (!in.empty()) requests.receive(staged ? staging.first(in.size()) : in, source, 0);
-      if (!out.empty())
-        requests.send<const char>(staged ? staging.last(out.size()) : out, target, 0);
-      if (!staged) continue;
-      requests.wait();
-      std::ranges::copy(staging.first(in.size()), in.begin());
-    }
-  }
-  std::ranges::copy(outgoing[ranks.rank()], incoming[ranks.rank()].begin());
-  requests.wait();
-}
+LODEMILL_API void exchange_chars(const Communicator& ranks,
+                                 std::span<const std::span<const char>> outgoing,
+                                 std::span<const std::span<char>> incoming);
 
 }  // namespace detail
 
@@ -136,7 +78,7 @@ template <class Container>
 void broadcast(const Communicator& ranks, Container& values, int root = 0) {
   if (ranks.size() == 1) return;
   values.resize(all_reduce<Maximum>(ranks, ranks.rank() == root ? std::ssize(values) : 0));
-  ranks.roll_call();
+  ranks.check_peers();
   detail::broadcast_chars(ranks, detail::chars_of(std::span{values}), root);
 }
 
@@ -151,12 +93,12 @@ void all_to_all(const Communicator& ranks, const Outgoing& outgoing, RaggedArray
   }
   auto sizes = sent_sizes;
   if (ranks.size() > 1) {
-    ranks.roll_call();
+    ranks.check_peers();
     ranks.check(
         MPI_Alltoall(sent_sizes.data(), 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, ranks.mpi()),
         "MPI_Alltoall");
   }
-  incoming.resize(sizes);
+  incoming.resize(sizes, ranks.storage());
   std::vector<std::span<char>> received(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) received[rank] = detail::chars_of(incoming[rank]);
   detail::exchange_chars(ranks, sent, received);
@@ -188,13 +130,13 @@ void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index o
 template <std::ranges::contiguous_range Values>
 [[nodiscard]] auto all_gather(const Communicator& ranks, const Values& values) {
   RaggedArray<std::ranges::range_value_t<Values>> gathered;
-  gathered.resize(detail::all_sizes(ranks, std::ssize(values)));
+  gathered.resize(detail::all_sizes(ranks, std::ssize(values)), ranks.storage());
   std::ranges::copy(values, gathered[ranks.rank()].begin());
   if (ranks.size() == 1) return gathered;
 
   std::vector<int> counts(ranks.size());
   std::vector<int> offsets(ranks.size());
-  ranks.roll_call();
+  ranks.check_peers();
   if (!ranks.staging().empty() ||
       std::ssize(detail::chars_of(gathered.all())) > ranks.message_limit()) {
     for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -213,3 +155,7 @@ template <std::ranges::contiguous_range Values>
 }
 
 }  // namespace lodemill
+
+#ifndef LODEMILL_COMPILED
+#include "lodemill/parallel/detail/transfers_impl.hpp"
+#endif

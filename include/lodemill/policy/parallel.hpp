@@ -1,9 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <functional>
-
-#include "lodemill/core/error.hpp"
 #include "lodemill/parallel/grid.hpp"
 
 namespace lodemill {
@@ -18,9 +14,6 @@ concept Layout = requires(int ranks, Shape wanted, const ShapeCost& cost) {
 };
 
 namespace detail {
-
-/// A `Layout` without its type, so that an algorithm is compiled once for all.
-using ChooseShape = Shape (*)(int ranks, Shape wanted, const ShapeCost& cost);
 
 inline Shape fixed_shape(Shape shape, Shape wanted) {
   if (wanted != Shape{} && wanted != shape) {
@@ -46,7 +39,7 @@ struct Node {
   }
 };
 
-/// The shape that the user wants, or else the cheapest. A tie goes to dividing the rows.
+/// The shape in the options, or else the cheapest. A tie goes to dividing the rows.
 struct Hybrid {
   static Shape shape(int ranks, Shape wanted, const ShapeCost& cost) {
     if (wanted != Shape{}) return wanted;

@@ -1,13 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <span>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/data/detail/row_cursor.hpp"
 
 namespace lodemill {
@@ -38,7 +31,7 @@ struct RowMap {
     return *std::ranges::upper_bound(blocks, row, {}, [](const Block& b) { return b.rows.end; });
   }
 
-  /// A row and any comments after it, by the offsets.
+  /// The bytes of a row and any comments after it. Needs `offsets`.
   [[nodiscard]] Range bytes_of(Index row) const {
     return {offsets[row], std::min(offsets[row + 1], offsets[row] + 2 * max_row_bytes)};
   }
@@ -51,10 +44,10 @@ struct RowMap {
   }
 };
 
-/// Sees some bytes of a file, which last until it returns.
+/// Receives some bytes of a file, which are valid until it returns.
 using TextVisitor = std::function<void(std::string_view)>;
 
-/// Sees the text of a row, and the row's place in the list that was asked for.
+/// Receives a row's index in the requested list, and its text.
 using RowVisitor = std::function<void(Index, std::string_view)>;
 
 }  // namespace lodemill

@@ -1,13 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <span>
-#include <type_traits>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -16,7 +8,7 @@ namespace lodemill {
 /// The number of a record, as a table's key.
 using Record = std::uint32_t;
 
-/// How a value travels in a batch: a `bool` as a byte.
+/// The type of a value in a batch of reads or writes: a `bool` becomes a byte.
 template <class Value>
 using Cell = std::conditional_t<std::same_as<Value, bool>, std::uint8_t, Value>;
 
@@ -37,16 +29,17 @@ class Slice {
         return (words[place / 32] >> (place % 32)) & 1U;
       } else {
         Value value;
-        std::memcpy(&value, words + place * words_a_value, sizeof value);
+        std::memcpy(&value, words + place * words_per_value, sizeof value);
         return value;
       }
     }
   };
 
-  explicit Slice(Range keys)
+  explicit Slice(Range keys, const Storage& storage = {})
       : keys_{keys},
-        words_(std::same_as<Value, bool> ? ceil_div(keys.size(), 32) : keys.size() * words_a_value,
-               0) {}
+        words_(
+            std::same_as<Value, bool> ? ceil_div(keys.size(), 32) : keys.size() * words_per_value,
+            0, storage) {}
 
   [[nodiscard]] Range keys() const { return keys_; }
   [[nodiscard]] View view() const { return {words_.data(), static_cast<Record>(keys_.begin)}; }
@@ -61,7 +54,7 @@ class Slice {
     if constexpr (std::same_as<Value, bool>) {
       words_[place / 32] |= std::uint32_t{value} << (place % 32);
     } else {
-      std::memcpy(words_.data() + place * words_a_value, &value, sizeof value);
+      std::memcpy(words_.data() + place * words_per_value, &value, sizeof value);
     }
   }
 
@@ -69,7 +62,7 @@ class Slice {
   std::span<std::uint32_t> words() { return words_; }
 
  private:
-  static constexpr Index words_a_value = ceil_div(sizeof(Value), 4);
+  static constexpr Index words_per_value = ceil_div(sizeof(Value), 4);
 
   Range keys_;
   Buffer<std::uint32_t> words_;

@@ -1,18 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <concepts>
-#include <cstdint>
-#include <span>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/detail/bucket_scatter.hpp"
-#include "lodemill/core/index.hpp"
-#include "lodemill/parallel/communicator.hpp"
-#include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
 #include "lodemill/policy/slice.hpp"
 
@@ -21,8 +9,8 @@ namespace lodemill {
 /// A table from record numbers to values, shared by some ranks.
 ///
 /// - `Table{ranks, size}` has the keys from 0 to `size`.
-/// - `owner(key)` is the rank that answers for a key.
-/// - `resident()` is the part that this rank can read without asking.
+/// - `owner(key)` is the rank that holds a key's value.
+/// - `resident()` is the part that this rank can read without communication.
 /// - `assign(keys, values)` replaces the content. Each key comes from at most one rank, and a key
 ///   that none gives gets `Value{}`. Collective.
 /// - `read(keys, values)` looks up any keys. Collective.
@@ -49,7 +37,8 @@ struct Replicated {
   template <class Value>
   class Table {
    public:
-    Table(Communicator ranks, Index size) : ranks_{std::move(ranks)}, whole_{{0, size}} {}
+    Table(Communicator ranks, Index size)
+        : ranks_{std::move(ranks)}, whole_{{0, size}, ranks_.storage()} {}
 
     [[nodiscard]] int owner(Record /*key*/) const { return ranks_.rank(); }
     [[nodiscard]] const Slice<Value>& resident() const { return whole_; }
@@ -85,7 +74,8 @@ struct Distributed {
           batch_{batch},
           slice_size_{static_cast<Record>(std::max<Index>(1, ceil_div(size, ranks_.size())))},
           own_{{std::min(size, Index{slice_size_} * ranks_.rank()),
-                std::min(size, Index{slice_size_} * (ranks_.rank() + 1))}} {}
+                std::min(size, Index{slice_size_} * (ranks_.rank() + 1))},
+               ranks_.storage()} {}
 
     [[nodiscard]] int owner(Record key) const { return static_cast<int>(key / slice_size_); }
     [[nodiscard]] const Slice<Value>& resident() const { return own_; }
@@ -96,7 +86,7 @@ struct Distributed {
       RaggedArray<Item> received;
       in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
         sent.resize(sizes);
-        scatter_.deal([=, items = sent.all()](Index i, Index place) {
+        scatter_.scatter([=, items = sent.all()](Index i, Index place) {
           items[place] = {keys[batch.begin + i], values[batch.begin + i]};
         });
         all_to_all(ranks_, sent.views(), received);
@@ -106,22 +96,22 @@ struct Distributed {
 
     void read(std::span<const Record> keys, std::span<Cell<Value>> values) {
       in_batches(keys, [&](Range batch, std::span<const Index> sizes) {
-        asked_.resize(sizes);
-        Record* const places = detail::room_for(places_, batch.size());
-        scatter_.deal(
-            [places, own = keys.subspan(batch.begin), asked = asked_.all()](Index i, Index place) {
-              asked[place] = own[i];
-              places[i] = static_cast<Record>(place);
-            });
-        all_to_all(ranks_, asked_.views(), questions_);
+        sent_keys_.resize(sizes);
+        Record* const places = detail::ensure_size(places_, batch.size());
+        scatter_.scatter([places, own = keys.subspan(batch.begin), asked = sent_keys_.all()](
+                             Index i, Index place) {
+          asked[place] = own[i];
+          places[i] = static_cast<Record>(place);
+        });
+        all_to_all(ranks_, sent_keys_.views(), received_keys_);
 
-        replies_.resize(questions_.sizes());
-        std::ranges::transform(questions_.all(), replies_.all().begin(),
+        sent_values_.resize(received_keys_.sizes());
+        std::ranges::transform(received_keys_.all(), sent_values_.all().begin(),
                                [view = own_.view()](Record key) { return view[key]; });
-        all_to_all(ranks_, replies_.views(), answers_);
+        all_to_all(ranks_, sent_values_.views(), received_values_);
 
         std::transform(places, places + batch.size(), values.begin() + batch.begin,
-                       [answers = answers_.all()](Record place) { return answers[place]; });
+                       [answers = received_values_.all()](Record place) { return answers[place]; });
       });
     }
 
@@ -131,17 +121,18 @@ struct Distributed {
       Cell<Value> value;
     };
 
-    /// Calls `exchange(batch, sizes)` as often on every rank, with the batch's keys counted by
-    /// owner.
+    /// Calls `exchange(batch, sizes)` equally often on all ranks; `sizes` counts keys by owner.
     template <class Exchange>
     void in_batches(std::span<const Record> keys, Exchange exchange) {
       const Index count = std::ssize(keys);
       const Index most = all_reduce<Maximum>(ranks_, count);
       for (Index start = 0; start < most; start += batch_) {
         const Range batch{std::min(start, count), std::min(start + batch_, count)};
-        // A quotient of doubles is exact enough for 32 bits, and the compiler vectorises it.
-        const auto owner_of = [own = keys.subspan(batch.begin), size = double{1} * slice_size_](
-                                  Index i) { return static_cast<int>(own[i] / size); };
+        // For 32-bit numbers this product is the exact quotient, and far cheaper than a division.
+        const auto owner_of = [own = keys.subspan(batch.begin),
+                               inverse = ~std::uint64_t{0} / slice_size_](Index i) {
+          return static_cast<int>(__uint128_t{inverse} * (std::uint64_t{own[i]} + 1) >> 64U);
+        };
         exchange(batch, scatter_.count(batch.size(), ranks_.size(), 1, owner_of));
       }
     }
@@ -152,8 +143,8 @@ struct Distributed {
     Slice<Value> own_;
     detail::BucketScatter scatter_;
     Buffer<Record> places_;
-    RaggedArray<Record> asked_, questions_;
-    RaggedArray<Cell<Value>> replies_, answers_;
+    RaggedArray<Record> sent_keys_, received_keys_;
+    RaggedArray<Cell<Value>> sent_values_, received_values_;
   };
 };
 

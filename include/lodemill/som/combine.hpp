@@ -1,23 +1,19 @@
 #pragma once
 
-#include <array>
-#include <utility>
-#include <vector>
-
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/som/tally.hpp"
 
 namespace lodemill {
 
-/// The tally of all ranks' rows together, on every rank. They must number their classes alike.
-/// Collective.
+/// Sums the ranks' tallies, and returns the result on every rank. All ranks must number their
+/// classes alike. Collective.
 inline MapTally combine(const Context& context, MapTally tally) {
   return context.collectively([&] {
     const Communicator& ranks = context.ranks();
     all_reduce<Sum>(ranks, tally.hits);
     tally.rows = all_reduce<Sum>(ranks, tally.rows);
-    tally.folds = all_reduce<Sum>(ranks, tally.folds);
+    tally.topographic_errors = all_reduce<Sum>(ranks, tally.topographic_errors);
     tally.distances = all_reduce<Sum>(ranks, tally.distances);
     std::vector<std::array<Index, 3>> own;
     own.reserve(tally.votes.size());

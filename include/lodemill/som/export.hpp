@@ -1,19 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
-#include <string>
-#include <utility>
-
-#include <vector>
-
 #include "lodemill/io/write.hpp"
 #include "lodemill/som/model.hpp"
 
 namespace lodemill {
 namespace detail {
 
-/// `values` in lines of `width`, with blanks between. `ending(line)` follows each line's numbers.
+/// Appends `values` to `text`, `width` to a line, with `ending(line)` before each newline.
 template <class Ending>
 std::string with_lines(std::string text, std::span<const double> values, Index width,
                        Ending ending) {
@@ -43,13 +36,13 @@ inline std::string to_esom_weights(const SomModel& model) {
                                model, [](Index) { return ""; });
 }
 
-/// The U-matrix, as their `.umx` file.
+/// The U-matrix, as a `.umx` file of the ESOM tools.
 inline std::string to_esom_heights(const SomModel& model) {
   return detail::with_lines(detail::esom_header(model), model.u_matrix(), model.lattice().columns,
                             [](Index) { return ""; });
 }
 
-/// The best unit of each row, as their `.bm` file. Rows with `no_unit` have no line.
+/// Each row's best matching unit, as a `.bm` file of the ESOM tools. Skips rows with `no_unit`.
 inline std::string to_esom_matches(const SomModel& model, std::span<const Label> units) {
   const Index columns = model.lattice().columns;
   std::string text = detail::concat(detail::esom_header(model), '%',

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdlib>
 
 #include "lodemill/core/error.hpp"
@@ -13,10 +11,13 @@ inline constexpr Index max_map_side = 1 << 15;
 inline constexpr Index max_map_values = Index{1} << 31;
 
 enum class MapGrid { rectangular, hexagonal };
-enum class Neighbourhood { gaussian, bubble };
+constexpr auto names_of(MapGrid) { return std::array{"rectangular", "hexagonal"}; }
 
-/// Where the units of a map lie. They are numbered row by row from 0, the column fastest. A
-/// hexagonal grid shifts its odd rows right by a half, and has them sqrt(0.75) apart.
+enum class Neighbourhood { gaussian, bubble };
+constexpr auto names_of(Neighbourhood) { return std::array{"gaussian", "bubble"}; }
+
+/// The positions of the units of a SOM, numbered from 0 in row-major order. A hexagonal grid shifts
+/// odd rows right by 0.5, and spaces rows sqrt(0.75) apart.
 struct Lattice {
   Index rows = 0;
   Index columns = 0;
@@ -26,19 +27,19 @@ struct Lattice {
   [[nodiscard]] Index units() const { return rows * columns; }
   [[nodiscard]] bool hexagonal() const { return grid == MapGrid::hexagonal; }
   [[nodiscard]] double shift(Index row) const { return hexagonal() && row % 2 == 1 ? 0.5 : 0; }
-  [[nodiscard]] double squared_pitch() const { return hexagonal() ? 0.75 : 1; }
+  [[nodiscard]] double squared_row_spacing() const { return hexagonal() ? 0.75 : 1; }
 
-  /// The squared distance between two rows, and across a row between two places on it. Both are
-  /// exact.
-  [[nodiscard]] double squared_rise(Index row, Index other) const {
-    return squared_pitch() * squared_gap(static_cast<double>(row - other), rows);
+  /// The squared vertical distance between two rows, and the squared horizontal distance for an
+  /// `offset` in columns. Both are exact.
+  [[nodiscard]] double squared_dy(Index row, Index other) const {
+    return squared_row_spacing() * squared_offset(static_cast<double>(row - other), rows);
   }
-  [[nodiscard]] double squared_run(double offset) const { return squared_gap(offset, columns); }
+  [[nodiscard]] double squared_dx(double offset) const { return squared_offset(offset, columns); }
 
   [[nodiscard]] double squared_distance(Index unit, Index other) const {
-    return squared_rise(unit / columns, other / columns) +
-           squared_run(static_cast<double>(unit % columns - other % columns) +
-                       shift(unit / columns) - shift(other / columns));
+    return squared_dy(unit / columns, other / columns) +
+           squared_dx(static_cast<double>(unit % columns - other % columns) +
+                      shift(unit / columns) - shift(other / columns));
   }
 
   /// A unit has up to eight neighbours, or six on a hexagonal grid.
@@ -46,15 +47,16 @@ struct Lattice {
     return unit != other && squared_distance(unit, other) <= (hexagonal() ? 1 : 2);
   }
 
-  /// The rows or columns within `reach` of one of `size`, each once. On a torus they may lie beyond
-  /// the edges, for `wrap` to bring back.
-  [[nodiscard]] Range around(Index place, Index reach, Index size) const {
-    if (!toroidal) return {std::max<Index>(0, place - reach), std::min(size, place + reach + 1)};
-    return 2 * reach + 1 >= size ? Range{0, size} : Range{place - reach, place + reach + 1};
+  /// The rows or columns within `reach` of `position`, each once, on an axis of length `size`. On a
+  /// torus they may lie outside [0, size); `wrap` maps them back.
+  [[nodiscard]] Range around(Index position, Index reach, Index size) const {
+    if (!toroidal)
+      return {std::max<Index>(0, position - reach), std::min(size, position + reach + 1)};
+    return 2 * reach + 1 >= size ? Range{0, size} : Range{position - reach, position + reach + 1};
   }
 
-  static Index wrap(Index place, Index size) {
-    return place < 0 ? place + size : place >= size ? place - size : place;
+  static Index wrap(Index position, Index size) {
+    return position < 0 ? position + size : position >= size ? position - size : position;
   }
 
   /// Calls `visit(other)` for each neighbour of a unit.
@@ -86,7 +88,7 @@ struct Lattice {
   friend bool operator==(const Lattice&, const Lattice&) = default;
 
  private:
-  [[nodiscard]] double squared_gap(double offset, Index size) const {
+  [[nodiscard]] double squared_offset(double offset, Index size) const {
     const double gap =
         toroidal ? std::min(std::abs(offset), static_cast<double>(size) - std::abs(offset))
                  : offset;

@@ -1,66 +1,93 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <filesystem>
-#include <optional>
-#include <span>
-#include <vector>
 
-#include "lodemill/core/detail/digest.hpp"
-#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"
 #include "lodemill/data/row_matrix.hpp"
-#include "lodemill/parallel/grid.hpp"
 #include "lodemill/som/lattice.hpp"
+#include "lodemill/training/machine.hpp"
 
 namespace lodemill {
 
 enum class SomMode { batch, online };
-enum class SomStart { components, samples };
-enum class Cooling { exponential, linear };
+constexpr auto names_of(SomMode) { return std::array{"batch", "online"}; }
 
-/// How the model parts divide the units: in runs of whole rows, or with neighbours on different
-/// parts.
+enum class SomStart { components, samples };
+constexpr auto names_of(SomStart) { return std::array{"components", "samples"}; }
+
+enum class Cooling { exponential, linear };
+constexpr auto names_of(Cooling) { return std::array{"exponential", "linear"}; }
+
+/// How units are assigned to ranks: in consecutive blocks, or interleaved so that neighbours are on
+/// different ranks.
 enum class Assignment { block, skewed };
+constexpr auto names_of(Assignment) { return std::array{"block", "skewed"}; }
 
 struct MapSize {
   Index rows = 0;
   Index columns = 0;
 };
 
-/// What is not set is chosen from the data, and the report says how.
+/// Unset options are chosen from the data, and the report gives the chosen values.
 struct SomOptions {
-  std::optional<MapSize> map = {};
-  MapGrid grid = MapGrid::rectangular;
-  bool toroidal = false;
-  Neighbourhood neighbourhood = Neighbourhood::gaussian;
-  SomMode mode = SomMode::batch;
-  std::optional<Index> epochs = {};
-  /// At the start: a Gaussian's deviation, or a bubble's radius.
-  std::optional<double> radius = {};
-  std::optional<double> final_radius = {};  ///< That of the last epoch or step.
-  double rate = 0.5;                        ///< Of online training, at the start,
-  double final_rate = 0.02;                 ///< and at the end.
-  Cooling cooling = Cooling::exponential;   ///< How both fall.
-  SomStart start = SomStart::components;
-  RowMatrix codebook = {};   ///< A row for each unit to start from, in place of `start`.
-  bool standardize = false;  ///< Measure distances in each column's own deviation.
-  std::uint64_t seed = default_seed;
-  Shape shape = {};
-  Assignment assignment = Assignment::skewed;
-  std::filesystem::path checkpoint = {};  ///< Where to keep the state of the run, as it goes.
-  bool resume = false;                    ///< Go on from there, if the file exists.
-
-  [[nodiscard]] std::span<const double> codebook_values() const {
-    return std::span(codebook.data(), codebook.rows() * codebook.cols());
-  }
+  LODEMILL_FIELD(
+      std::optional<MapSize>, map,
+      "The rows and columns of the map; by default about 5 sqrt(samples) units, up to 10,000") = {};
+  LODEMILL_FIELD(MapGrid, grid, "How the units are arranged") = MapGrid::rectangular;
+  LODEMILL_FIELD(bool, toroidal, "Join opposite edges of the map") = false;
+  LODEMILL_FIELD(Neighbourhood, neighbourhood,
+                 "The neighbourhood function around the best matching unit: a Gaussian, or "
+                 "constant within the radius (bubble)") = Neighbourhood::gaussian;
+  LODEMILL_FIELD(
+      SomMode, mode,
+      "Whether the units are updated once per epoch (batch) or after each row (online)") =
+      SomMode::batch;
+  LODEMILL_FIELD(std::optional<Index>, epochs,
+                 "The number of passes over the rows; by default 20, or in online mode enough for "
+                 "100 steps per unit") = {};
+  LODEMILL_FIELD(std::optional<double>, radius,
+                 "The initial neighbourhood radius (a Gaussian's standard deviation); by default a "
+                 "quarter of the map's longer side, or half for a bubble") = {};
+  LODEMILL_FIELD(std::optional<double>, final_radius,
+                 "The final neighbourhood radius; by default 0.5, or 1 for a bubble, and more if "
+                 "units outnumber rows") = {};
+  LODEMILL_FIELD(double, rate, "The initial learning rate of online training") = 0.5;
+  LODEMILL_FIELD(double, final_rate, "The final learning rate of online training") = 0.02;
+  LODEMILL_FIELD(Cooling, cooling,
+                 "How the radius and the learning rate decay") = Cooling::exponential;
+  LODEMILL_FIELD(
+      SomStart, start,
+      "Whether the units start on the plane of the two principal components, or at random rows") =
+      SomStart::components;
+  LODEMILL_FIELD(RowMatrix, codebook,
+                 "The initial codebook, with a row per unit; overrides `start`") = {};
+  LODEMILL_FIELD(bool, standardize, "Divide each column by its standard deviation") = false;
+  LODEMILL_FIELD(std::uint64_t, seed,
+                 "The seed of the random initial units, and of the row order in online mode") =
+      default_seed;
+  LODEMILL_FIELD(Shape, shape,
+                 "The process grid of the hybrid policy, as sample parts x unit parts; by default "
+                 "chosen by the planner",
+                 Role::layout) = {};
+  LODEMILL_FIELD(Assignment, assignment,
+                 "How the ranks divide the units: in blocks, or skewed so that neighbours are on "
+                 "different ranks",
+                 Role::layout) = Assignment::skewed;
+  LODEMILL_FIELD(std::filesystem::path, checkpoint,
+                 "The file to which the training state is saved during the run",
+                 Role::presence) = {};
+  LODEMILL_FIELD(bool, resume, "Resume from the `checkpoint`, if that file exists",
+                 Role::layout) = false;
+  LODEMILL_FIELD(
+      Machine, machine,
+      "The speeds and memory that the `shape` is planned for; by default a typical cluster",
+      Role::layout) = {};
 
   void check() const {
-    if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");
     using detail::fail;
+    if (resume && checkpoint.empty()) fail("`resume` needs a `checkpoint`");
     if (map) Lattice{map->rows, map->columns, grid, toroidal}.check();
     if (!Range{1, 1'000'000'001}.contains(epochs.value_or(1)))
       fail("`epochs` must be from 1 to 1e9");
@@ -75,47 +102,25 @@ struct SomOptions {
     }
     if (codebook.rows() > 0 && (!map || map->rows * map->columns != codebook.rows()))
       fail("the `codebook` has ", codebook.rows(), " units; give a `map` of that size");
-    if (!std::ranges::all_of(codebook_values(),
+    if (!std::ranges::all_of(std::span(codebook.data(), codebook.rows() * codebook.cols()),
                              [](double value) { return std::abs(value) <= 1e100; }))
       fail("the values of the `codebook` must all be there, and at most 1e100");
   }
-
-  [[nodiscard]] Json to_json() const {
-    using detail::or_null;
-    return {{"map", map ? Json{map->rows, map->columns} : Json{}},
-            {"grid", grid},
-            {"toroidal", toroidal},
-            {"neighbourhood", neighbourhood},
-            {"mode", mode},
-            {"epochs", or_null(epochs)},
-            {"radius", or_null(radius)},
-            {"final_radius", or_null(final_radius)},
-            {"rate", rate},
-            {"final_rate", final_rate},
-            {"cooling", cooling},
-            {"start", start},
-            {"codebook", detail::digest(codebook_values())},
-            {"standardize", standardize},
-            {"seed", seed},
-            {"checkpoint", checkpoint.empty()},
-            {"resume", resume},
-            {"shape", {shape.data, shape.model}},
-            {"assignment", assignment}};
-  }
 };
 
-struct SomReport : Report {
-  Shape shape = {};
-  Index epochs = 0;  ///< Those that were run.
-  double radius = 0;
-  double final_radius = 0;
-  std::vector<Label> units = {};    ///< The best unit of each of this rank's rows, in their order.
-  std::vector<double> losses = {};  ///< The quantisation error that each epoch met.
-  double quantisation_error = 0;    ///< Of the finished map.
-  double topographic_error = 0;
-  Index own_units = 0;       ///< Those that this rank held.
-  Index unit_updates = 0;    ///< How often it moved one of them.
-  double epoch_seconds = 0;  ///< Of all epochs.
+/// `losses` has each epoch's quantisation error, measured before its updates.
+struct SomReport : EpochReport {
+  using Base = EpochReport;
+  LODEMILL_FIELD(Shape, shape, "The process grid, as samples x units") = {};
+  LODEMILL_FIELD(double, radius, "The initial neighbourhood radius") = 0;
+  LODEMILL_FIELD(double, final_radius, "The final neighbourhood radius") = 0;
+  std::vector<Label> units = {};  ///< The best matching unit of each of this rank's rows.
+  LODEMILL_FIELD(double, quantisation_error,
+                 "The mean distance from a row to its best unit in the finished map") = 0;
+  LODEMILL_FIELD(double, topographic_error,
+                 "The fraction of rows whose two best units are not neighbours") = 0;
+  LODEMILL_FIELD(Index, own_units, "The number of units on this rank") = 0;
+  LODEMILL_FIELD(Index, unit_updates, "The number of unit updates on this rank") = 0;
 };
 
 }  // namespace lodemill

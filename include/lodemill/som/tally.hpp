@@ -1,11 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/data/classes.hpp"
 #include "lodemill/som/lattice.hpp"
 
@@ -14,16 +8,16 @@ namespace lodemill {
 /// The unit of a row whose values are all missing.
 inline constexpr Index no_unit = -1;
 
-/// Where a row falls on a map.
+/// A row's best matching unit and the runner-up.
 struct Match {
   Index best = no_unit;
   Index second = no_unit;
-  double distance = 0;  ///< From the best.
+  double distance = 0;  ///< The Euclidean distance to `best`.
 
   friend bool operator==(Match, Match) = default;
 };
 
-/// How some rows fall on a map, over any number of batches.
+/// The hit counts and errors of rows on a SOM, accumulated over any number of batches.
 struct MapTally {
   explicit MapTally(const Lattice& map) : lattice{map}, hits(map.units()) {}
 
@@ -37,22 +31,22 @@ struct MapTally {
       ++rows;
       ++hits.at(best);
       distances += distance;
-      folds += lattice.adjacent(best, second) ? 0 : 1;
+      topographic_errors += lattice.adjacent(best, second) ? 0 : 1;
       if (!labels.empty() && labels[row] != no_label) ++votes[{best, labels[row]}];
     }
   }
 
-  /// The mean distance to the best unit.
+  /// The mean distance from a row to its best matching unit.
   [[nodiscard]] double quantisation_error() const {
     return distances / static_cast<double>(std::max<Index>(rows, 1));
   }
 
-  /// The share of rows whose two best units are not neighbours.
+  /// The fraction of rows whose two best units are not neighbours.
   [[nodiscard]] double topographic_error() const {
-    return static_cast<double>(folds) / static_cast<double>(std::max<Index>(rows, 1));
+    return static_cast<double>(topographic_errors) / static_cast<double>(std::max<Index>(rows, 1));
   }
 
-  /// The commonest label of each unit's rows, the lowest of a tie, or `no_label`.
+  /// The majority label of each unit's rows (the lowest in a tie), or `no_label`.
   [[nodiscard]] std::vector<Label> unit_labels() const {
     std::vector<Label> labels(hits.size(), no_label);
     std::vector<Index> most(hits.size());
@@ -64,11 +58,11 @@ struct MapTally {
   }
 
   Lattice lattice;
-  std::vector<Index> hits;  ///< The rows that each unit won.
+  std::vector<Index> hits;  ///< The number of rows that each unit is the best match of.
   Index rows = 0;
-  Index folds = 0;
+  Index topographic_errors = 0;
   double distances = 0;
-  std::map<std::pair<Index, Label>, Index> votes;  ///< The rows of each unit and label.
+  std::map<std::pair<Index, Label>, Index> votes;  ///< The row count per unit and label.
 };
 
 }  // namespace lodemill

@@ -1,126 +1,184 @@
 #pragma once
 
-#include <utility>
-
 #include "lodemill/core/observer.hpp"
+#include "lodemill/core/random.hpp"
 #include "lodemill/core/report.hpp"
-#include "lodemill/data/dataset.hpp"
-#include "lodemill/io/read_options.hpp"
-#include "lodemill/parallel/context.hpp"
-#include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/io/read.hpp"
+#include "lodemill/io/shared_files.hpp"
+#include "lodemill/policy/detail/selection.hpp"
+#include "lodemill/training/scores.hpp"
 
-namespace lodemill::detail {
+namespace lodemill {
 
-/// The calls that every trainer has. `Method` derives from it, and supplies `run` for a
-/// `Dataset` and for a `File`.
+namespace detail {
+
+/// A file to train on, or else a way to get this rank's rows. A file brings its reader, so that a
+/// header-only program that trains from memory does not compile one.
+struct TrainingInput {
+  const File* file = nullptr;
+  OpenLoader loader = nullptr;
+  decltype(&read_file) read = nullptr;            ///< For a method that holds all rows.
+  decltype(&open_file_rows) open_rows = nullptr;  ///< For one that streams them.
+  std::function<Dataset()> rows = {};
+};
+
+/// What `Trainer` needs to know of a method, which derives from this. The method's entry point is
+/// an overload of `train_method` for its options.
+template <class OwnOptions, class OwnModel, class OwnReport>
+struct MethodTraits {
+  using Options = OwnOptions;
+  using Model = OwnModel;
+  using Result = Trained<OwnModel, OwnReport>;
+  using TableValue = void;                     ///< The value type of its table, or void.
+  static constexpr bool divides_model = true;  ///< Else its only `ParallelPolicy` is `Data`.
+  static constexpr bool needs_labels = true;
+  static constexpr bool streams_rows = false;   ///< It fetches a file's rows as it needs them.
+  static constexpr bool takes_targets = false;  ///< Whether it supports regression.
+};
+
+template <class X>
+concept InMemory = !std::convertible_to<X, File> && !std::same_as<X, Dataset>;
+
+}  // namespace detail
+
+/// The interface of every trainer, such as `DecisionTree` or `BackPropagation`.
 ///
-/// All are collective. They throw an `Error` on every rank if the options or the data are unusable
-/// on any, or if the options differ between ranks.
-template <class Method, class Options>
+/// `train` returns the model and a report, and `fit` only the model. Both are collective. They
+/// throw an `Error` on every rank if the options or the data are unusable on any, or if the options
+/// differ between ranks. An `observer` sees the progress, and may stop the run.
+template <class Method, class... Given>
 class Trainer {
  public:
-  Trainer() = default;
+  using Options = typename Method::Options;
+  using Model = typename Method::Model;
+  using Result = typename Method::Result;
+
   explicit Trainer(Options options) : options_{std::move(options)} {}
 
   [[nodiscard]] const Options& options() const { return options_; }
 
-  /// Trains on a file that all ranks can read, and returns the model and a report.
-  [[nodiscard]] auto train(const Context& context, const File& file,
-                           const Observer& observer = {}) const {
-    return timed(context, [&] { return method().run(context, file, observer); });
+  /// Trains on a file that all ranks can read.
+  [[nodiscard]] Result train(const Context& context, const File& file,
+                             const Observer& observer = {}) const {
+    return run(context, input_of(file), observer);
   }
 
   /// Trains on this rank's rows. Rows are ordered by rank; shares may be uneven or empty.
-  [[nodiscard]] auto train(const Context& context, const Dataset& data,
-                           const Observer& observer = {}) const {
-    return timed(context, [&] { return method().run(context, data, observer); });
+  [[nodiscard]] Result train(const Context& context, const Dataset& data,
+                             const Observer& observer = {}) const {
+    return run(context, {.rows = [&] { return data; }}, observer);
   }
 
-  /// The same, for an Eigen matrix or `columns(...)`, and a whole-number label for each row.
-  template <std::convertible_to<Features> X, LabelRange Y>
-  [[nodiscard]] auto train(const Context& context, const X& x, const Y& y,
-                           const Observer& observer = {}) const {
-    return timed(context, [&] { return method().run(context, Dataset{x, y}, observer); });
+  /// Trains on this rank's rows. `x` is an Eigen matrix, `columns(...)` or `members(...)`, and `y`
+  /// has an integer label for each row. For a network, `y` may instead be regression targets: a
+  /// matrix, `columns(...)` or one array.
+  template <detail::InMemory X, class Y>
+    requires(!std::convertible_to<Y, Observer>)
+  [[nodiscard]] Result train(const Context& context, const X& x, const Y& y,
+                             const Observer& observer = {}) const {
+    constexpr bool targets = Method::takes_targets && RealTargets<Y>;
+    static_assert(LabelRange<Y> || targets,
+                  "Labels are classes, so pass integers, such as a std::vector<int>; only "
+                  "BackPropagation takes real targets.");
+    const auto rows = [&]() -> Dataset {
+      if constexpr (LabelRange<Y>)
+        return {features(x), y};
+      else if constexpr (std::convertible_to<Y, Features>)
+        return {features(x), Features{y}};
+      else if constexpr (targets)
+        return {features(x), columns(y)};
+      else
+        return {};
+    };
+    return run(context, {.rows = rows}, observer);
   }
 
-  /// As `train`, but returns only the model.
-  [[nodiscard]] auto fit(const Context& context, const File& file,
-                         const Observer& observer = {}) const {
+  /// Trains on this rank's rows without labels, for the clustering and the SOM.
+  template <detail::InMemory X>
+  [[nodiscard]] Result train(const Context& context, const X& x,
+                             const Observer& observer = {}) const {
+    static_assert(!Method::needs_labels,
+                  "This method learns from labels, so pass them after the features, as in "
+                  "fit(context, x, y).");
+    return run(context, {.rows = [&] { return Dataset{features(x)}; }}, observer);
+  }
+
+  [[nodiscard]] Model fit(const Context& context, const File& file,
+                          const Observer& observer = {}) const {
     return train(context, file, observer).model;
   }
 
-  [[nodiscard]] auto fit(const Context& context, const Dataset& data,
-                         const Observer& observer = {}) const {
+  [[nodiscard]] Model fit(const Context& context, const Dataset& data,
+                          const Observer& observer = {}) const {
     return train(context, data, observer).model;
   }
 
-  template <std::convertible_to<Features> X, LabelRange Y>
-  [[nodiscard]] auto fit(const Context& context, const X& x, const Y& y,
-                         const Observer& observer = {}) const {
+  template <detail::InMemory X, class Y>
+    requires(!std::convertible_to<Y, Observer>)
+  [[nodiscard]] Model fit(const Context& context, const X& x, const Y& y,
+                          const Observer& observer = {}) const {
     return train(context, x, y, observer).model;
   }
 
+  template <detail::InMemory X>
+  [[nodiscard]] Model fit(const Context& context, const X& x, const Observer& observer = {}) const {
+    return train(context, x, observer).model;
+  }
+
  protected:
-  /// For a method that holds all rows in memory: `run(read())`, with the reading in the report.
-  template <class Read, class Run>
-  static auto read_and_run(Read read, Run run) {
-    Stopwatch watch;
-    Dataset data = read();
-    const double read_seconds = watch.lap();
-    const auto notes = std::exchange(data.notes, {});
-    const auto warnings = std::exchange(data.warnings, {});
-    auto trained = run(std::move(data));
-    trained.report.read_seconds = read_seconds;
-    trained.report.notes.insert(trained.report.notes.begin(), notes.begin(), notes.end());
-    trained.report.warnings.insert(trained.report.warnings.begin(), warnings.begin(),
-                                   warnings.end());
-    return trained;
+  static detail::Policies policies() {
+    detail::Policies chosen{Parallel::shape, Table::divided};
+    if constexpr (std::same_as<TableValue, bool>)
+      chosen.make_bool_table = detail::make_table<Table, bool>;
+    if constexpr (std::same_as<TableValue, double>)
+      chosen.make_double_table = detail::make_table<Table, double>;
+    return chosen;
   }
 
-  /// `run` on rows in memory.
-  [[nodiscard]] auto run_on(const Context& context, Dataset data, const Observer& observer) const {
-    return method().run(context, std::move(data), observer);
+  static detail::TrainingInput input_of(const File& file) {
+    if constexpr (Method::streams_rows)
+      return {&file, detail::open_loader<Loading>, nullptr, detail::open_file_rows};
+    else
+      return {&file, detail::open_loader<Loading>, detail::read_file};
   }
 
-  template <class Run>
-  auto timed(const Context& context, Run run) const {
-    const detail::MaskedTraps masked;
-    return context.collectively([&] {
-      Stopwatch watch;
-      options_.check();
-      require_same(context.ranks(), options_.to_json());
-      auto trained = run();
-      trained.report.fit_seconds = watch.lap() - trained.report.read_seconds;
-      return trained;
-    });
+  template <class X>
+  static Features features(const X& x) {
+    static_assert(std::convertible_to<X, Features>,
+                  "Pass the features as an Eigen matrix of floats or doubles, as lm::columns(a, b, "
+                  "c), or as lm::members(structs, &Struct::a, &Struct::b).");
+    if constexpr (std::convertible_to<X, Features>)
+      return x;
+    else
+      return {};
   }
 
  private:
-  [[nodiscard]] const Method& method() const { return static_cast<const Method&>(*this); }
+  Result run(const Context& context, const detail::TrainingInput& input,
+             const Observer& observer) const {
+    return train_method(context, options_, policies(), input, observer);
+  }
+
+  using TableValue = typename Method::TableValue;
+  using Set = detail::PolicySet<
+      boost::mp11::mp_list<TablePolicy<>, LoaderPolicy<>,
+                           ParallelPolicy<std::conditional_t<Method::divides_model, Hybrid, Data>>>,
+      Given...>;
+  using Table = typename Set::template Chosen<TablePolicy>;
+  using Loading = typename Set::template Chosen<LoaderPolicy>;
+  using Parallel = typename Set::template Chosen<ParallelPolicy>;
+
+  static_assert(!std::is_void_v<TableValue> ||
+                    (!boost::mp11::mp_similar<Given, TablePolicy<>>::value && ...),
+                "This method has no table, so it takes no TablePolicy.");
+  static_assert(TablePlacement<Table>,
+                "TablePolicy takes Replicated, Distributed or a TablePlacement.");
+  static_assert(Loader<Loading>, "LoaderPolicy takes Stream, Indexed, Mapped or a Loader.");
+  static_assert(Layout<Parallel>, "ParallelPolicy takes Data, Node, Hybrid or a Layout.");
+  static_assert(Method::divides_model || std::same_as<Parallel, Data>,
+                "This method divides only its rows, so its only ParallelPolicy is Data.");
 
   Options options_;
 };
 
-/// The same, for a method that also trains on rows without labels.
-template <class Method, class Options>
-class UnlabelledTrainer : public Trainer<Method, Options> {
-  using Base = Trainer<Method, Options>;
-
- public:
-  using Base::Base;
-  using Base::fit;
-  using Base::train;
-
-  template <std::convertible_to<Features> X>
-  [[nodiscard]] auto train(const Context& context, const X& x,
-                           const Observer& observer = {}) const {
-    return this->timed(context, [&] { return this->run_on(context, Dataset{x}, observer); });
-  }
-
-  template <std::convertible_to<Features> X>
-  [[nodiscard]] auto fit(const Context& context, const X& x, const Observer& observer = {}) const {
-    return train(context, x, observer).model;
-  }
-};
-
-}  // namespace lodemill::detail
+}  // namespace lodemill

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <cmath>
-#include <concepts>
-#include <span>
+#include <numbers>
 
 #include "lodemill/core/index.hpp"
+#include "lodemill/kernels/math.hpp"
 
 namespace lodemill {
 
-/// What a split does to a node: the weight of each class in each branch. Without class weights,
-/// these are counts of rows. Only the classes that the node has are listed.
+/// The contingency table of a split: the weight of each class in each branch. Without class
+/// weights, these are counts of rows. Only the classes present in the node are listed.
 class Contingency {
  public:
-  /// `cells` has a row of classes for each branch, and `totals` their sums.
+  /// `cells` is a branches x classes matrix in row-major order, and `totals` has its column sums.
   Contingency(std::span<const double> cells, std::span<const double> totals, Index branches)
       : cells_{cells}, totals_{totals}, branches_{branches} {}
 
@@ -33,7 +32,7 @@ class Contingency {
   Index branches_;
 };
 
-/// Scores a split: the higher the better. Threads call it at the same time.
+/// Scores a split: the higher the better. Must be thread-safe.
 ///
 /// Two optional members let the search skip most thresholds, and still find the best:
 ///
@@ -52,21 +51,19 @@ template <class Score>
 concept ClaimsConvexity = Score::convex;
 
 inline double sum_of(std::span<const double> weights) {
-  double sum = 0;
-  for (const double weight : weights) sum += weight;
-  return sum;
+  return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
-template <class Score>
+template <auto Impurity>
 double impurity_decrease(const Contingency& table) {
   double remaining = 0;
-  for (Index i = 0; i < table.branches(); ++i) remaining += Score::impurity(table.branch(i));
-  return Score::impurity(table.totals()) - remaining;
+  for (Index i = 0; i < table.branches(); ++i) remaining += Impurity(table.branch(i));
+  return Impurity(table.totals()) - remaining;
 }
 
 }  // namespace detail
 
-/// The decrease of n (1 - sum of p^2), for a weight n with class shares p.
+/// The decrease in Gini impurity, n (1 - sum of p^2), for total weight n and class fractions p.
 struct Gini {
   static constexpr bool convex = true;
 
@@ -82,7 +79,7 @@ struct Gini {
   }
 
   double operator()(const Contingency& table) const {
-    return detail::impurity_decrease<Gini>(table);
+    return detail::impurity_decrease<impurity>(table);
   }
 };
 
@@ -90,17 +87,21 @@ struct Gini {
 struct Entropy {
   static constexpr bool convex = true;
 
+  /// `Portable` is slower, but gives bit-identical results on every CPU.
+  template <bool Portable = false>
   static double impurity(std::span<const double> weights) {
     const double total = detail::sum_of(weights);
     double bits = 0;
     for (const double weight : weights) {
-      if (weight > 0) bits += weight * std::log2(total / weight);
+      if (weight > 0)
+        bits += weight * (Portable ? std::numbers::log2e * detail::portable::log(total / weight)
+                                   : std::log2(total / weight));
     }
     return bits;
   }
 
   double operator()(const Contingency& table) const {
-    return detail::impurity_decrease<Entropy>(table);
+    return detail::impurity_decrease<impurity<false>>(table);
   }
 };
 

@@ -1,26 +1,52 @@
 #pragma once
 
-#include <concepts>
-#include <memory>
-#include <string_view>
 #include <typeinfo>
-#include <utility>
 
 #include "lodemill/tree/criteria.hpp"
-#include "lodemill/tree/detail/split_scorer.hpp"
 #include "lodemill/tree/detail/threshold_search.hpp"
 
 namespace lodemill {
 
-/// Any `SplitCriterion`, as a value for the options. Only the threshold search is compiled for
-/// each.
+namespace detail {
+
+/// The exact score that ranks splits. Never inlined, so that it always rounds the same way.
+template <class Score>
+[[gnu::noinline]] double score_split(const void* score, const Contingency& table) {
+  if constexpr (std::same_as<Score, Entropy>)
+    return impurity_decrease<Entropy::impurity<true>>(table);
+  else
+    return (*static_cast<const Score*>(score))(table);
+}
+
+template <class Score>
+void search_cuts(const void* erased, const NodeClasses& classes, const Cuts& cuts,
+                 SearchSpace& space, Split& best) {
+  const auto& score = *static_cast<const Score*>(erased);
+  if (classes.size() == 2)
+    return ThresholdSearch<Score, true>{score, classes, cuts, space, best}.run();
+  ThresholdSearch<Score, false>{score, classes, cuts, space, best}.run();
+}
+
+#define LODEMILL_CRITERION(linkage, Score)                                               \
+  linkage template double score_split<Score>(const void*, const Contingency&);           \
+  linkage template void search_cuts<Score>(const void*, const NodeClasses&, const Cuts&, \
+                                           SearchSpace&, Split&)
+#ifdef LODEMILL_COMPILED
+LODEMILL_CRITERION(extern, Gini);
+LODEMILL_CRITERION(extern, Entropy);
+LODEMILL_CRITERION(extern, ChiSquare);
+#endif
+
+}  // namespace detail
+
+/// Holds any `SplitCriterion` by type erasure. Only the threshold search is compiled per type.
 class Criterion {
  public:
   template <SplitCriterion Score>
   Criterion(Score score)
       : score_{std::make_shared<const Score>(std::move(score))},
-        evaluate_{evaluate_as<Score>},
-        search_{search_as<Score>},
+        evaluate_{detail::score_split<Score>},
+        search_{detail::search_cuts<Score>},
         convex_{detail::ClaimsConvexity<Score>},
         type_{typeid(Score).name()} {}
 
@@ -36,25 +62,9 @@ class Criterion {
   }
 
  private:
-  template <class Score>
-  [[gnu::noinline]] static double evaluate_as(const void* score, const Contingency& table) {
-    return (*static_cast<const Score*>(score))(table);
-  }
-
-  template <class Score>
-  static void search_as(const void* erased, const detail::NodeClasses& classes,
-                        const detail::Cuts& cuts, detail::SearchSpace& space, detail::Split& best) {
-    const auto& score = *static_cast<const Score*>(erased);
-    if (classes.size() == 2) {
-      detail::ThresholdSearch<Score, true>{score, classes, cuts, space, best}.run();
-    } else {
-      detail::ThresholdSearch<Score, false>{score, classes, cuts, space, best}.run();
-    }
-  }
-
   std::shared_ptr<const void> score_;
   detail::SplitScorer::Score evaluate_;
-  decltype(&search_as<Gini>) search_;
+  decltype(&detail::search_cuts<Gini>) search_;
   bool convex_;
   std::string_view type_;
 };

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
 
-/// The rows of one class in a node. `index` is a place in the schema's classes.
+/// The rows of one class in a node. `index` is an index into the schema's classes.
 struct ClassCount {
   Index index = 0;
   Index rows = 0;
@@ -30,10 +28,10 @@ struct TreeNode {
   double threshold = 0;
   std::int32_t attribute = 0;
   std::int32_t branches = 0;     ///< 0 for a leaf.
-  std::int32_t first_child = 0;  ///< The children follow each other.
+  std::int32_t first_child = 0;  ///< The children are consecutive in `TreeModel::nodes`.
   std::int32_t missing_branch = 0;
-  Range routes = {};     ///< In `TreeModel::routes`, by rising category.
-  Index prediction = 0;  ///< A leaf's heaviest class, as a place in the schema's classes.
+  Range routes = {};     ///< In `TreeModel::routes`, sorted by category.
+  Index prediction = 0;  ///< A leaf's weighted majority class: an index into the schema's classes.
   Range counts = {};     ///< A leaf's training rows, in `TreeModel::counts`.
   Index rows = 0;        ///< The training rows that reached the node.
   double gain = 0;       ///< The criterion's score of the split.

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
-#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/core/report.hpp"
-#include "lodemill/data/class_weights.hpp"
+#include "lodemill/data/classes.hpp"
 #include "lodemill/parallel/grid.hpp"
 #include "lodemill/tree/criterion.hpp"
 
@@ -15,27 +13,47 @@ namespace lodemill {
 
 enum class CategorySplit {
   subset,   ///< Two branches, each with a set of categories.
-  multiway  ///< One branch a category. Those with fewer than `min_leaf` rows share one.
+  multiway  ///< One branch per category. Those with fewer than `min_leaf` rows share one.
 };
 
+constexpr auto names_of(CategorySplit) { return std::array{"subset", "multiway"}; }
+
 enum class Prune {
-  error_based,  ///< C4.5's: a subtree goes unless it is expected to err less than a leaf.
+  error_based,  ///< C4.5's: a subtree is kept only if its estimated error is below a leaf's.
   none
 };
 
+constexpr auto names_of(Prune) { return std::array{"error_based", "none"}; }
+
 struct TreeOptions {
-  Criterion criterion = Gini{};
-  std::optional<int> max_depth = {};  ///< The most splits on a path. By default, no limit.
-  Index min_leaf = 1;                 ///< The fewest rows in a leaf.
-  CategorySplit category_split = CategorySplit::subset;
-  ClassWeights class_weights = {};
-  Prune prune = Prune::error_based;
-  double confidence = 0.05;  ///< Of the pruning, up to 0.5. The lower, the smaller the tree.
-  Shape shape = {};          ///< Records x attributes, under `ParallelPolicy<Hybrid>`.
-  /// The bytes that a rank may add to its memory. Rows from a file, and the lists, then lie in
-  /// files.
-  std::optional<Index> memory_limit = {};
-  std::filesystem::path scratch = {};  ///< The folder of those. By default TMPDIR.
+  LODEMILL_FIELD(Criterion, criterion,
+                 "The score of a split: Gini impurity (the default), entropy or chi-square") =
+      Gini{};
+  LODEMILL_FIELD(std::optional<int>, max_depth,
+                 "The maximum depth of the tree; by default no limit") = {};
+  LODEMILL_FIELD(Index, min_leaf, "The minimum number of rows in a leaf") = 1;
+  LODEMILL_FIELD(
+      CategorySplit, category_split,
+      "Whether a categorical split is into two subsets, or has one branch per category") =
+      CategorySplit::subset;
+  LODEMILL_FIELD(ClassWeights, class_weights,
+                 "The weights of the classes: balanced, or by name; by default all 1") = {};
+  LODEMILL_FIELD(Prune, prune,
+                 "Whether to prune subtrees that are not expected to lower the error") =
+      Prune::error_based;
+  LODEMILL_FIELD(double, confidence,
+                 "The confidence level of the pruning, up to 0.5; a lower one prunes more") = 0.05;
+  LODEMILL_FIELD(
+      Shape, shape,
+      "The hybrid policy's process grid, as rows x features; by default the cost model's choice",
+      Role::layout) = {};
+  LODEMILL_FIELD(std::optional<Index>, memory_limit,
+                 "The extra bytes of memory that a rank may use before it spills to scratch files; "
+                 "by default no limit",
+                 Role::presence) = {};
+  LODEMILL_FIELD(std::filesystem::path, scratch,
+                 "The folder of the scratch files under a `memory_limit`; by default TMPDIR",
+                 Role::own) = {};
 
   void check() const {
     if (max_depth.value_or(0) < 0) detail::fail("`max_depth` must be at least 0");
@@ -46,29 +64,18 @@ struct TreeOptions {
       detail::fail("`confidence` must be above 0 and at most 0.5");
     }
   }
-
-  [[nodiscard]] Json to_json() const {
-    return {{"criterion", criterion.type()},
-            {"max_depth", max_depth.value_or(-1)},
-            {"min_leaf", min_leaf},
-            {"category_split", category_split},
-            {"class_weights", class_weights.to_json()},
-            {"prune", prune},
-            {"confidence", confidence},
-            {"memory_limit", memory_limit.has_value()},
-            {"shape", {shape.data, shape.model}}};
-  }
 };
 
 struct TreeReport : Report {
-  Shape shape = {};         ///< The ranks, as records x attributes.
-  Index grown_leaves = 0;   ///< Before pruning.
-  Index list_bytes = 0;     ///< The largest rank's sorted attribute lists.
-  Index table_bytes = 0;    ///< The largest rank's part of the table.
-  Index scratch_bytes = 0;  ///< The most that a rank had in files.
-  double sort_seconds = 0;
-  double level_seconds = 0;    ///< Growing the large nodes, on all ranks together.
-  double subtree_seconds = 0;  ///< Growing the small nodes, each on one thread.
+  using Base = Report;
+  LODEMILL_FIELD(Shape, shape, "The process grid, as rows x features") = {};
+  LODEMILL_FIELD(Index, grown_leaves, "The number of leaves before pruning") = 0;
+  LODEMILL_FIELD(Index, list_bytes, "The peak bytes of attribute lists on one rank") = 0;
+  LODEMILL_FIELD(Index, table_bytes, "The peak bytes of the record table on one rank") = 0;
+  LODEMILL_FIELD(Index, scratch_bytes, "The peak bytes of scratch files on one rank") = 0;
+  LODEMILL_FIELD(double, sort_seconds, "The time to sort the attributes") = 0;
+  LODEMILL_FIELD(double, level_seconds, "The time to grow the large nodes level by level") = 0;
+  LODEMILL_FIELD(double, subtree_seconds, "The time to grow the subtrees of the small nodes") = 0;
 };
 
 }  // namespace lodemill

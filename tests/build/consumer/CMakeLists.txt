@@ -2,6 +2,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
+set(TARGET lodemill CACHE STRING "lodemill or compiled")
+
 if(SOURCE)
   include(FetchContent)
   FetchContent_Declare(lodemill GIT_REPOSITORY ${SOURCE} GIT_TAG main)
@@ -15,7 +17,7 @@ if(COMPONENTS STREQUAL models)
   target_link_libraries(serve PRIVATE lodemill::models)
 else()
   add_executable(train train.cpp)
-  target_link_libraries(train PRIVATE lodemill::lodemill)
+  target_link_libraries(train PRIVATE lodemill::${TARGET})
   if(WHOLE_LIBRARY)
     target_sources(train PRIVATE other_unit.cpp)
     target_compile_definitions(train PRIVATE WHOLE_LIBRARY)

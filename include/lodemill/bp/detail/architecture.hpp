@@ -1,32 +1,28 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <utility>
-
 #include "lodemill/bp/options.hpp"
 #include "lodemill/io/read_options.hpp"
+#include "lodemill/parallel/detail/memory.hpp"
 
 namespace lodemill::detail {
 
-/// The network that the options ask for on such data, with no weights and no scaling yet.
-inline NetworkParts design_network(const Context& context, const Schema& schema,
+/// The architecture for `options` and `schema`, without weights or scaling.
+inline NetworkParts design_network(const Context& context, Schema schema,
                                    const BpOptions& options) {
-  NetworkParts parts{.schema = schema};
+  NetworkParts parts;
   const bool classifies = schema.targets.empty();
   if (classifies && schema.classes.size() == 0)
     fail("the rows have no labels or targets to train on");
-  if (!classifies) parts.schema.classes = {};
-  parts.schema.missing = schema.missing.value_or(Missing::error);
+  if (!classifies) schema.classes = {};
+  schema.missing = schema.missing.value_or(Missing::error);
   const Activation usual = classifies                                   ? Activation::softmax
                            : options.loss == NetworkLoss::cross_entropy ? Activation::sigmoid
                                                                         : Activation::linear;
   const Activation output = options.output_activation.value_or(usual);
-  const bool probable =
+  const bool probabilistic =
       output == Activation::softmax || (classifies && output == Activation::sigmoid);
-  parts.loss =
-      options.loss.value_or(probable ? NetworkLoss::cross_entropy : NetworkLoss::squared_error);
+  parts.loss = options.loss.value_or(probabilistic ? NetworkLoss::cross_entropy
+                                                   : NetworkLoss::squared_error);
 
   Index inputs = OneHot{schema}.inputs();
   if (inputs == 0) fail("the rows have no features");
@@ -34,18 +30,17 @@ inline NetworkParts design_network(const Context& context, const Schema& schema,
     parts.layers.push_back({std::exchange(inputs, width), width, options.activation});
   parts.layers.push_back(
       {inputs, classifies ? schema.classes.size() : std::ssize(schema.targets), output});
-  Index connections = 0;
-  for (const Layer& layer : parts.layers) connections += layer.connections();
+  const Index connections = connections_of(parts.layers);
   if (connections > max_connections)
     fail("the network would have ", connections, " weights, and the limit is ", max_connections,
          "; use narrower `hidden` layers");
   require_memory(context, 16 * static_cast<double>(connections), "the network");
-  parts.features = Standardization::none(schema.width);
+  parts.preprocessor = Preprocessor{schema, Standardization::none(schema.width)};
   parts.targets = Standardization::none(std::ssize(schema.targets));
   return parts;
 }
 
-/// Throws if reading options choose other columns than those of a network to train on from.
+/// Throws if the read options select other columns than those of the `start` network.
 inline void require_same_columns(const ReadOptions& options, const Schema& schema) {
   if (!options.columns.empty() || !options.ignore.empty() || !options.categorical.empty() ||
       (options.label.given() && !schema.targets.empty()) ||
@@ -57,7 +52,7 @@ inline void require_same_columns(const ReadOptions& options, const Schema& schem
   }
 }
 
-/// Throws unless the last layer can give the real targets of `rows`.
+/// Throws unless the real targets of `rows` lie in the output activation's range.
 inline void check_targets(const NetworkParts& parts, const Features& targets,
                           std::span<const Index> rows, int rank) {
   const Activation output = parts.layers.back().activation;
@@ -69,8 +64,9 @@ inline void check_targets(const NetworkParts& parts, const Features& targets,
     for (Index i = 0; i < targets.width(); ++i) {
       sum += targets(row, i);
       if (targets(row, i) >= low && targets(row, i) <= high) continue;
-      fail("row ", row, " of rank ", rank, ", target ", quote(parts.schema.targets[i]), ": a ",
-           name_of(output), " output cannot reach ", targets(row, i), "; a linear one can");
+      fail("row ", row, " of rank ", rank, ", target ",
+           quote(parts.preprocessor.schema().targets[i]), ": a ", name_of(output),
+           " output cannot reach ", targets(row, i), "; a linear one can");
     }
     if (output == Activation::softmax && std::abs(sum - 1) > 1e-3)
       fail("row ", row, " of rank ", rank, ": the targets of a softmax must add up to 1, not ",
@@ -78,15 +74,15 @@ inline void check_targets(const NetworkParts& parts, const Features& targets,
   }
 }
 
-/// How a run goes, with what the options leave open filled in.
+/// The batch size, epochs and learning rate, with defaults chosen from the data.
 struct Hyperparameters {
   Index batch;
   Index epochs;
   double rate;
 
-  /// Small sets get smaller batches and more epochs, so that they too get some thousand steps, and
-  /// huge ones get fewer. A step moves a neuron's sum in proportion to its inputs, so the rate
-  /// falls with their number; and with the batch, whose noise it must average.
+  /// Small data gets smaller batches and more epochs, for a few thousand steps; huge data gets
+  /// fewer epochs. The rate falls with the fan-in, since a step changes a pre-activation in
+  /// proportion to it, and with smaller batches, whose gradients are noisier.
   Hyperparameters(const BpOptions& options, const NetworkParts& network, Index rows,
                   double widest_input)
       : batch{options.batch == full_batch
@@ -96,18 +92,19 @@ struct Hyperparameters {
     const Index usual_steps = ceil_div(rows, std::max<Index>(batch, 128));
     epochs = options.epochs.value_or(std::min(std::clamp<Index>(3000 / steps, 30, 1000),
                                               std::max<Index>(3, 200'000 / usual_steps)));
-    const double fullness = std::min(1.0, static_cast<double>(batch) / 128);
-    const double usual = options.optimizer == Optimizer::adam
-                             ? std::clamp(1.25 / widest_input, 0.0005, 0.01) * std::sqrt(fullness)
-                             : (1 - options.momentum) * std::min(1.0, 128 / widest_input) *
-                                   std::min(0.3, 0.7 * fullness);
-    // A squared error of outputs without a bound curves far more sharply than the other losses.
+    const double batch_fraction = std::min(1.0, static_cast<double>(batch) / 128);
+    const double usual =
+        options.optimizer == Optimizer::adam
+            ? std::clamp(1.25 / widest_input, 0.0005, 0.01) * std::sqrt(batch_fraction)
+            : (1 - options.momentum) * std::min(1.0, 128 / widest_input) *
+                  std::min(0.3, 0.7 * batch_fraction);
+    // The squared error of unbounded outputs has a much higher curvature than the other losses.
     const Activation output = network.layers.back().activation;
     const bool sharp = options.optimizer == Optimizer::sgd &&
                        (output == Activation::linear || output == Activation::relu);
-    const double gentle = std::min(usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
-    const double digits = std::pow(10, 1 - std::floor(std::log10(gentle)));
-    rate = options.rate.value_or(std::round(gentle * digits) / digits);
+    const double capped = std::min(usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
+    const double digits = std::pow(10, 1 - std::floor(std::log10(capped)));
+    rate = options.rate.value_or(std::round(capped * digits) / digits);
   }
 };
 

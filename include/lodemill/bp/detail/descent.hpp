@@ -1,35 +1,22 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <span>
-#include <utility>
-
-#include "lodemill/bp/detail/activations.hpp"
+#include "lodemill/bp/detail/kernels.hpp"
 #include "lodemill/bp/detail/shard.hpp"
 #include "lodemill/bp/options.hpp"
 #include "lodemill/io/detail/checkpoint_file.hpp"
 
 namespace lodemill::detail {
 
-/// How many arrays an optimiser keeps beside the weights.
+/// The number of moment estimates that the optimiser keeps per weight.
 inline Index moment_count(const BpOptions& options) {
   return options.optimizer == Optimizer::adam ? 2 : options.momentum > 0 ? 1 : 0;
 }
 
-/// A rank's weights, and the optimiser that moves them.
+/// This rank's weights, and their optimiser: SGD or Adam.
 template <class T>
 class Descent {
  public:
-  /// The factors of one step.
-  struct Step {
-    T rate;
-    T shrink;
-    T epsilon;
-  };
-
-  /// `state` is used if it is that of the same optimiser.
+  /// `state` is ignored if it comes from another optimiser.
   Descent(const Shard<T>& shard, const BpOptions& options, Buffer<T> start,
           const OptimizerState& state)
       : weights{std::move(start)},
@@ -44,52 +31,29 @@ class Descent {
     steps = fits ? state.steps : 0;
   }
 
-  /// Whether a step only takes the rate times the gradient from the weights.
+  /// Whether a step is just weights -= rate * gradient.
   [[nodiscard]] bool is_plain() const { return moments_ == 0 && weight_decay_ == 0; }
 
-  /// The factors of the step that follows `ahead` more than `steps`.
-  [[nodiscard]] Step step(Index ahead, double rate) const {
+  /// The coefficients of step number `steps` + `ahead`, with the bias correction for Adam.
+  [[nodiscard]] Step<T> step(Index ahead, double rate) const {
     const auto shrink = static_cast<T>(1 - rate * weight_decay_);
-    if (moments_ < 2) return {static_cast<T>(rate), shrink, 0};
+    if (moments_ < 2) return {static_cast<T>(rate), shrink, 0, static_cast<T>(momentum_)};
     const auto number = static_cast<double>(steps + ahead + 1);
     const double root = std::sqrt(1 - std::pow(second_decay, number));
     return {static_cast<T>(rate * root / (1 - std::pow(momentum_, number))), shrink,
-            static_cast<T>(1e-8 * root)};
+            static_cast<T>(1e-8 * root), static_cast<T>(momentum_)};
   }
 
-  /// Moves the weights in `places`, whose slopes start at `gradient`.
-  [[gnu::noinline, gnu::flatten]] void apply(Step factors, Range places, T* gradient) {
-    using Lanes = Eigen::Map<Eigen::Array<T, panel, 1>>;
-    const auto momentum = static_cast<T>(momentum_);
-    // An idle weight's moments would decay to subnormal numbers, which are slow. Tiny terms stop
-    // that.
-    constexpr auto tiny = static_cast<T>(1e-20);
-    constexpr auto decay = static_cast<T>(second_decay);
-    const Index moments = moments_;
-    T* const all = weights.data();
-    T* const state = moments_at_.data();
-    for (Index place = places.begin; place < places.end; place += panel) {
-      Lanes own{all + place};
-      const Lanes slopes{gradient + (place - places.begin)};
-      Lanes first{state + moments * place};
-      if (moments == 0) {
-        own = own * factors.shrink - factors.rate * slopes;
-      } else if (moments == 1) {
-        first = momentum * first + (slopes + tiny);
-        own = own * factors.shrink - factors.rate * first;
-      } else {
-        Lanes second{first.data() + panel};
-        first = momentum * first + ((1 - momentum) * slopes + tiny);
-        second = decay * second +
-                 (static_cast<T>(1 - second_decay) * slopes.square() + static_cast<T>(1e-30));
-        own = own * factors.shrink - factors.rate * first / (second.sqrt() + factors.epsilon);
-      }
-    }
+  /// Updates the weights at `offsets`. `gradient` points to the derivative for the first of them.
+  void apply(Step<T> factors, Range offsets, const T* gradient) {
+    LODEMILL_KERNEL(descend<T>)
+    (factors, moments_, offsets.size(), gradient, moments_at_.data() + moments_ * offsets.begin,
+     weights.data() + offsets.begin);
   }
 
-  /// What `apply` will need of the optimiser's state.
-  [[nodiscard]] std::span<const T> state_at(Range places) const {
-    return std::span{moments_at_}.subspan(moments_ * places.begin, moments_ * places.size());
+  /// The moments that `apply` will read, for prefetching.
+  [[nodiscard]] std::span<const T> state_at(Range offsets) const {
+    return std::span{moments_at_}.subspan(moments_ * offsets.begin, moments_ * offsets.size());
   }
 
   /// Collective.
@@ -100,7 +64,7 @@ class Descent {
     return state;
   }
 
-  /// The weights and the state of the whole network, for a checkpoint. Collective.
+  /// Writes the weights and moments of the whole network to a checkpoint. Collective.
   void store(const Shard<T>& shard, const PutArray& put) const {
     put(std::array{static_cast<double>(steps)});
     put(shard.gather(weights));
@@ -117,29 +81,27 @@ class Descent {
   Index steps = 0;
 
  private:
-  static constexpr double second_decay = 0.999;
-
   static constexpr Index panel = panel_width<T>;
 
-  [[nodiscard]] Index place_of(Index weight, Index which) const {
+  [[nodiscard]] Index offset_of(Index weight, Index which) const {
     return (weight / panel * moments_ + which) * panel + weight % panel;
   }
 
   [[nodiscard]] std::vector<double> gather_moment(const Shard<T>& shard, Index which) const {
     Buffer<T> values(shard.size());
-    for (Index i = 0; i < shard.size(); ++i) values[i] = moments_at_[place_of(i, which)];
+    for (Index i = 0; i < shard.size(); ++i) values[i] = moments_at_[offset_of(i, which)];
     return shard.gather(values);
   }
 
   void scatter_moment(const Shard<T>& shard, Index which, std::span<const double> all) {
     const auto values = shard.scatter(all);
-    for (Index i = 0; i < shard.size(); ++i) moments_at_[place_of(i, which)] = values[i];
+    for (Index i = 0; i < shard.size(); ++i) moments_at_[offset_of(i, which)] = values[i];
   }
 
   double momentum_;
   double weight_decay_;
   Index moments_;
-  Buffer<T> moments_at_;  // For each row of a panel, its moments in turn.
+  Buffer<T> moments_at_;  // The moments, interleaved by panel rows.
 };
 
 }  // namespace lodemill::detail

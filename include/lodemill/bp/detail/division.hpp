@@ -1,26 +1,25 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "lodemill/core/index.hpp"
 
 namespace lodemill::detail {
+
+/// The most rows in one forward or backward pass.
+inline constexpr Index chunk_rows = 1024;
 
 /// The weights of one layer that a model part holds.
 struct LayerShare {
   Range inputs;
   Range outputs;
-  bool by_inputs;  ///< Otherwise it is the outputs that are divided.
+  bool by_inputs;  ///< Whether the inputs are divided among the parts, or else the outputs.
 
-  /// The rows of its matrix: the inputs, and the biases. Of a layer that is divided by inputs, only
-  /// the first part's biases count.
+  /// The rows of the weight matrix: one per input, and one of biases. In a layer divided by inputs,
+  /// only the first part's biases are used.
   [[nodiscard]] Index depth() const { return inputs.size() + 1; }
 };
 
-/// Divides the layers between `widths` among `parts`. The last is divided by its inputs, the one
-/// before by its outputs, and so on in turn. So the values between those two never travel, and each
-/// part sees all outputs.
+/// Divides the layers among `parts`: the last by its inputs, the one before by its outputs, and so
+/// on alternately. So activations inside such a pair are never sent, and all parts have the output.
 inline std::vector<LayerShare> divide_layers(std::span<const Index> widths, int parts, int part) {
   std::vector<LayerShare> shares;
   for (Index layer = 0; layer + 1 < std::ssize(widths); ++layer) {

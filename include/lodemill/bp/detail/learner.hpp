@@ -1,23 +1,16 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <functional>
-#include <numeric>
-#include <span>
-#include <vector>
-
 #include "lodemill/bp/detail/descent.hpp"
 #include "lodemill/bp/detail/propagation.hpp"
 #include "lodemill/bp/detail/shuffle.hpp"
 
 namespace lodemill::detail {
 
-/// Runs epochs on this rank's place in the grid.
+/// Runs this rank's part of each epoch.
 ///
 /// In a step, the threads divide the rows for the passes, and then the weights for the gradient and
-/// the update. Where one chunk on one data part is the whole batch, a block of the gradient is used
-/// while it is still in the first cache, and never stored.
+/// the update. If the whole batch is one chunk on one data part, each block of the gradient is
+/// applied while it is still in the L1 cache, and never stored.
 template <class T>
 class Learner {
  public:
@@ -31,21 +24,21 @@ class Learner {
         shuffle_{samples.total(), batch, samples.held()},
         most_rows_{all_reduce<Maximum>(grid.all(), shuffle_.most_own())},
         chunks_{ceil_div(most_rows_, chunk_rows)},
-        at_once_{chunks_ == 1 && grid.shape().data == 1},
-        direct_{at_once_ && descent.is_plain()},
+        fused_{chunks_ == 1 && grid.shape().data == 1},
+        direct_{fused_ && descent.is_plain()},
         team_{threads},
         propagation_{shard, output, sparse, pass_rows(), team_},
-        gradient_(!at_once_            ? shard.size()
-                  : sparse && !direct_ ? shard.place(0, shard.panels(0))
+        gradient_(!fused_              ? shard.size()
+                  : sparse && !direct_ ? shard.offset(0, shard.panels(0))
                                        : 0,
                   T{0}) {}
 
   [[nodiscard]] Index steps() const { return shuffle_.steps(); }
   [[nodiscard]] int threads() const { return team_.size(); }
 
-  /// Returns the mean loss of the rows, each before its step. Collective.
+  /// Returns the mean loss of the rows, each measured before its update. Collective.
   double run_epoch(std::uint64_t seed, Index epoch, const std::function<double(Index)>& rate_at) {
-    shuffle_.deal(seed, epoch);
+    shuffle_.start_epoch(seed, epoch);
     const double loss = mean_over_team(samples_.total(), [&](int member) {
       double sum = 0;
       for (Index step = 0; step < steps(); ++step)
@@ -73,7 +66,6 @@ class Learner {
   }
 
  private:
-  using Step = typename Descent<T>::Step;
   static constexpr Index panel = panel_width<T>;
   static constexpr Index block_rows = 8 * tile_rows;
 
@@ -90,12 +82,12 @@ class Learner {
     team_.run([&](int member) { sums[member] = sum_of(member); });
     const double sum =
         all_reduce<Sum>(grid_.across_data(), std::accumulate(sums.begin(), sums.end(), 0.0));
-    // The model parts agree only to rounding if their threads differ, and all must decide alike.
+    // Broadcasts rank 0's sum: thread counts change the rounding, and all ranks must decide alike.
     return all_reduce<Sum>(grid_.all(), grid_.all().rank() == 0 ? sum : 0) /
            static_cast<double>(rows);
   }
 
-  double run_step(int member, Index step, Step factors) {
+  double run_step(int member, Index step, Step<T> factors) {
     const T weight = (direct_ ? -factors.rate : 1) / static_cast<T>(shuffle_.batch(step));
     double loss = 0;
     for (Index chunk = 0; chunk < chunks_; ++chunk) {
@@ -109,7 +101,7 @@ class Learner {
       }
       team_.barrier();
     }
-    if (at_once_) return loss;
+    if (fused_) return loss;
     if (member == 0) all_reduce<Sum>(grid_.across_data(), gradient_);
     team_.barrier();
     apply_stored(factors, share({0, shard_.size() / panel}, team_.size(), member));
@@ -117,7 +109,7 @@ class Learner {
     return loss;
   }
 
-  void learn_dense(int member, Index layer, Index rows, Step factors) {
+  void learn_dense(int member, Index layer, Index rows, Step<T> factors) {
     const Index depth = shard_[layer].depth();
     const Index panels = shard_.panels(layer);
     const Range tasks = share({0, ceil_div(depth, block_rows) * panels}, team_.size(), member);
@@ -125,33 +117,33 @@ class Learner {
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const Index first = task / panels * block_rows;
       const Range inputs{first, std::min(first + block_rows, depth)};
-      const Index place = shard_.place(layer, task % panels, first);
-      T* const target = direct_    ? &descent_.weights[place]
-                        : at_once_ ? block.data()
-                                   : &gradient_[place];
+      const Index offset = shard_.offset(layer, task % panels, first);
+      T* const target = direct_  ? &descent_.weights[offset]
+                        : fused_ ? block.data()
+                                 : &gradient_[offset];
       propagation_.dense_gradient(layer, task % panels, inputs, rows, target,
                                   target != block.data(),
-                                  descent_.state_at({place, place + inputs.size() * panel}));
+                                  descent_.state_at({offset, offset + inputs.size() * panel}));
       if (target == block.data())
-        descent_.apply(factors, {place, place + inputs.size() * panel}, target);
+        descent_.apply(factors, {offset, offset + inputs.size() * panel}, target);
     }
   }
 
-  void learn_sparse(int member, Index rows, Step factors) {
+  void learn_sparse(int member, Index rows, Step<T> factors) {
     const Range panels = share({0, shard_.panels(0)}, team_.size(), member);
     propagation_.sparse_gradient(panels, rows,
                                  direct_ ? descent_.weights.data() : gradient_.data());
-    if (at_once_ && !direct_)
+    if (fused_ && !direct_)
       apply_stored(factors,
-                   {shard_.place(0, panels.begin) / panel, shard_.place(0, panels.end) / panel});
+                   {shard_.offset(0, panels.begin) / panel, shard_.offset(0, panels.end) / panel});
   }
 
-  /// Uses up the stored gradient in some rows of the panels.
-  void apply_stored(Step factors, Range rows) {
+  /// Applies and clears the stored gradient of some panel rows.
+  void apply_stored(Step<T> factors, Range rows) {
     for (Index row = rows.begin; row < rows.end; row += block_rows) {
-      const Range places{row * panel, std::min(row + block_rows, rows.end) * panel};
-      descent_.apply(factors, places, &gradient_[places.begin]);
-      std::fill_n(&gradient_[places.begin], places.size(), T{0});
+      const Range offsets{row * panel, std::min(row + block_rows, rows.end) * panel};
+      descent_.apply(factors, offsets, &gradient_[offsets.begin]);
+      std::fill_n(&gradient_[offsets.begin], offsets.size(), T{0});
     }
   }
 
@@ -160,10 +152,10 @@ class Learner {
   Descent<T>& descent_;
   const Samples<T>& samples_;
   Shuffle shuffle_;
-  Index most_rows_;  // Of a step, on any rank.
+  Index most_rows_;  // The most rows of one step on any rank.
   Index chunks_;
-  bool at_once_;  // The gradient of a chunk is that of the step,
-  bool direct_;   // and is added straight to the weights, with the rate in the deltas.
+  bool fused_;   // One chunk is the whole batch, so its gradient is applied at once.
+  bool direct_;  // `fused_` plain SGD: the gradient, scaled by -rate, is added to the weights.
   Team team_;
   Propagation<T> propagation_;
   Buffer<T> gradient_;

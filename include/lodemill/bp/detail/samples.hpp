@@ -1,63 +1,66 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <vector>
-
-#include "lodemill/bp/detail/division.hpp"
-#include "lodemill/bp/detail/kernels.hpp"
 #include "lodemill/bp/detail/shard.hpp"
 #include "lodemill/bp/detail/training_data.hpp"
+#include "lodemill/data/detail/row_block.hpp"
 #include "lodemill/parallel/detail/redistribution.hpp"
 
 namespace lodemill::detail {
 
-/// The rows of this rank's data part, as the inputs that its share of the first layer takes.
+/// The preprocessed rows of this rank's data part, restricted to the inputs of its share of the
+/// first layer. A sparse row ends with the bias input.
 template <class T>
 class Samples {
  public:
   /// `rows` are those of `data` to use. Collective.
   Samples(const Grid& grid, const TrainingData& data, std::span<const Index> rows, int threads)
-      : data_{data}, chosen_{rows}, threads_{threads} {
-    const Redistribution spread{grid, std::ssize(rows)};
-    total_ = spread.total();
-    held_ = spread.held();
+      : data_{data} {
+    const Redistribution moves{grid, std::ssize(rows)};
+    total_ = moves.total();
+    held_ = moves.held();
+    const Index per_row = data.classifies() ? 1 : data.parts().layers.back().outputs;
+    targets_ = moves.send_dense<T>([&](int /*part*/) { return per_row; },
+                                   [&](Range some, int /*part*/, T* out) {
+                                     for (Index i = some.begin; i < some.end; ++i) {
+                                       for (Index k = 0; k < per_row; ++k)
+                                         *out++ = static_cast<T>(data.target(rows[i], k));
+                                     }
+                                   });
     const auto widths = widths_of(data.parts().layers);
     const auto first_layer = [&](int part) {
       return divide_layers(widths, grid.shape().model, part).front();
     };
-    width_ = first_layer(grid.model_part()).inputs.size();
-    targets_ = spread.send([&](Range some, int /*part*/) { return pack_targets(some); });
-    if (!data.sparse()) {
-      values_ = spread.send(
-          [&](Range some, int part) { return pack_dense(some, first_layer(part).inputs); });
+    const auto width_of = [&](int part) { return first_layer(part).inputs.size(); };
+    const Index width = width_of(grid.model_part());
+    if (data.sparse()) {
+      inputs_.entries = moves.send<SparseValue<T>>([&](Range some, int part) {
+        const LayerShare layer = first_layer(part);
+        return pack_sparse(rows.subspan(some.begin, some.size()), layer.inputs,
+                           !layer.by_inputs || part == 0);
+      });
+      for (Index i = 0; i < std::ssize(inputs_.entries); ++i) {
+        if (inputs_.entries[i].column == width) inputs_.starts.push_back(i + 1);
+      }
       return;
     }
-    inputs_ = spread.send([&](Range some, int part) {
-      const LayerShare layer = first_layer(part);
-      return pack_sparse(some, layer.inputs, !layer.by_inputs || part == 0);
+    inputs_.width = width;
+    inputs_.values = moves.send_dense<T>(width_of, [&](Range some, int part, T* out) {
+      const Range inputs = first_layer(part).inputs;
+      parallel_ranges(threads, some.size(), 128, [&](Range block) {
+        const auto row_at = [own = &rows[some.begin + block.begin]](Index i) { return own[i]; };
+        data.parts().preprocessor.write(data.x(), block.size(), row_at, inputs,
+                                        out + block.begin * inputs.size());
+      });
     });
-    for (Index i = 0; i < std::ssize(inputs_); ++i) {
-      if (inputs_[i].place == width_) starts_.push_back(i + 1);
-    }
   }
 
-  /// The rows of all data parts, and the numbers of this one's.
+  /// The row count of all data parts, and this part's range of the global row indices.
   [[nodiscard]] Index total() const { return total_; }
   [[nodiscard]] Range held() const { return held_; }
 
-  [[nodiscard]] std::span<const T> dense_row(Index row) const {
-    return std::span{values_}.subspan(row * width_, width_);
-  }
+  [[nodiscard]] const RowBlock<T>& inputs() const { return inputs_; }
 
-  /// It ends with the input of the biases.
-  [[nodiscard]] std::span<const Input<T>> sparse_row(Index row) const {
-    return {inputs_.data() + starts_[row], inputs_.data() + starts_[row + 1]};
-  }
-
-  /// Writes what each of the `outputs` should be.
+  /// Writes a row's target vector, which is one-hot for a class.
   void write_targets(Index row, T* targets, Index outputs) const {
     if (data_.classifies()) {
       std::fill_n(targets, outputs, T{0});
@@ -68,53 +71,26 @@ class Samples {
   }
 
  private:
-  [[nodiscard]] Buffer<T> pack_targets(Range some) const {
-    const Index each = data_.classifies() ? 1 : data_.parts().layers.back().outputs;
-    Buffer<T> packed(some.size() * each);
-    for (Index i = 0; i < some.size(); ++i) {
-      for (Index k = 0; k < each; ++k)
-        packed[i * each + k] = static_cast<T>(data_.target(chosen_[some.begin + i], k));
-    }
-    return packed;
-  }
-
-  [[nodiscard]] Buffer<T> pack_dense(Range some, Range inputs) const {
-    Buffer<T> packed(some.size() * inputs.size());
-    parallel_ranges(threads_, some.size(), 256, [&](Range block) {
-      std::fill_n(packed.data() + block.begin * inputs.size(), block.size() * inputs.size(), T{0});
-      data_.for_each_input(chosen_.subspan(some.begin + block.begin, block.size()),
-                           [&](Index i, Index input, double value) {
-                             if (inputs.contains(input))
-                               packed[(block.begin + i) * inputs.size() + input - inputs.begin] =
-                                   static_cast<T>(value);
-                           });
-    });
-    return packed;
-  }
-
-  [[nodiscard]] Buffer<Input<T>> pack_sparse(Range some, Range inputs, bool has_biases) const {
-    Buffer<Input<T>> packed;
-    for (Index i = some.begin; i < some.end; ++i) {
-      data_.for_each_input(chosen_.subspan(i, 1), [&](Index /*row*/, Index input, double value) {
-        if (inputs.contains(input) && value != 0)
-          packed.push_back(
-              {static_cast<std::int32_t>(input - inputs.begin), static_cast<T>(value)});
-      });
+  [[nodiscard]] Buffer<SparseValue<T>> pack_sparse(std::span<const Index> rows, Range inputs,
+                                                   bool has_biases) const {
+    Buffer<SparseValue<T>> packed;
+    for (const Index row : rows) {
+      data_.parts().preprocessor.for_each_input(
+          FeatureRow{data_.x(), row}, [&](Index input, double value) {
+            if (inputs.contains(input) && value != 0)
+              packed.push_back(
+                  {static_cast<std::int32_t>(input - inputs.begin), static_cast<T>(value)});
+          });
       packed.push_back({static_cast<std::int32_t>(inputs.size()), static_cast<T>(has_biases)});
     }
     return packed;
   }
 
   const TrainingData& data_;
-  std::span<const Index> chosen_;
-  int threads_;
   Index total_ = 0;
   Range held_;
-  Index width_ = 0;
-  Buffer<T> values_;
-  Buffer<Input<T>> inputs_;
-  std::vector<Index> starts_ = {0};
-  Buffer<T> targets_;  // The place of each row's class, or its real targets.
+  RowBlock<T> inputs_;
+  Buffer<T> targets_;  // Each row's class index, or its real targets.
 };
 
 }  // namespace lodemill::detail

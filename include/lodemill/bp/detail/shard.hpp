@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cmath>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "lodemill/bp/detail/division.hpp"
 #include "lodemill/bp/layer.hpp"
 #include "lodemill/core/buffer.hpp"
@@ -20,8 +15,8 @@ inline std::vector<Index> widths_of(std::span<const Layer> layers) {
   return widths;
 }
 
-/// Where a rank keeps its share of the weights, or of anything with a value for each: layer after
-/// layer, in panels, with zeros for padding.
+/// The memory layout of this rank's share of the weights, gradients or moments: layer after layer,
+/// in zero-padded panels.
 template <class T>
 class Shard {
  public:
@@ -47,13 +42,13 @@ class Shard {
   }
   [[nodiscard]] const Communicator& parts() const { return parts_; }
 
-  /// The length of an array, and where a row of one of a layer's panels lies in it.
+  /// The length of an array in this layout, and the offset of a row of a layer's panel in it.
   [[nodiscard]] Index size() const { return starts_.back(); }
-  [[nodiscard]] Index place(Index layer, Index number, Index row = 0) const {
-    return starts_[layer] + (number * shares_[layer].depth() + row) * panel;
+  [[nodiscard]] Index offset(Index layer, Index panel_index, Index row = 0) const {
+    return starts_[layer] + (panel_index * shares_[layer].depth() + row) * panel;
   }
 
-  /// An array of `value_of(layer, number)`, where weights are numbered through the whole network.
+  /// An array of `value_of(layer, number)`, where `number` is a weight's global index.
   template <class ValueOf>
   [[nodiscard]] Buffer<T> fill(ValueOf value_of) const {
     Buffer<T> values(size(), T{0});
@@ -70,7 +65,7 @@ class Shard {
     return fill([&](Index /*layer*/, Index number) { return all[number]; });
   }
 
-  /// The reverse. Collective.
+  /// The values for the whole network, from each rank's share. Collective.
   [[nodiscard]] std::vector<double> gather(std::span<const T> values) const {
     std::vector<double> all(first_number(count()));
     for_each([&](Index /*layer*/, Index number, Index own) { all[number] = values[own]; });
@@ -78,8 +73,8 @@ class Shard {
     return all;
   }
 
-  /// Uniform weights that keep the size of the signals: He's for ReLU, and else Glorot's.
-  [[nodiscard]] Buffer<T> first_weights(std::uint64_t seed) const {
+  /// He uniform initialisation for ReLU layers, otherwise Glorot uniform. Biases are 0.
+  [[nodiscard]] Buffer<T> initial_weights(std::uint64_t seed) const {
     std::vector<Index> first_biases;
     for (Index layer = 0; layer < count(); ++layer)
       first_biases.push_back(first_number(layer + 1) - layers_[layer].outputs);
@@ -91,7 +86,7 @@ class Shard {
     });
   }
 
-  /// The weights that this rank holds, without padding.
+  /// The number of weights on this rank, without padding.
   [[nodiscard]] Index own_weights() const {
     Index weights = 0;
     for (Index layer = 0; layer < count(); ++layer)
@@ -105,9 +100,7 @@ class Shard {
   }
 
   [[nodiscard]] Index first_number(Index layer) const {
-    Index number = 0;
-    for (const Layer& before : layers_.first(layer)) number += before.connections();
-    return number;
+    return connections_of(layers_.first(layer));
   }
 
   template <class Visit>
@@ -119,7 +112,7 @@ class Shard {
         const Index input = row < inputs.size() ? inputs.begin + row : layers_[layer].inputs;
         for (Index i = 0; i < outputs.size(); ++i)
           visit(layer, first + input * layers_[layer].outputs + i,
-                place(layer, i / panel, row) + i % panel);
+                offset(layer, i / panel, row) + i % panel);
       }
     }
   }

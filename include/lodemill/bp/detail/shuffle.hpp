@@ -1,23 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/random.hpp"
 
 namespace lodemill::detail {
 
-/// Deals the rows to the steps of an epoch, whatever the layout.
+/// Assigns rows to the batches of an epoch, independently of the process grid.
 ///
-/// The rows are cut into strata of one row for each step, and each stratum is shuffled. So batches
-/// differ by at most one row, every data part has an even share of each, a file that is sorted by
-/// class gives mixed ones, and a rank shuffles only the strata that it holds.
+/// The rows are cut into strata of one row per batch, and each stratum is shuffled. So batch sizes
+/// differ by at most one, every data part has an even share of each batch, a file sorted by class
+/// gives mixed batches, and a rank shuffles only the strata that it holds.
 class Shuffle {
  public:
-  /// `own` are this rank's among all `rows`.
+  /// `own` is this rank's range of the global row indices.
   Shuffle(Index rows, Index batch, Range own)
       : rows_{rows},
         steps_{ceil_div(rows, batch)},
@@ -28,15 +22,15 @@ class Shuffle {
 
   [[nodiscard]] Index steps() const { return steps_; }
 
-  /// The rows of all ranks in a step.
+  /// The batch size of a step, over all ranks.
   [[nodiscard]] Index batch(Index step) const {
     return rows_ / steps_ + (step < rows_ % steps_ ? 1 : 0);
   }
 
-  /// No step has more of this rank's rows.
+  /// An upper bound on this rank's rows in a step.
   [[nodiscard]] Index most_own() const { return strata_.size(); }
 
-  void deal(std::uint64_t seed, Index epoch) {
+  void start_epoch(std::uint64_t seed, Index epoch) {
     const std::uint64_t epoch_seed = Random{seed, -1 - epoch}.bits();
     std::ranges::fill(sizes_, 0);
     std::vector<Index> rows;
@@ -51,7 +45,7 @@ class Shuffle {
     }
   }
 
-  /// This rank's rows in a step, counted from its first.
+  /// The local indices of this rank's rows in a step.
   [[nodiscard]] std::span<const Index> own_rows(Index step) const {
     return std::span{order_}.subspan(step * strata_.size(), sizes_[step]);
   }

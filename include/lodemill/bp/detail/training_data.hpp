@@ -1,24 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "lodemill/bp/detail/architecture.hpp"
 #include "lodemill/bp/options.hpp"
 #include "lodemill/training/detail/checkpoints.hpp"
 #include "lodemill/training/detail/class_column.hpp"
 #include "lodemill/training/detail/moments.hpp"
 #include "lodemill/training/detail/unify.hpp"
+#include "lodemill/training/detail/usable_rows.hpp"
 
 namespace lodemill::detail {
 
-/// This rank's rows, checked and parted for training and validation, and the network that suits
-/// all ranks' rows, as yet without weights.
+/// This rank's rows, checked and split into training and validation sets, and the network
+/// architecture for all ranks' rows, without weights.
 class TrainingData {
  public:
   /// Collective.
@@ -29,41 +22,40 @@ class TrainingData {
     } else {
       parts_ = design_network(context, data_.schema, options);
     }
-    one_hot_ = OneHot{parts_.schema};
+
     if (classifies() ? std::ssize(data_.y) != data_.rows() : data_.targets.rows() != data_.rows())
       fail("the rows lack ", classifies()
                                  ? "labels"
-                                 : concat("a target; each needs all ", parts_.schema.targets.size(),
-                                          ", from ", quote(parts_.schema.targets[0]), " on"));
+                                 : concat("a target; each needs all ", schema().targets.size(),
+                                          ", from ", quote(schema().targets[0]), " on"));
     choose_rows(options, report);
     if (!options.start && classifies()) check_classes(report);
-    if (!options.start) standardize(options, report);
-    if (parts_.schema.missing != Missing::error && parts_.means.empty())
-      parts_.means = Moments{context, data_.x, parts_.schema.width, training}.means;
+    fit_preprocessor(!options.start && options.standardize, report);
     if (!classifies()) check_targets(parts_, data_.targets, training, context.rank());
     count_nonzeros();
   }
 
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
+  [[nodiscard]] const Features& x() const { return data_.x; }
   [[nodiscard]] std::uint64_t digest() const { return digest_of(context_.ranks(), data_); }
-  [[nodiscard]] bool classifies() const { return parts_.schema.classes.size() > 0; }
+  [[nodiscard]] bool classifies() const { return schema().classes.size() > 0; }
 
-  /// The mean count of a row's inputs that may not be zero, and whether it pays to skip the others.
+  /// The mean number of stored values per row, and whether the sparse kernels pay.
   [[nodiscard]] double nonzeros() const { return nonzeros_; }
   [[nodiscard]] bool sparse() const {
-    return 5 * nonzeros_ < static_cast<double>(one_hot_.inputs());
+    return 5 * nonzeros_ < static_cast<double>(parts_.preprocessor.inputs());
   }
 
-  /// The place of a row's class, or one of its real targets as the network should give it.
+  /// A row's class index, or its standardised real target for `output`.
   [[nodiscard]] double target(Index row, Index output) const {
-    return classifies() ? static_cast<double>(parts_.schema.classes.index(data_.y[row]))
+    return classifies() ? static_cast<double>(schema().classes.index(data_.y[row]))
                         : parts_.targets(output, data_.targets(row, output));
   }
 
-  /// The mean loss of a network that ignores its inputs, at best. Collective.
+  /// The mean loss of the best constant prediction. Collective.
   [[nodiscard]] double baseline_loss() const {
     const Index outputs = parts_.layers.back().outputs;
-    std::vector<double> sums(outputs + 1);  // Of each output's targets, and of all their squares.
+    std::vector<double> sums(outputs + 1);  // Target sums, then the sum of all squares.
     for (const Index row : training) {
       for (Index i = 0; i < (classifies() ? 1 : outputs); ++i) {
         const double value = classifies() ? 1 : target(row, i);
@@ -72,7 +64,7 @@ class TrainingData {
       }
     }
     all_reduce<Sum>(context_.ranks(), sums);
-    const auto entropy = [](double share) { return share > 0 ? -share * std::log(share) : 0; };
+    const auto entropy = [](double p) { return p > 0 ? -p * std::log(p) : 0; };
     const bool squared = parts_.loss == NetworkLoss::squared_error;
     double loss = squared ? sums.back() / static_cast<double>(2 * training_rows) : 0;
     for (const double sum : std::span{sums}.first(outputs)) {
@@ -85,32 +77,23 @@ class TrainingData {
     return loss;
   }
 
-  /// Calls `visit(i, input, value)` for the inputs that row `rows[i]` sets.
-  template <class Visit>
-  void for_each_input(std::span<const Index> rows, Visit visit) const {
-    for_each_value(data_.x, rows, [&](Index i, Index feature, double value) {
-      if (feature >= parts_.schema.width) return;
-      const auto [input, amount] = one_hot_(feature, value);
-      const double scaled =
-          parts_.features(feature, std::isnan(amount) ? parts_.means[feature] : amount);
-      if (amount != 0 || !parts_.schema.categorical(feature)) visit(i, Index{input}, scaled);
-    });
-  }
-
-  std::vector<Index> training;    ///< This rank's rows,
-  std::vector<Index> validation;  ///< and those that it holds out.
-  Index training_rows = 0;        ///< Of all ranks.
+  std::vector<Index> training;    ///< This rank's training rows.
+  std::vector<Index> validation;  ///< This rank's held-out rows.
+  Index training_rows = 0;        ///< The total over all ranks.
 
  private:
-  static constexpr double largest_value = 1e100;
+  [[nodiscard]] const Schema& schema() const { return parts_.preprocessor.schema(); }
 
   void adopt(const Network& start, BpReport& report) {
     parts_ = start.parts();
     parts_.state = {};
     for (Layer& layer : parts_.layers) layer.weights = std::vector<double>{};
-    if (data_.schema.missing) parts_.schema.missing = data_.schema.missing;
-    if (parts_.schema.missing == Missing::error) parts_.means.clear();
-    const Schema& schema = parts_.schema;
+    Schema schema = start.schema();
+    if (data_.schema.missing) schema.missing = data_.schema.missing;
+    const Preprocessor& known = start.parts().preprocessor;
+    parts_.preprocessor =
+        Preprocessor{schema, known.scaling(),
+                     schema.missing == Missing::error ? std::vector<double>{} : known.means()};
     if (data_.schema.targets.size() != schema.targets.size())
       fail("the network to `start` from has ", schema.targets.size(),
            " real targets, but the rows have ", data_.schema.targets.size());
@@ -132,95 +115,62 @@ class TrainingData {
                                        " are left out"));
   }
 
-  /// Returns which rows have a missing value that `missing` drops, and throws on those that it
-  /// refuses.
-  [[nodiscard]] std::vector<char> find_gaps() const {
-    const Schema& schema = parts_.schema;
-    std::vector<char> gaps(data_.rows());
-    parallel_ranges(context_.threads(), data_.rows(), 1024, [&](Range rows) {
-      data_.x.for_each(rows, [&](Index row, Index feature, double value) {
-        if (std::abs(value) <= largest_value &&
-            (schema.columns.empty() || schema.columns[feature].categories.empty()))
-          return;
-        if (feature >= schema.width ||
-            (schema.categorical(feature) &&
-             is_category(value, std::ssize(schema.columns[feature].categories))))
-          return;
-        if (std::isfinite(value) && !schema.categorical(feature))
-          fail(cell_name(context_.rank(), row, schema, feature), value,
-               " is beyond the limit of 1e100");
-        if (!std::isnan(value)) refuse_value(context_.rank(), row, schema, feature, value);
-        if (schema.missing == Missing::error && !schema.categorical(feature))
-          fail(cell_name(context_.rank(), row, schema, feature), missing_value_refused);
-        if (schema.missing == Missing::drop) gaps[row] = 1;
-      });
-      data_.targets.for_each(rows, [&](Index row, Index output, double value) {
-        if (std::abs(value) <= largest_value) return;
-        if (!std::isnan(value) || schema.missing == Missing::error) {
-          fail(
-              "row ", row, " of rank ", context_.rank(), ", target ", quote(schema.targets[output]),
-              ": ",
-              std::isnan(value) ? missing_value_refused : "the value is beyond the limit of 1e100");
-        }
-        gaps[row] = 1;
-      });
-    });
-    return gaps;
-  }
-
   void choose_rows(const BpOptions& options, BpReport& report) {
-    const auto gaps = find_gaps();
+    const RowFilter usable = usable_rows(context_, data_, schema(), options.start.has_value());
     const bool by_default = !options.epochs && !options.start &&
                             all_reduce<Sum>(context_.ranks(), data_.rows()) >= 1000;
-    const double held_share = options.validation.value_or(by_default ? 0.1 : 0);
-    std::array first{data_.rows()};
-    exclusive_scan<Sum>(context_.ranks(), first);
+    const double held_fraction = options.validation.value_or(by_default ? 0.1 : 0);
+    const Index first = global_range(context_.ranks(), data_.rows()).begin;
     for (Index row = 0; row < data_.rows(); ++row) {
       if (classifies() && data_.y[row] == no_label)
         fail("row ", row, " of rank ", context_.rank(), " has no label");
       const bool held_out =
-          Random{options.seed ^ sampling_seed, first[0] + row}.uniform() < held_share;
-      if (gaps[row] == 0) (held_out ? validation : training).push_back(row);
+          Random{options.seed ^ sampling_seed, first + row}.uniform() < held_fraction;
+      if (usable.keeps(row)) (held_out ? validation : training).push_back(row);
     }
     std::array counts{data_.rows(), std::ssize(training), std::ssize(validation)};
     all_reduce<Sum>(context_.ranks(), counts);
     training_rows = counts[1];
     report.validation_rows = counts[2];
     report.rows = counts[1] + counts[2];
-    if (report.rows < counts[0])
-      report.notes.push_back(
-          concat(counts[0] - report.rows, " row(s) with missing values were left out"));
+    note_dropped_rows(counts[0] - report.rows, report);
     if (training_rows == 0) fail("no rows are left to train on");
     if (options.validation.value_or(0) > 0 && report.validation_rows == 0)
-      fail("a `validation` share of ", held_share, " holds out none of the ", report.rows, " rows");
+      fail("a `validation` share of ", held_fraction, " holds out none of the ", report.rows,
+           " rows");
   }
 
   void check_classes(BpReport& report) const {
-    std::vector<Index> counts(parts_.schema.classes.size());
-    for (const Index row : training) ++counts[parts_.schema.classes.index(data_.y[row])];
+    std::vector<Index> counts(schema().classes.size());
+    for (const Index row : training) ++counts[schema().classes.index(data_.y[row])];
     all_reduce<Sum>(context_.ranks(), counts);
-    if (data_.label_objection.empty() &&
+    if (data_.label_error.empty() &&
         looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
       fail(
           "nearly every row has a label of its own; to predict real numbers, name their CSV "
           "columns in the `target` option");
-    require_learnable(parts_.schema, counts, data_.label_objection);
-    report.warnings = class_warnings(parts_.schema, counts);
+    require_learnable(schema(), counts, data_.label_error);
+    report.warnings = class_warnings(schema(), counts);
   }
 
-  void standardize(const BpOptions& options, BpReport& report) {
-    if (!options.standardize) return;
-    const Schema& schema = parts_.schema;
-    const auto reciprocal = [](double spread) { return spread > 1e-200 ? 1 / spread : 1; };
+  /// Scales features by their standard deviation, or by their largest magnitude if sparse.
+  void fit_preprocessor(bool standardize, BpReport& report) {
+    const Schema schema = this->schema();
+    const bool lacks_means =
+        schema.missing != Missing::error && parts_.preprocessor.means().empty();
+    if (!standardize && !lacks_means) return;
+    const auto reciprocal = [](double scale) { return scale > 1e-200 ? 1 / scale : 1; };
     const Moments moments{context_, data_.x, schema.width, training};
-    if (schema.missing != Missing::error) parts_.means = moments.means;
-    for (Index i = 0; i < schema.width; ++i) {
+    Standardization scaling = parts_.preprocessor.scaling();
+    for (Index i = 0; standardize && i < schema.width; ++i) {
       if (schema.categorical(i)) continue;
       // Centring would make sparse rows dense.
-      parts_.features.offsets[i] = schema.sparse ? 0 : moments.means[i];
-      parts_.features.scales[i] =
-          reciprocal(schema.sparse ? moments.largest[i] : moments.deviations[i]);
+      scaling.offsets[i] = schema.sparse ? 0 : moments.means[i];
+      scaling.scales[i] = reciprocal(schema.sparse ? moments.largest[i] : moments.deviations[i]);
     }
+    parts_.preprocessor = Preprocessor{schema, std::move(scaling),
+                                       lacks_means ? moments.means : std::vector<double>{}};
+    if (!standardize) return;
     const auto warn = [&](const std::string& name) {
       report.warnings.push_back(
           concat("one far value dwarfs the rest of column ", quote(name),
@@ -232,7 +182,7 @@ class TrainingData {
     const Moments targets{context_, data_.targets, std::ssize(schema.targets), training};
     parts_.targets.offsets = targets.means;
     for (std::size_t i = 0; i < schema.targets.size(); ++i) {
-      // A constant target gets a tiny unit, so that the network's noise does not show in it.
+      // A constant target gets a huge scale, which hides the network's noise in predictions.
       parts_.targets.scales[i] =
           reciprocal(targets.deviations[i] > 0 ? targets.deviations[i]
                                                : 1e-9 * (std::abs(targets.means[i]) + 1e-9));
@@ -243,7 +193,7 @@ class TrainingData {
   void count_nonzeros() {
     const SparseRows* const rows = data_.x.sparse();
     std::array counts{data_.rows(),
-                      rows != nullptr ? rows->starts.back() : data_.rows() * parts_.schema.width};
+                      rows != nullptr ? rows->starts.back() : data_.rows() * schema().width};
     all_reduce<Sum>(context_.ranks(), counts);
     nonzeros_ = static_cast<double>(counts[1]) / static_cast<double>(counts[0]);
   }
@@ -251,7 +201,6 @@ class TrainingData {
   const Context& context_;
   Dataset data_;
   NetworkParts parts_;
-  OneHot one_hot_;
   double nonzeros_ = 0;
 };
 

@@ -1,45 +1,16 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <map>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/graph.hpp"
+#include "lodemill/core/detail/union_find.hpp"
 
 namespace lodemill::detail {
 
-/// Disjoint sets of numbers. A set's root is its lowest member.
-class UnionFind {
- public:
-  explicit UnionFind(Index size) : parents_(size) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
-
-  Index root(Index member) {
-    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-    return member;
-  }
-
-  void join(Index first, Index second) {
-    const auto [low, high] = std::minmax({root(first), root(second)});
-    parents_[high] = static_cast<std::uint32_t>(low);
-  }
-
- private:
-  std::vector<std::uint32_t> parents_;
-};
-
-/// A partition of all ranks' points, numbered by falling size and then by first row.
+/// A partition of all ranks' points, numbered from the largest group, with ties by first row.
 struct Groups {
   static constexpr std::int32_t none = -1;
 
-  std::vector<std::int32_t> of_point;  ///< For this rank's points.
-  std::vector<Index> sizes;            ///< In rows.
+  std::vector<std::int32_t> of_point;  ///< The group of each of this rank's points.
+  std::vector<Index> sizes;            ///< The number of rows in each group.
 };
 
 /// Some of one rank's points that belong to the group known by `key`.
@@ -54,17 +25,17 @@ struct GroupPart {
   }
 };
 
-/// Numbers the groups of at least `least` rows, given each rank's parts of them and each own
+/// Numbers the groups of at least `min_size` rows, given each rank's parts of them and each own
 /// point's key. Collective.
 inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart> parts,
-                            std::span<const Index> keys, Index least) {
+                            std::span<const Index> keys, Index min_size) {
   std::map<Index, GroupPart> merged;
   const auto all = all_gather(ranks, parts);
   for (const auto [key, rows, first_row] : all.all())
     merged.try_emplace(key, GroupPart{key}).first->second.add(rows, first_row);
   std::vector<GroupPart> large;
   for (const auto& [key, group] : merged) {
-    if (group.rows >= std::max<Index>(least, 1)) large.push_back(group);
+    if (group.rows >= std::max<Index>(min_size, 1)) large.push_back(group);
   }
   std::ranges::sort(large, {}, [](const GroupPart& group) {
     return std::pair{-group.rows, group.first_row};
@@ -84,11 +55,11 @@ inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart
   return groups;
 }
 
-/// The connected components of at least `least` rows, where each rank's `sets` joins its own
-/// points and ghosts. Points that are not `members` are in none. Only the sets that cross ranks or
+/// The connected components of at least `min_size` rows, where each rank's `sets` joins its own
+/// points and ghosts. Points that fail `is_member` are in none. Only the sets that cross ranks or
 /// are large are sent. Collective.
 template <class IsMember>
-Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index least,
+Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index min_size,
                   IsMember is_member) {
   const Index first = graph.own().begin;
   const auto set_of = graph.field(1, [&](Index point) { return first + sets.root(point); });
@@ -104,11 +75,11 @@ Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, 
   std::vector<Index> linked;
   for (const auto& link : all_links.all()) linked.insert(linked.end(), link.begin(), link.end());
   std::ranges::sort(linked);
-  const auto place_of = [&](Index set) {
+  const auto index_of = [&](Index set) {
     return std::ranges::lower_bound(linked, set) - linked.begin();
   };
   UnionFind across{std::ssize(linked)};
-  for (const auto [one, other] : all_links.all()) across.join(place_of(one), place_of(other));
+  for (const auto [one, other] : all_links.all()) across.join(index_of(one), index_of(other));
 
   std::vector<GroupPart> of_root(graph.size());
   for (Index point = 0; point < graph.size(); ++point) {
@@ -120,11 +91,11 @@ Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, 
   for (Index point = 0; point < graph.size(); ++point) {
     GroupPart& part = of_root[point];
     const bool crosses = part.rows > 0 && std::ranges::binary_search(linked, first + point);
-    part.key = crosses ? linked[across.root(place_of(first + point))] : first + point;
-    if (crosses || (part.rows > 0 && part.rows >= least)) parts.push_back(part);
+    part.key = crosses ? linked[across.root(index_of(first + point))] : first + point;
+    if (crosses || (part.rows > 0 && part.rows >= min_size)) parts.push_back(part);
     keys[point] = of_root[sets.root(point)].key;
   }
-  return number_groups(graph.ranks(), parts, keys, least);
+  return number_groups(graph.ranks(), parts, keys, min_size);
 }
 
 }  // namespace lodemill::detail

@@ -1,59 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <memory>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/hat_walk.hpp"
 #include "lodemill/cluster/detail/mass_matrix.hpp"
-#include "lodemill/cluster/detail/nearest.hpp"
 #include "lodemill/cluster/detail/steps.hpp"
 
 namespace lodemill::detail {
 
-class CpuGradientSpace final : public GradientSpace {
- public:
-  CpuGradientSpace(const SparseGrid& grid, std::vector<double> right_side, double shift,
-                   int threads)
-      : matrix_{grid, threads},
-        shift_{shift},
-        solution_(right_side.size()),
-        residual_{std::move(right_side)},
-        direction_{residual_} {}
-
-  double multiply() override {
-    image_ = direction_;
-    matrix_.multiply(image_);
-    for (std::size_t i = 0; i < image_.size(); ++i) image_[i] += shift_ * direction_[i];
-    return std::inner_product(direction_.begin(), direction_.end(), image_.begin(), 0.0);
-  }
-
-  double advance(double length) override {
-    for (std::size_t i = 0; i < image_.size(); ++i) {
-      solution_[i] += length * direction_[i];
-      residual_[i] -= length * image_[i];
-    }
-    return std::inner_product(residual_.begin(), residual_.end(), residual_.begin(), 0.0);
-  }
-
-  void turn(double share) override {
-    for (std::size_t i = 0; i < direction_.size(); ++i)
-      direction_[i] = residual_[i] + share * direction_[i];
-  }
-
-  std::vector<double> solution() override { return solution_; }
-
- private:
-  MassMatrix matrix_;
-  double shift_;
-  std::vector<double> solution_, residual_, direction_, image_;
-};
-
-/// The steps on the processor's threads.
+/// Runs the clustering's kernels on CPU threads.
 class CpuSteps final : public ClusterSteps {
  public:
   CpuSteps(SparseGrid grid, int threads)
@@ -81,9 +34,13 @@ class CpuSteps final : public ClusterSteps {
     return total;
   }
 
-  std::unique_ptr<GradientSpace> gradient_space(std::vector<double> right_side,
-                                                double shift) override {
-    return std::make_unique<CpuGradientSpace>(grid_, std::move(right_side), shift, threads_);
+  std::unique_ptr<ConjugateGradients> solver(std::vector<double> right_side,
+                                             double shift) override {
+    const auto times = [matrix = MassMatrix{grid_, threads_}](std::vector<double> vector) mutable {
+      matrix.multiply(vector);
+      return vector;
+    };
+    return std::make_unique<CpuConjugateGradients>(times, shift, std::move(right_side));
   }
 
   void evaluate(std::span<const double> coefficients, const UnitPoints& points,

@@ -1,21 +1,44 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/executor.hpp"
-#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/core/detail/fixed_point.hpp"
+#include "lodemill/training/detail/column_summary.hpp"
 
 namespace lodemill::detail {
 
-/// The mean of each hat over all ranks' rows. Each value is rounded to a whole number of small
-/// units before it is added, so the sums are the same in any order. Collective.
+/// The grid's bounding box. The hats vanish at its boundary, so it leaves a margin around the rows.
+inline std::vector<Bounds> bounds_around(std::span<const ColumnSummary> summaries) {
+  std::vector<Bounds> bounds;
+  for (const auto& summary : summaries) bounds.push_back({summary.low, summary.high});
+  const auto columns = varying(bounds);
+  const double margin = std::min(0.1, 0.3 / static_cast<double>(columns.size()));
+  for (const Index column : columns) {
+    const auto [low, high] = bounds[column];
+    const double room = std::max((high - low) * margin / (1 - 2 * margin), std::abs(low) * 1e-15);
+    bounds[column] = {low - room, high + room};
+  }
+  // A grid needs one dimension, even if all rows are equal.
+  const double room = std::max(1.0, std::abs(bounds[0].low)) / 2;
+  if (columns.empty()) bounds[0] = {bounds[0].low - room, bounds[0].high + room};
+  return bounds;
+}
+
+/// How many of all ranks' rows lie on or beyond the bounds. Collective.
+inline Index rows_outside(const Communicator& ranks, const Features& x,
+                          std::span<const Bounds> bounds) {
+  Index outside = 0;
+  for (Index row = 0; row < x.rows(); ++row) {
+    Index column = 0;
+    while (column < x.width() && x(row, column) > bounds[column].low &&
+           x(row, column) < bounds[column].high)
+      ++column;
+    outside += Index{column < x.width()};
+  }
+  return all_reduce<Sum>(ranks, outside);
+}
+
+/// The mean of each hat over all ranks' rows. The sums are in fixed point, and so the same in any
+/// order. Collective.
 inline std::vector<double> hat_means(const Executor& executor, const SparseGrid& grid,
                                      std::span<const Bounds> bounds, const Features& x) {
   const Context& context = executor.context;
@@ -24,7 +47,7 @@ inline std::vector<double> hat_means(const Executor& executor, const SparseGrid&
   const auto unit = [&](Index row, Index dimension) {
     return bounds[columns[dimension]].to_unit(x(row, columns[dimension]));
   };
-  double highest = 0;
+  double highest = 0;  // The root hat's maximum; no other hat is over 2^(level - 1) times as high.
   for (Index row = 0; row < x.rows(); ++row) {
     double root = 1;
     for (Index dimension = 0; dimension < grid.dimensions(); ++dimension) {
@@ -35,26 +58,26 @@ inline std::vector<double> hat_means(const Executor& executor, const SparseGrid&
   }
   highest = all_reduce<Maximum>(context.ranks(), highest);
   if (highest < 1e-200) fail("no row lies within the `bounds`");
-  const int bits =
-      std::min(50, 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(rows))));
-  const double units = std::ldexp(1.0, bits - std::min(0, std::ilogb(highest) + grid.level()));
-
+  const double units =
+      fixed_point_scale(rows, std::min(1.0, std::ldexp(highest, grid.level() - 1)));
   Buffer<double> own(executor.shares_work ? x.rows() * x.width() : 0);
   if (executor.shares_work)
     x.for_each({0, x.rows()}, [&](Index row, Index column, double value) {
       own[row * x.width() + column] = value;
     });
   const auto all = all_gather(context.ranks(), std::exchange(own, {}));
-  const auto sizes = all_gather(context.ranks(), std::array{x.rows()});
-  executor.for_points<char>(sizes.all(), 0, [&](int home, Range some, std::span<char> /*results*/) {
-    executor.steps->add_hats(
-        unit_points(some.size(), bounds,
-                    [&](Index i, Index column) {
-                      return executor.shares_work ? all[home][(some.begin + i) * x.width() + column]
-                                                  : x(some.begin + i, column);
-                    }),
-        units);
-  });
+  executor.for_points<char>(
+      all_sizes(context.ranks(), x.rows()), 0,
+      [&](int home, Range some, std::span<char> /*results*/) {
+        executor.steps->add_hats(
+            unit_points(some.size(), bounds,
+                        [&](Index i, Index column) {
+                          return executor.shares_work
+                                     ? all[home][(some.begin + i) * x.width() + column]
+                                     : x(some.begin + i, column);
+                        }),
+            units);
+      });
   auto total = executor.steps->take_hat_sums();
   all_reduce<Sum>(context.ranks(), total);
   std::vector<double> means(grid.size());
@@ -63,35 +86,27 @@ inline std::vector<double> hat_means(const Executor& executor, const SparseGrid&
   return means;
 }
 
-struct Solution {
-  std::vector<double> coefficients;
-  Index iterations = 0;
-  double residual = 1;  ///< Relative to the right side.
-};
-
-/// Solves (A + lambda I) coefficients = `means` by conjugate gradients, which beat the usual
-/// preconditioners here. A product is so cheap that every rank makes it. Unlike devices may round
-/// differently, so all take the first rank's result. Collective.
-inline Solution solve_density(const Executor& executor, const SparseGrid& grid,
-                              std::vector<double> means, double lambda, double tolerance,
-                              Index max_iterations) {
-  const double scale = std::pow(3.0, static_cast<double>(grid.dimensions()));
+/// Solves (A + `report.lambda` I) coefficients = `means` by conjugate gradients, and reports the
+/// convergence. The usual preconditioners do not pay, and a product is so cheap that every rank
+/// computes it. Devices may round differently, so all take rank 0's result. Collective.
+inline std::vector<double> solve_density(const Executor& executor, const SparseGrid& grid,
+                                         std::vector<double> means, const ClusterOptions& options,
+                                         DensityReport& report) {
+  double scale = 1;
+  for (Index i = 0; i < grid.dimensions(); ++i) scale *= 3;
   for (double& value : means) value *= scale;
-  const double first_norm = std::inner_product(means.begin(), means.end(), means.begin(), 0.0);
-  const auto space = executor.steps->gradient_space(std::move(means), lambda * scale);
-  Solution solution;
-  for (double norm = first_norm;
-       solution.residual > tolerance && solution.iterations < max_iterations;
-       ++solution.iterations) {
-    const double last_norm = std::exchange(norm, space->advance(norm / space->multiply()));
-    space->turn(norm / last_norm);
-    solution.residual = std::sqrt(norm / first_norm);
-  }
-  solution.coefficients = space->solution();
-  broadcast(executor.context.ranks(), solution.coefficients);
-  if (!std::isfinite(solution.residual))
-    fail("the density cannot be solved with a `lambda` of ", lambda);
-  return solution;
+  const double first_norm = dot(means, means);
+  const auto solver = executor.steps->solver(std::move(means), report.lambda * scale);
+  solver->solve(first_norm, [&](double norm, double /*decrease*/) {
+    report.residual = std::sqrt(norm / first_norm);
+    return ++report.iterations < options.max_iterations && report.residual > options.tolerance;
+  });
+  auto coefficients = solver->solution();
+  broadcast(executor.context.ranks(), coefficients);
+  if (report.iterations == 0 || !std::isfinite(report.residual))
+    fail("the density cannot be solved with a `lambda` of ", report.lambda);
+  report.converged = report.residual <= options.tolerance;
+  return coefficients;
 }
 
 }  // namespace lodemill::detail

@@ -1,21 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <memory>
-#include <optional>
-#include <span>
-#include <vector>
-
-#include "lodemill/cluster/density.hpp"
 #include "lodemill/cluster/detail/cpu_steps.hpp"
-#include "lodemill/cluster/options.hpp"
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/parallel/packets.hpp"
 
 namespace lodemill::detail {
 
-/// Who does the heavy steps: this rank's processor or device, and other ranks' if all hold all
-/// points.
+/// Runs the kernels on the CPU or a device, and shares work between ranks if points are replicated.
 struct Executor {
   Executor(const Context& whole, const SparseGrid& grid, const ClusterOptions& options,
            bool replicated)
@@ -28,8 +19,8 @@ struct Executor {
             ceil_div(std::min(packet, steps->batch()), KdTree::leaf)};
   }
 
-  /// `each` results for every point of this rank. `work(home, points, results)` fills in those of
-  /// a range of some rank's points, which starts at a leaf. `sizes` has each rank's points.
+  /// Computes `each` results for every point of this rank. `work(home, points, results)` fills
+  /// those of a leaf-aligned range of rank `home`'s points. `sizes` has each rank's point count.
   /// Collective.
   template <class T, class Work>
   Buffer<T> for_points(std::span<const Index> sizes, Index each, Work work) const {
@@ -48,10 +39,10 @@ struct Executor {
   const Context& context;
   bool shares_work;
   std::unique_ptr<ClusterSteps> steps;
-  Pace pace;  ///< In leaves.
+  Granularity pace;  ///< Packet sizes, in kd-tree leaves.
 };
 
-/// Points whose values in the data's units are `value(point, column)`.
+/// Maps points to the unit cube, given `value(point, column)` in the data's units.
 template <class Value>
 UnitPoints unit_points(Index count, std::span<const Bounds> bounds, Value value) {
   return {count, [bounds, value, columns = varying(bounds)](Range some, double* coordinates) {

@@ -1,42 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/executor.hpp"
 #include "lodemill/cluster/detail/point_cloud.hpp"
-#include "lodemill/policy/table.hpp"
+#include "lodemill/policy/detail/erased.hpp"
 
 namespace lodemill::detail {
-
-/// Writes this rank's values into a table of any class, and reads others' from it. Collective.
-using TableExchange = std::function<void(std::span<const Record> own, std::span<const double> given,
-                                         std::span<const Record> wanted, std::span<double> found)>;
-
-/// What the `TablePolicy` contributes to a run.
-struct PointTable {
-  TableExchange (*make)(const Communicator&, Index size);
-  bool divided;
-
-  template <class Policy>
-  static PointTable of() {
-    const auto make = [](const Communicator& ranks, Index size) -> TableExchange {
-      return [table = std::make_shared<typename Policy::template Table<double>>(ranks, size)](
-                 auto own, auto given, auto wanted, auto found) {
-        table->assign(own, given);
-        table->read(wanted, found);
-      };
-    };
-    return {make, Policy::divided};
-  }
-};
 
 /// The exact k nearest neighbours of this rank's points.
 ///
@@ -44,16 +12,17 @@ struct PointTable {
 class Graph {
  public:
   /// The cloud must be replicated unless the table is divided. Collective.
-  Graph(const Executor& executor, const PointCloud& cloud, Index neighbours, PointTable table)
+  Graph(const Executor& executor, const PointCloud& cloud, Index neighbours,
+        const Policies& policies)
       : ranks_{executor.context.ranks()},
         own_{cloud.numbers(ranks_.rank())},
         degree_{std::min(neighbours, cloud.total() - 1)} {
     Stopwatch watch;
     const auto found =
-        table.divided ? search_in_turn(executor, cloud) : search_all(executor, cloud);
+        policies.table_divided ? search_in_turn(executor, cloud) : search_all(executor, cloud);
     search_seconds_ = watch.lap();
-    adopt(found, cloud.tree().unit(), executor.context.threads());
-    if (ranks_.size() > 1) exchange_ = table.make(ranks_, cloud.total());
+    store_edges(found, cloud.tree().unit(), executor.context.threads());
+    if (ranks_.size() > 1) table_ = policies.make_double_table(ranks_, cloud.total());
   }
 
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
@@ -62,32 +31,32 @@ class Graph {
   [[nodiscard]] Index size_with_ghosts() const { return size() + std::ssize(ghosts_); }
   [[nodiscard]] Index degree() const { return degree_; }
 
-  /// The time of the search, and the points of any rank that this one searched for.
+  /// The search's time, and the number of points, of any rank, that this rank searched for.
   [[nodiscard]] double search_seconds() const { return search_seconds_; }
   [[nodiscard]] Index searched() const { return searched_; }
 
-  /// Nearest first.
+  /// A point's neighbours, nearest first.
   [[nodiscard]] std::span<const std::uint32_t> neighbours(Index point) const {
     return std::span{neighbours_}.subspan(point * degree_, degree_);
   }
 
-  /// Their distances, in the metric's unit and above zero.
+  /// The distances to a point's neighbours, in the metric's unit and above zero.
   [[nodiscard]] std::span<const float> lengths(Index point) const {
     return std::span{lengths_}.subspan(point * degree_, degree_);
   }
 
-  /// Given a value for each own point, adds the value that its owner has for each ghost.
-  /// Collective.
+  /// Given a value for each of this rank's points, appends the value of each ghost. Collective.
   [[nodiscard]] std::vector<double> with_ghosts(std::vector<double> values) const {
     if (ranks_.size() == 1) return values;
     std::vector<Record> keys(size());
     std::iota(keys.begin(), keys.end(), static_cast<Record>(own_.begin));
     values.resize(size_with_ghosts());
-    exchange_(keys, std::span{values}.first(size()), ghosts_, std::span{values}.subspan(size()));
+    table_.assign(keys, std::span{values}.first(size()));
+    table_.read(ghosts_, std::span{values}.subspan(size()));
     return values;
   }
 
-  /// The same, for the values `value_of(point)`.
+  /// `value_of(point)` at each point and then each ghost. Collective.
   template <class ValueOf>
   [[nodiscard]] std::vector<double> field(int threads, ValueOf value_of) const {
     std::vector<double> values(size());
@@ -99,7 +68,7 @@ class Graph {
   }
 
  private:
-  /// A point's own tree comes first, since that rules out most of the others.
+  /// A point's own tree comes first, since that prunes most of the other trees.
   Buffer<Neighbour> search_all(const Executor& executor, const PointCloud& cloud) {
     std::vector<TreeSearch> searches(ranks_.size());
     for (int rank = 0; rank < ranks_.size(); ++rank)
@@ -113,7 +82,7 @@ class Graph {
         });
   }
 
-  /// With one other rank's points in memory at a time.
+  /// Searches with only one other rank's points in memory at a time.
   Buffer<Neighbour> search_in_turn(const Executor& executor, const PointCloud& cloud) {
     Buffer<Neighbour> found(cloud.size() * degree_);
     const auto search = [&](const KdTree& tree, int rank) {
@@ -137,9 +106,9 @@ class Graph {
     return found;
   }
 
-  void adopt(std::span<const Neighbour> found, double unit, int threads) {
+  void store_edges(std::span<const Neighbour> found, double unit, int threads) {
     for (const Neighbour& neighbour : found) {
-      if (!own_.contains(neighbour.place)) ghosts_.push_back(neighbour.place);
+      if (!own_.contains(neighbour.index)) ghosts_.push_back(neighbour.index);
     }
     std::ranges::sort(ghosts_);
     ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
@@ -166,7 +135,7 @@ class Graph {
   Buffer<std::uint32_t> neighbours_;
   Buffer<float> lengths_;
   std::vector<Record> ghosts_;
-  TableExchange exchange_;
+  AnyTable<double> table_;
 };
 
 }  // namespace lodemill::detail

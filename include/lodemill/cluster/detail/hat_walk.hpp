@@ -1,14 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "lodemill/cluster/sparse_grid.hpp"
+#include "lodemill/core/detail/fixed_point.hpp"
+#include "lodemill/kernels/detail/simd.hpp"
 
 namespace lodemill::detail {
 
@@ -16,7 +10,7 @@ namespace lodemill::detail {
 ///
 /// A child's hat is its parent's times the ratio of two one-dimensional hats, so a subspace costs
 /// one multiplication a point. A block always has its full size, so that each point meets the same
-/// instructions wherever it stands.
+/// instructions at any position.
 class HatWalk {
  public:
   static constexpr Index block = 64;
@@ -24,40 +18,39 @@ class HatWalk {
   explicit HatWalk(const SparseGrid& grid)
       : grid_{&grid}, factors_(grid.dimensions() * grid.level()), path_(grid.level()) {}
 
-  /// Takes up to a block of points, where `coordinate(point, dimension)` is in the unit cube.
-  /// Points outside it are on no hat.
+  /// Loads up to a block of points for one `evaluate` or `accumulate`. `coordinate(point,
+  /// dimension)` is in the unit cube; all hats are 0 outside it.
   template <class Coordinate>
   void load(Index points, Coordinate coordinate) {
     path_.front().value.fill(1);
     for (Index dimension = 0; dimension < grid_->dimensions(); ++dimension) {
       Row<double> values{};
       for (Index point = 0; point < points; ++point) values[point] = coordinate(point, dimension);
-      load_dimension(dimension, values);
+      vectorized([&] { load_dimension(dimension, values); });
     }
   }
 
-  /// The root's hat at a point. No other is over 2^(level - 1) times as high.
-  [[nodiscard]] double root(Index point) const { return path_.front().value[point]; }
-
   /// The sum of the hats times their coefficients, at each point.
-  [[gnu::noinline]] std::array<double, block> evaluate(const double* coefficients) {
-    Row<double> sums{};
-    walk(1, [&](Index start, const Hats& hats) {
-      const double* const own = coefficients + start;
-      for (Index i = 0; i < block; ++i) sums[i] += hats.value[i] * own[hats.place[i]];
+  std::array<double, block> evaluate(const double* coefficients) {
+    return vectorized([this, coefficients] {
+      Row<double> sums{};
+      walk(1, [&](Index start, const Hats& hats) {
+        const double* const own = coefficients + start;
+        for (Index i = 0; i < block; ++i) sums[i] += hats.value[i] * own[hats.index[i]];
+      });
+      return sums;
     });
-    return sums;
   }
 
-  /// Adds each hat's values to its sum, in whole multiples of 1 / `units`. None may reach 2^51.
-  [[gnu::noinline]] void accumulate(double units, Index* sums) {
-    walk(units, [&](Index start, const Hats& hats) {
-      // Adding 2^52 leaves the rounded value in the low bits, which vectorises on any processor.
-      Row<Index> whole;
-      for (Index i = 0; i < block; ++i)
-        whole[i] = std::bit_cast<Index>(hats.value[i] + 0x1p52) - std::bit_cast<Index>(0x1p52);
-      Index* const own = sums + start;
-      for (Index i = 0; i < block; ++i) own[hats.place[i]] += whole[i];
+  /// Adds each hat's values to its sum, in integer multiples of 1 / `units`. None may reach 2^51.
+  void accumulate(double units, Index* sums) {
+    vectorized([=, this] {
+      walk(units, [&](Index start, const Hats& hats) {
+        Row<Index> fixed;
+        for (Index i = 0; i < block; ++i) fixed[i] = to_fixed(hats.value[i]);
+        Index* const own = sums + start;
+        for (Index i = 0; i < block; ++i) own[hats.index[i]] += fixed[i];
+      });
     });
   }
 
@@ -67,10 +60,10 @@ class HatWalk {
 
   struct alignas(64) Hats {
     Row<double> value{};
-    Row<std::int32_t> place{};
+    Row<std::int32_t> index{};
   };
 
-  [[gnu::noinline]] void load_dimension(Index dimension, Row<double>& values) {
+  void load_dimension(Index dimension, Row<double>& values) {
     Row<double> inverse;
     for (Index i = 0; i < block; ++i) {
       const bool inside = values[i] > 1e-300 && values[i] < 1;
@@ -83,8 +76,8 @@ class HatWalk {
       Hats& hats = factors_[dimension * grid_->level() + level - 1];
       const double cells = std::ldexp(1.0, level - 1);
       for (Index i = 0; i < block; ++i) {
-        hats.place[i] = static_cast<std::int32_t>(values[i] * cells);
-        const double within = values[i] * cells - hats.place[i];
+        hats.index[i] = static_cast<std::int32_t>(values[i] * cells);
+        const double within = values[i] * cells - hats.index[i];
         hats.value[i] = 2 * std::min(within, 1 - within) * inverse[i];
       }
     }
@@ -92,7 +85,6 @@ class HatWalk {
 
   template <class Visit>
   void walk(double scale, Visit visit) {
-    const Hats root = path_.front();
     for (double& value : path_.front().value) value *= scale;
     visit(0, path_.front());
     for (const auto& subspace : grid_->subspaces().subspan(1)) {
@@ -101,15 +93,14 @@ class HatWalk {
       const int shift = subspace.level - 1;
       Hats hats;
       for (Index i = 0; i < block; ++i) hats.value[i] = parent.value[i] * factor.value[i];
-      for (Index i = 0; i < block; ++i) hats.place[i] = parent.place[i] << shift | factor.place[i];
+      for (Index i = 0; i < block; ++i) hats.index[i] = parent.index[i] << shift | factor.index[i];
       if (subspace.bits + 1 < grid_->level()) path_[subspace.depth] = hats;
       visit(subspace.start, hats);
     }
-    path_.front() = root;
   }
 
   const SparseGrid* grid_;
-  // For each dimension and level: the hat over the root's, and its place.
+  // For each dimension and level: the hat's ratio to the root's, and its index.
   std::vector<Hats> factors_;
   std::vector<Hats> path_;  // From the root to the current subspace.
 };

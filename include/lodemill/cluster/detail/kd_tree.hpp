@@ -1,21 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill::detail {
 
-/// Points one after another, each with the number of its row.
+/// Points in row-major order, each with its global row number.
 struct Points {
   Index dimensions = 0;
   Buffer<double> values = {};
@@ -24,21 +14,19 @@ struct Points {
   [[nodiscard]] Index size() const { return std::ssize(rows); }
   const double* operator[](Index point) const { return values.data() + point * dimensions; }
 
-  /// The points at the given places, in that order.
-  [[nodiscard]] Points select(std::span<const std::uint32_t> places) const {
-    Points chosen{dimensions, Buffer<double>(places.size() * dimensions),
-                  Buffer<std::uint32_t>(places.size())};
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      std::copy_n((*this)[places[i]], dimensions, chosen.values.data() + i * dimensions);
-      chosen.rows[i] = rows[places[i]];
+  /// The points at the given indices, in that order.
+  [[nodiscard]] Points select(std::span<const std::uint32_t> indices) const {
+    Points chosen{dimensions, Buffer<double>(indices.size() * dimensions),
+                  Buffer<std::uint32_t>(indices.size())};
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      std::copy_n((*this)[indices[i]], dimensions, chosen.values.data() + i * dimensions);
+      chosen.rows[i] = rows[indices[i]];
     }
     return chosen;
   }
-
-  friend bool operator==(const Points&, const Points&) = default;
 };
 
-/// The distance that decides. Never inlined, so that it has the same bits wherever it is needed.
+/// The exact distance that ranks neighbours. Never inlined, so that all callers get the same bits.
 [[gnu::noinline]] inline double squared_distance(const double* a, const double* b,
                                                  Index dimensions) {
   double even = 0;
@@ -51,16 +39,16 @@ struct Points {
   return even + odd + (i < dimensions ? (a[i] - b[i]) * (a[i] - b[i]) : 0);
 }
 
-/// The dimension in which some of the points vary most, judged on up to 128 of them.
-inline Index widest_dimension(const Points& points, std::span<const std::uint32_t> places) {
-  const Index stride = ceil_div(std::ssize(places), 128);
+/// The dimension of greatest variance among some points, estimated from up to 128 of them.
+inline Index widest_dimension(const Points& points, std::span<const std::uint32_t> indices) {
+  const Index stride = ceil_div(std::ssize(indices), 128);
   std::pair<double, Index> widest{-1, 0};
   for (Index dimension = 0; dimension < points.dimensions; ++dimension) {
     double count = 0;
     double sum = 0;
     double squares = 0;
-    for (Index i = 0; i < std::ssize(places); i += stride, ++count) {
-      const double offset = points[places[i]][dimension] - points[places[0]][dimension];
+    for (Index i = 0; i < std::ssize(indices); i += stride, ++count) {
+      const double offset = points[indices[i]][dimension] - points[indices[0]][dimension];
       sum += offset;
       squares += offset * offset;
     }
@@ -98,14 +86,14 @@ class KdOrder {
   Index split(Range range) {
     const Index unit = range.size() > leaf ? leaf : group;
     const Index left = ceil_div(range.size(), unit) / 2 * unit;
-    const auto places = std::span{order_}.subspan(range.begin, range.size());
-    const Index dimension = widest_dimension(points_, places);
-    std::vector<std::pair<double, std::uint32_t>> keyed(places.size());
-    for (std::size_t i = 0; i < places.size(); ++i)
-      keyed[i] = {points_[places[i]][dimension], places[i]};
+    const auto indices = std::span{order_}.subspan(range.begin, range.size());
+    const Index dimension = widest_dimension(points_, indices);
+    std::vector<std::pair<double, std::uint32_t>> keyed(indices.size());
+    for (std::size_t i = 0; i < indices.size(); ++i)
+      keyed[i] = {points_[indices[i]][dimension], indices[i]};
     std::ranges::nth_element(keyed, keyed.begin() + left, {},
                              [](const auto& each) { return each.first; });
-    for (std::size_t i = 0; i < places.size(); ++i) places[i] = keyed[i].second;
+    for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = keyed[i].second;
     return range.begin + left;
   }
 
@@ -121,9 +109,9 @@ class KdOrder {
   std::vector<std::uint32_t> order_;
 };
 
-/// Points in `KdOrder`, with what a search needs to rule most of them out: the box of each node,
-/// and each leaf's points by coordinate, as floats. Those are offsets from a point of the leaf, so
-/// that they resolve a tight cluster however far from the others it lies.
+/// A kd-tree of points in `KdOrder`. It has each node's bounding box, and each leaf's coordinates
+/// as floats, dimension by dimension. Those are offsets from a point of the leaf, so that they
+/// resolve a tight cluster however far it lies from the others.
 ///
 /// A node is a range of leaves. Its first child has the first half of them, and follows it at once.
 class KdTree {
@@ -132,7 +120,7 @@ class KdTree {
 
   KdTree() = default;
 
-  /// Trees that are searched together need one `unit`, which should be about the points' spread.
+  /// Trees that are searched together need the same `unit`: about the points' standard deviation.
   KdTree(Points points, double unit)
       : points_{std::move(points)},
         unit_{unit},
@@ -145,7 +133,7 @@ class KdTree {
                 &coordinates_[point / leaf * dimensions() * leaf + point % leaf], leaf);
       radii_[point / leaf] = std::max(radii_[point / leaf], from_centre(point));
     }
-    if (leaves() > 0) enclose(0, {0, leaves()});
+    if (leaves() > 0) compute_boxes(0, {0, leaves()});
   }
 
   [[nodiscard]] const Points& points() const { return points_; }
@@ -171,7 +159,7 @@ class KdTree {
     return padded(number * leaf + leaf / 2);
   }
 
-  /// In units: how far a point is from its leaf's centre, and how far the leaf's farthest is.
+  /// In units: a point's distance from its leaf's centre, and the greatest such distance in a leaf.
   [[nodiscard]] double from_centre(Index point) const {
     return std::sqrt(squared_distance(padded(point), centre(point / leaf), dimensions())) * scale_;
   }
@@ -182,24 +170,24 @@ class KdTree {
     return coordinates_.data() + number * dimensions() * leaf;
   }
 
-  /// The least value of each dimension, and then the greatest.
+  /// A node's bounding box: the minimum of each dimension, and then the maximum of each.
   [[nodiscard]] const double* box(Index node) const {
     return boxes_.data() + 2 * node * dimensions();
   }
 
  private:
-  /// The last leaf is filled up with its last point.
+  /// The last leaf is padded with its last point.
   [[nodiscard]] const double* padded(Index point) const {
     return points_[std::min(point, points_.size() - 1)];
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
-  void enclose(Index node, Range range) {
+  void compute_boxes(Index node, Range range) {
     double* const own = boxes_.data() + 2 * node * dimensions();
     const Index half = range.size() / 2;
     if (half > 0) {
-      enclose(node + 1, {range.begin, range.begin + half});
-      enclose(node + 2 * half, {range.begin + half, range.end});
+      compute_boxes(node + 1, {range.begin, range.begin + half});
+      compute_boxes(node + 2 * half, {range.begin + half, range.end});
     }
     std::fill_n(own, dimensions(), HUGE_VAL);
     std::fill_n(own + dimensions(), dimensions(), -HUGE_VAL);

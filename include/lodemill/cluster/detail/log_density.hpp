@@ -1,12 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <vector>
-
 #include "lodemill/cluster/detail/graph.hpp"
-#include "lodemill/cluster/detail/representatives.hpp"
+#include "lodemill/kernels/detail/vector_math.hpp"
+#include "lodemill/kernels/math.hpp"
 
 namespace lodemill::detail {
 
@@ -22,7 +18,7 @@ template <class ValueOf>
 std::vector<double> sample_of(const PointCloud& cloud, const Graph& graph, ValueOf value_of) {
   std::vector<double> own;
   for (Index point = 0; point < graph.size(); ++point) {
-    if (lot_of(cloud.points().rows[point]) <= 20'000 / static_cast<double>(cloud.total()))
+    if (cloud.random_key(point) <= 20'000 / static_cast<double>(cloud.total()))
       own.push_back(value_of(point));
   }
   const auto gathered = all_gather(graph.ranks(), own);
@@ -31,23 +27,23 @@ std::vector<double> sample_of(const PointCloud& cloud, const Graph& graph, Value
   return all;
 }
 
-/// The dimension of the data around a point, which may be less than that of the space, from how
-/// fast the neighbours' distances grow (Levina and Bickel, 2004). Collective.
+/// The intrinsic dimension of the data, estimated from how fast the neighbours' distances grow
+/// (Levina and Bickel, 2004). Collective.
 inline double local_dimension(const PointCloud& cloud, const Graph& graph) {
   const double growth = mean_of(sample_of(cloud, graph, [&](Index point) {
     const auto lengths = graph.lengths(point);
     double sum = 0;
-    for (const double length : lengths) sum += std::log(lengths.back() / length);
+    for (const double length : lengths) sum += portable::log(lengths.back() / length);
     return sum / static_cast<double>(lengths.size() - 1);
   }));
   return std::clamp(1 / growth, 1.0, static_cast<double>(cloud.points().dimensions));
 }
 
-/// The landscape in which clusters are hills: at each point and ghost, logarithms of the density.
+/// Estimates of the log-density at each point and ghost.
 ///
-/// The distances to a point's neighbours give a density that follows any shape, but is noisy. The
-/// sparse grid's is smooth, and sees a thin bridge as the valley that it is, but it rings. So
-/// points climb by the first, and valleys are judged by the geometric mean of both.
+/// The kNN estimate follows any shape, but is noisy. The sparse grid's is smooth, and shows a thin
+/// bridge as a valley, but it oscillates. So basins are found with the first, and the depth of
+/// valleys with the geometric mean of both.
 class LogDensity {
  public:
   /// `grid_density` is empty if the grid is too coarse to be of use. Collective.
@@ -56,17 +52,18 @@ class LogDensity {
       : cloud_{cloud}, graph_{graph} {
     const int threads = context.threads();
     radii_ = graph.field(threads, [&](Index point) { return mean_of(graph.lengths(point)); });
-    find_bonds(threads);
+    compute_weights(threads);
     dimension = local_dimension(cloud, graph);
-    mean_bond = mean_of(sample_of(cloud, graph, [&](Index point) { return mean_bond_of(point); }));
+    mean_weight =
+        mean_of(sample_of(cloud, graph, [&](Index point) { return mean_of(weights(point)); }));
 
-    // Where rounding has heaped rows up, a point's own count says more than its neighbours do.
+    // Where rounding has made rows equal, a point's multiplicity says more than its neighbours do.
     const auto copies = [&](Index point) { return static_cast<double>(cloud.copies()[point]); };
     fewest_copies_ = quantile(0, copies);
     const auto log_copies =
-        graph.field(threads, [&](Index point) { return std::log(copies(point)); });
+        graph.field(threads, [&](Index point) { return portable::log(copies(point)); });
     local = graph.field(threads, [&](Index point) {
-      return smoothed(log_copies, point) - dimension * std::log(radii_[point]);
+      return smoothed(log_copies, point) - dimension * portable::log(radii_[point]);
     });
     smooth = graph.field(threads, [&](Index point) { return smoothed(local, point); });
     smooth = graph.field(threads, [&](Index point) { return smoothed(smooth, point); });
@@ -76,58 +73,55 @@ class LogDensity {
     const double floor =
         quantile(0.5, [&](Index point) { return std::abs(grid_density[point]); }) / 20 + 1e-300;
     blended = graph.field(threads, [&](Index point) {
-      return (smooth[point] + std::log(std::max(grid_density[point], floor))) / 2;
+      return (smooth[point] + portable::log(std::max(grid_density[point], floor))) / 2;
     });
   }
 
   /// The mean distance to the neighbours.
   [[nodiscard]] double radius(Index point) const { return radii_[point]; }
 
-  /// From 0 to 1. An edge that is long beside the spacing at either end crosses a gap, and is weak.
-  [[nodiscard]] double bond(Index point, Index nearness) const {
-    return bonds_[point * graph_.degree() + nearness];
+  /// The weights of a point's edges: exp(-(length / r)^2), with r the smaller radius of both ends.
+  [[nodiscard]] std::span<const float> weights(Index point) const {
+    return std::span{weights_}.subspan(point * graph_.degree(), graph_.degree());
   }
 
-  /// Of `value_of(point)`, from a sample of all ranks' points. Collective.
+  /// A quantile of `value_of(point)`, from a sample of all ranks' points. Collective.
   template <class ValueOf>
-  [[nodiscard]] double quantile(double share, ValueOf value_of) const {
+  [[nodiscard]] double quantile(double fraction, ValueOf value_of) const {
     const auto values = sample_of(cloud_, graph_, value_of);
-    return values[static_cast<Index>(share * static_cast<double>(values.size() - 1))];
+    return values[static_cast<Index>(fraction * static_cast<double>(values.size() - 1))];
   }
 
   double dimension = 1;
-  double mean_bond = 1;
-  std::vector<double> local;    ///< From the point's own neighbours.
-  std::vector<double> smooth;   ///< That, averaged twice over the neighbours.
-  std::vector<double> blended;  ///< That, with the grid's.
+  double mean_weight = 1;
+  std::vector<double> local;    ///< The kNN log-density.
+  std::vector<double> smooth;   ///< `local`, averaged twice over the neighbours.
+  std::vector<double> blended;  ///< Mean of `smooth` and the grid's log-density.
 
  private:
-  void find_bonds(int threads) {
-    bonds_.resize(graph_.size() * graph_.degree());
+  void compute_weights(int threads) {
+    weights_.resize(graph_.size() * graph_.degree());
     parallel_ranges(threads, graph_.size(), 4096, [&](Range points) {
       for (Index point = points.begin; point < points.end; ++point) {
         for (Index i = 0; i < graph_.degree(); ++i) {
           const double ratio = graph_.lengths(point)[i] /
                                std::min(radii_[point], radii_[graph_.neighbours(point)[i]]);
-          bonds_[point * graph_.degree() + i] =
-              std::exp(static_cast<float>(-std::min(ratio * ratio, 80.0)));
+          weights_[point * graph_.degree() + i] =
+              static_cast<float>(-std::min(ratio * ratio, 80.0));
         }
       }
+      LODEMILL_KERNEL(exponentiate<float>)
+      (std::span{weights_}.subspan(points.begin * graph_.degree(),
+                                   points.size() * graph_.degree()));
     });
-  }
-
-  [[nodiscard]] double mean_bond_of(Index point) const {
-    double sum = 0;
-    for (Index nearness = 0; nearness < graph_.degree(); ++nearness) sum += bond(point, nearness);
-    return sum / static_cast<double>(graph_.degree());
   }
 
   [[nodiscard]] double smoothed(const std::vector<double>& values, Index point) const {
     double weight = cloud_.copies()[point] / fewest_copies_;
     double sum = weight * values[point];
-    for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
-      const double strength = bond(point, nearness);
-      sum += strength * values[graph_.neighbours(point)[nearness]];
+    for (Index nth = 0; nth < graph_.degree(); ++nth) {
+      const double strength = weights(point)[nth];
+      sum += strength * values[graph_.neighbours(point)[nth]];
       weight += strength;
     }
     return sum / weight;
@@ -136,7 +130,7 @@ class LogDensity {
   const PointCloud& cloud_;
   const Graph& graph_;
   std::vector<double> radii_;
-  Buffer<float> bonds_;
+  Buffer<float> weights_;
   double fewest_copies_ = 1;
 };
 

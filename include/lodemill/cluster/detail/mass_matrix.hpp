@@ -1,13 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/pole_sets.hpp"
 #include "lodemill/core/threads.hpp"
+#include "lodemill/kernels/detail/simd.hpp"
 
 namespace lodemill::detail {
 
@@ -31,19 +26,20 @@ class MassMatrix {
   void multiply(std::span<double> vector) {
     for (const bool transposed : {false, true}) {
       for (const auto& pole_sets : pole_sets_) {
-        // A task for each poles would be too small in many dimensions.
+        // One task per pole set would be too small in many dimensions.
         const Index tasks = std::min(std::ssize(pole_sets), Index{8} * threads_);
-        parallel_for(std::ssize(vector) < 20'000 ? 1 : threads_, tasks,
-                     [&](Index task, int thread) {
-                       for (Index i = task; i < std::ssize(pole_sets); i += tasks)
-                         sweep(pole_sets[i], transposed, vector.data(), scratch_[thread]);
-                     });
+        parallel_for(
+            std::ssize(vector) < 20'000 ? 1 : threads_, tasks, [&](Index task, int thread) {
+              for (Index i = task; i < std::ssize(pole_sets); i += tasks)
+                vectorized(
+                    [&] { sweep(pole_sets[i], transposed, vector.data(), scratch_[thread]); });
+            });
       }
     }
   }
 
  private:
-  /// Arrays with a row for each point or node of a line, and a column for each line of a poles.
+  /// Arrays with a row for each point or node of a line, and a column for each line of a pole set.
   struct Scratch {
     std::vector<double> surplus, projection, fine, coarse;
   };
@@ -76,8 +72,7 @@ class MassMatrix {
     }
   }
 
-  [[gnu::noinline]] void sweep(const PoleSet& poles, bool transposed, double* vector,
-                               Scratch& scratch) const {
+  void sweep(const PoleSet& poles, bool transposed, double* vector, Scratch& scratch) const {
     const int levels = static_cast<int>(poles.starts.size());
     const Index lines = poles.outer * poles.inner;
     const std::size_t size = ((Index{1} << levels) + 1) * lines;
@@ -124,8 +119,8 @@ class MassMatrix {
       surplus[i] = width * (2 * surplus[i] - 1.5 * (projection[i] + projection[i + lines]));
   }
 
-  /// One level of U', the steps of U in reverse. The arrays are as `sweep` swaps them: it goes from
-  /// `coarse`, and leaves the next level's there after the swap.
+  /// One level of U': the steps of U in reverse. It reads `coarse` and writes the next level's
+  /// values to `fine`, which `sweep` then swaps with `coarse`.
   void refine(int level, Index lines, Scratch& scratch) const {
     const Index points = Index{1} << (level - 1);
     double* const surplus = scratch.surplus.data();
@@ -144,9 +139,9 @@ class MassMatrix {
   }
 
   int threads_;
-  std::vector<std::vector<PoleSet>> pole_sets_;  // Of each dimension.
+  std::vector<std::vector<PoleSet>> pole_sets_;  // By dimension.
   std::vector<PerThread<Scratch>> scratch_;
-  std::vector<double> pivots_;  // The reciprocals, from node 1 on.
+  std::vector<double> pivots_;  // The reciprocal pivots of tridiag(1, 4, 1), from node 1 on.
 };
 
 }  // namespace lodemill::detail

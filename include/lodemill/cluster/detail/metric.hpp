@@ -1,40 +1,54 @@
 #pragma once
 
-#include <cstdint>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/detail/kd_tree.hpp"
-#include "lodemill/data/features.hpp"
+#include "lodemill/data/preprocessor.hpp"
 
 namespace lodemill::detail {
 
-/// The space in which distances are measured: each column times its scale.
+/// The space in which distances are measured.
 struct Metric {
-  std::vector<double> scales;  ///< All 1 unless the columns are standardised.
-  double unit = 1;  ///< About the spread of the rows in that space. It changes no distance.
+  Preprocessor preprocessor;  ///< Has offsets of 0, and scales of 1 unless it standardises.
+  double unit = 1;  ///< About the largest standard deviation; it keeps distances in float range.
 
-  [[nodiscard]] Index dimensions() const { return std::ssize(scales); }
+  [[nodiscard]] Index dimensions() const { return preprocessor.inputs(); }
 
-  [[nodiscard]] double coordinate(double value, Index column) const {
-    return value * scales[column] + 0.0;  // Never -0, so that equal points have equal bits.
+  /// A point's coordinate, in the data's units.
+  [[nodiscard]] double value(double coordinate, Index column) const {
+    return coordinate / preprocessor.scaling().scales[column];
   }
 
-  [[nodiscard]] Points points(const Features& x, Index first_row) const {
-    Points result{dimensions(), Buffer<double>(x.rows() * dimensions()),
-                  Buffer<std::uint32_t>(x.rows())};
-    for (Index row = 0; row < x.rows(); ++row) {
-      for (Index i = 0; i < dimensions(); ++i)
-        result.values[row * dimensions() + i] = coordinate(x(row, i), i);
-      result.rows[row] = static_cast<std::uint32_t>(first_row + row);
-    }
+  /// Some `rows` of `x`, numbered from `first_number`.
+  [[nodiscard]] Points points(const Features& x, Range rows, Index first_number) const {
+    Points result{dimensions(), Buffer<double>(rows.size() * dimensions()),
+                  Buffer<std::uint32_t>(rows.size())};
+    preprocessor.write(x, rows, result.values.data());
+    std::iota(result.rows.begin(), result.rows.end(), static_cast<std::uint32_t>(first_number));
     return result;
   }
 
-  /// `ordered` must be in `KdOrder` for searches to be fast.
-  [[nodiscard]] KdTree tree(Points ordered) const { return {std::move(ordered), unit}; }
+  /// Builds a kd-tree of `points`, which may be in any order.
+  [[nodiscard]] KdTree tree(const Points& points) const {
+    return {points.select(KdOrder{points, 1}.take()), unit};
+  }
 
   friend bool operator==(const Metric&, const Metric&) = default;
+};
+
+/// The sample of labelled training points that prediction searches.
+struct Representatives {
+  std::vector<double> values;  ///< Row-major, in the metric's space.
+  std::vector<Label> labels;
+  std::vector<double> reaches;  ///< Each cluster's greatest distance to a representative.
+
+  /// A kd-tree of the representatives, whose row numbers index `labels`.
+  [[nodiscard]] KdTree tree(const Metric& metric) const {
+    Points points{
+        metric.dimensions(), {values.begin(), values.end()}, Buffer<std::uint32_t>(labels.size())};
+    std::iota(points.rows.begin(), points.rows.end(), 0);
+    return metric.tree(points);
+  }
+
+  friend bool operator==(const Representatives&, const Representatives&) = default;
 };
 
 }  // namespace lodemill::detail

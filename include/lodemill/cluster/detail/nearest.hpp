@@ -1,286 +1,71 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "lodemill/cluster/detail/kd_tree.hpp"
-#include "lodemill/cluster/detail/neighbour.hpp"
-#include "lodemill/kernels/detail/simd.hpp"
+#include "lodemill/kernels/detail/instructions.hpp"
 
 namespace lodemill::detail {
 
-/// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
-///
-/// Floats, a vector at a time, bound each distance from both sides. The k-th least upper bound is a
-/// query's reach, and rules out boxes and points. Only the candidates that are within reach in the
-/// end get their distance in doubles.
-class LeafSearch {
+/// A neighbour of a query point. Ties in distance go to the lower row.
+struct Neighbour {
+  static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+
+  double squared_distance = std::numeric_limits<double>::infinity();
+  std::uint32_t row = none;
+  std::uint32_t index = none;  ///< Position in its tree, plus the search's offset.
+
+  friend bool operator<(const Neighbour& a, const Neighbour& b) {
+    // Non-negative doubles order as their bit patterns do. This form needs no branch.
+    return std::bit_cast<Index>(a.squared_distance) <
+           std::bit_cast<Index>(b.squared_distance) + Index{a.row < b.row};
+  }
+};
+
+/// Merges candidates into one query's nearest neighbours so far, by their distances in doubles.
+class NeighbourPool {
  public:
-  /// `found` has the `count` nearest so far of each of the leaf's queries, nearest first.
-  LeafSearch(const KdTree& queries, Index leaf, const KdTree& tree, Index offset, Index count,
-             Neighbour* found)
-      : queries_{queries},
-        tree_{tree},
-        dimensions_{tree.dimensions()},
-        first_{leaf * KdTree::leaf},
-        own_{queries.coordinates(leaf)},
-        offset_{offset},
-        count_{count},
-        found_{found},
-        centre_{queries.centre(leaf)},
-        shift_(dimensions_),
-        box_(2 * dimensions_),
-        ceilings_(KdTree::leaf * padded_count_, far),
-        candidates_(KdTree::leaf * capacity_) {
-    reach_.fill(-1);
-    for (Index query = 0; query < size_; ++query) {
-      margins_[query] = slack_for(queries.from_centre(first_ + query));
-      reach_[query] = far;
-      for (Index i = 0; i < count; ++i) ceilings_[query * padded_count_ + i] = ceiling_of(query, i);
-      tighten(query, ceiling_of(query, count - 1));
-    }
+  void start(std::span<const Neighbour> nearest) {
+    pool_.assign(nearest.begin(), std::ranges::find(nearest, Neighbour::none, &Neighbour::row));
   }
 
-  /// A point is not its own neighbour, if the queries are the tree's points.
-  void run() { run(0, {0, tree_.leaves()}); }
+  void offer(const double* query, const Points& points, Index index, Index offset) {
+    pool_.push_back({squared_distance(query, points[index], points.dimensions), points.rows[index],
+                     static_cast<std::uint32_t>(offset + index)});
+  }
 
-  /// The same, in one subtree.
-  void run(Index node, Range leaves) {
-    if (leaves.empty()) return;
-    if (&queries_ == &tree_ && leaves.contains(first_ / KdTree::leaf)) {
-      own_leaf_ = first_ / KdTree::leaf;
-      scan(own_leaf_, points_of(tree_, own_leaf_));
+  void finish(std::span<Neighbour> nearest) const {
+    if (pool_.size() > 32) {
+      std::ranges::partial_sort_copy(pool_, nearest, std::less{});
+      return;
     }
-    Gaps gaps;
-    descend(node, leaves, gaps, measure(node, (1U << groups) - 1, gaps).groups);
-    for (Index query = 0; query < size_; ++query) settle(query);
+    // Counting the nearer ones costs less than the branches of a sort.
+    for (const Neighbour& one : pool_) {
+      std::size_t nearer = 0;
+      for (const Neighbour& other : pool_) nearer += other < one ? 1 : 0;
+      if (nearer < nearest.size()) nearest[nearer] = one;
+    }
   }
 
  private:
-  static constexpr double rounding = 5e-7;  // Of a few operations on floats, relatively.
-  static constexpr float far = 1e37F;
-  using S = Simd<float>;
-  using Floats = S::Vector;
-  static constexpr Index lanes = S::lanes;
-  static constexpr Index groups = KdTree::leaf / lanes;
-  using Gaps = std::array<float, KdTree::leaf>;  // The squared distance of each query from a box.
-
-  struct Contact {
-    unsigned groups = 0;  // Those with a query that the box is within reach of.
-    float total_gap = 0;
-  };
-
-  struct Candidate {
-    float floor;  // Of its squared distance.
-    std::uint32_t place;
-  };
-
-  /// Floats are off by a margin m that grows with their size. It adds to a reach r, and (r + m)^2
-  /// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each bring one.
-  /// Offsets past 1e14 may have been clamped, and then bound nothing from above.
-  static float slack_for(double size) {
-    return size > 1e14 ? far : static_cast<float>(2002 * std::pow(rounding * size, 2) + 1e-33);
-  }
-
-  [[nodiscard]] float ceiling_of(Index query, Index nearness) const {
-    const double squared =
-        found_[query * count_ + nearness].squared_distance / tree_.unit() / tree_.unit();
-    return static_cast<float>(std::min<double>(1.001 * squared + 1e-33, far));
-  }
-
-  void tighten(Index query, float ceiling) {
-    reach_[query] = std::min(reach_[query], 1.002F * ceiling + margins_[query]);
-  }
-
-  /// A bit for each of a leaf's squared distances that is at most `limit`.
-  static std::uint64_t within(const Gaps& distances, float limit) {
-    std::uint64_t bits = 0;
-#pragma GCC unroll 16
-    for (Index first = 0; first < KdTree::leaf; first += lanes)
-      bits |= at_most(S::load(&distances[first]), limit - Floats{}) << first;
-    return bits;
-  }
-
-  Contact measure(Index node, unsigned candidates, Gaps& gaps) {
-    float* const box = box_.data();
-    tree_.to_floats(tree_.box(node), centre_, box);
-    tree_.to_floats(tree_.box(node) + dimensions_, centre_, box + dimensions_);
-    Contact contact;
-    Floats total{};
-    for (; candidates != 0; candidates &= candidates - 1) {
-      const int group = std::countr_zero(candidates);
-      Floats sum{};
-      for (Index i = 0; i < dimensions_; ++i) {
-        const Floats values = S::load(own_ + i * KdTree::leaf + group * lanes);
-        const Floats gap =
-            values - S::min(S::max(values, box[i] - Floats{}), box[dimensions_ + i] - Floats{});
-        sum += gap * gap;
-      }
-      S::store(&gaps[group * lanes], sum);
-      contact.groups |= unsigned{at_most(sum, S::load(&reach_[group * lanes])) != 0} << group;
-      total += sum;
-    }
-    contact.total_gap = S::sum(total);
-    return contact;
-  }
-
-  // NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
-  void descend(Index node, Range leaves, const Gaps& gaps, unsigned candidates) {
-    if (candidates == 0) return;
-    if (leaves.size() == 1) {
-      if (leaves.begin == own_leaf_) return;
-      std::uint64_t queries = 0;
-      for (; candidates != 0; candidates &= candidates - 1) {
-        const int first = std::countr_zero(candidates) * int{lanes};
-        queries |= at_most(S::load(&gaps[first]), S::load(&reach_[first])) << first;
-      }
-      return scan(leaves.begin, queries);
-    }
-    const Index half = leaves.size() / 2;
-    const std::array nodes{node + 1, node + 2 * half};
-    const std::array ranges{Range{leaves.begin, leaves.begin + half},
-                            Range{leaves.begin + half, leaves.end}};
-    std::array<Gaps, 2> child_gaps;
-    const std::array contacts{measure(nodes[0], candidates, child_gaps[0]),
-                              measure(nodes[1], candidates, child_gaps[1])};
-    const int nearer = contacts[1].total_gap < contacts[0].total_gap ? 1 : 0;
-    for (const int side : {nearer, 1 - nearer})
-      descend(nodes[side], ranges[side], child_gaps[side], contacts[side].groups);
-  }
-
-  /// A bit for each point of a leaf that is not padding.
-  static std::uint64_t points_of(const KdTree& tree, Index leaf) {
-    return ~std::uint64_t{0} >>
-           std::max<Index>(0, (leaf + 1) * KdTree::leaf - tree.points().size());
-  }
-
-  /// Compares some queries with all points of a leaf. The arithmetic comes first, free of branches.
-  void scan(Index leaf, std::uint64_t queries) {
-    tree_.to_floats(centre_, tree_.centre(leaf), shift_.data());
-    slack_ = slack_for(tree_.radius(leaf));
-    std::uint64_t hits = 0;
-    for (; queries != 0; queries &= queries - 1) {
-      const int query = std::countr_zero(queries);
-      hits |= std::uint64_t{compare(leaf, query)} << query;
-    }
-    for (; hits != 0; hits &= hits - 1) {
-      const int query = std::countr_zero(hits);
-      const std::uint64_t others =
-          points_of(tree_, leaf) & ~(std::uint64_t{leaf == own_leaf_} << query);
-      shortlist(query, leaf, within(distances_[query], reach_[query] + slack_) & others);
-    }
-  }
-
-  /// Finds a query's `distances_`, and returns whether any is within reach.
-  bool compare(Index leaf, Index query) {
-    const float* const coordinates = tree_.coordinates(leaf);
-    std::array<Floats, groups> sums{};
-    for (Index i = 0; i < dimensions_; ++i) {
-      const float value = own_[i * KdTree::leaf + query] + shift_[i];
-#pragma GCC unroll 16
-      for (Index group = 0; group < groups; ++group) {
-        const Floats difference = S::load(coordinates + i * KdTree::leaf + group * lanes) - value;
-        sums[group] += difference * difference;
-      }
-    }
-    Floats least = sums[0];
-#pragma GCC unroll 16
-    for (Index group = 0; group < groups; ++group) {
-      least = S::min(sums[group], least);
-      S::store(&distances_[query][group * lanes], sums[group]);
-    }
-    return at_most(least, reach_[query] + slack_ - Floats{}) != 0;
-  }
-
-  /// Tightens a query's reach by some `points` of a leaf, and notes those that stay within it.
-  void shortlist(Index query, Index leaf, std::uint64_t points) {
-    if (listed_[query] + KdTree::leaf > capacity_) settle(query);
-    const Gaps& distances = distances_[query];
-    float* const ceilings = ceilings_.data() + query * padded_count_;
-    const float margin = margins_[query] + slack_;
-    for (std::uint64_t left = points; left != 0; left &= left - 1) {
-      const float squared = distances[std::countr_zero(left)];
-      insert(ceilings, squared < 1e28F ? 1.002F * squared + margin : far);
-    }
-    tighten(query, ceilings[count_ - 1]);
-    points &= within(distances, reach_[query] + slack_);
-    Candidate* next = candidates_.data() + query * capacity_ + listed_[query];
-    listed_[query] += std::popcount(points);
-    for (; points != 0; points &= points - 1) {
-      const int point = std::countr_zero(points);
-      *next++ = {distances[point] - slack_,
-                 static_cast<std::uint32_t>(leaf * KdTree::leaf + point)};
-    }
-  }
-
-  /// Puts `value` among the `sorted` ones, of which the greatest drops out.
-  void insert(float* sorted, float value) const {
-    const Floats values = value - Floats{};
-    Floats lower{};
-    for (Index i = 0; i < padded_count_; i += lanes) {
-      const Floats own = S::load(sorted + i);
-      S::store(sorted + i, S::min(S::max(S::shift_in(lower, own), values), own));
-      lower = own;
-    }
-  }
-
-  /// Measures the candidates that are still within reach, and empties the list.
-  void settle(Index query) {
-    Candidate* const list = candidates_.data() + query * capacity_;
-    Index left = 0;
-    for (Index i = 0; i < listed_[query]; ++i) {
-      list[left] = list[i];
-      left += list[i].floor <= reach_[query] ? 1 : 0;
-    }
-    const std::span nearest(found_ + query * count_, count_);
-    pool_.start(nearest);
-    for (Index i = 0; i < left; ++i)
-      pool_.offer(queries_.points()[first_ + query], tree_.points(), list[i].place, offset_);
-    if (left > 0) pool_.finish(nearest);
-    listed_[query] = 0;
-    tighten(query, ceiling_of(query, count_ - 1));
-  }
-
-  const KdTree& queries_;
-  const KdTree& tree_;
-  Index dimensions_;
-  Index first_;
-  const float* own_;
-  Index offset_;
-  Index count_;
-  Neighbour* found_;
-  const double* centre_;
-  std::vector<float> shift_;  // From the scanned leaf's centre to this one's.
-  std::vector<float> box_;
-  Index size_ = std::min(KdTree::leaf, queries_.points().size() - first_);
-  Index padded_count_ = ceil_div(count_, lanes) * lanes;
-  Index capacity_ = 4 * count_ + 2 * KdTree::leaf;
-  std::vector<float> ceilings_;  // Each query's least upper bounds, rising.
-  Buffer<Candidate> candidates_;
-  NeighbourPool pool_;
-  std::array<Index, KdTree::leaf> listed_{};
-  float slack_ = 0;
-  alignas(64) std::array<Gaps, KdTree::leaf> distances_;  // From each query to the scanned leaf.
-  Index own_leaf_ = -1;
-  Gaps margins_{};
-  Gaps reach_{};  // No nearer point is farther than this, as floats measure it, squared.
+  std::vector<Neighbour> pool_;
 };
 
-/// Improves `found`, the nearest so far of each point in some leaves of `queries`, by those of
-/// `tree`.
+}  // namespace lodemill::detail
+
+#define LODEMILL_KERNELS "lodemill/cluster/detail/nearest.inc"
+#include "lodemill/kernels/detail/for_each_set.inc"
+
+namespace lodemill::detail {
+
+/// Updates `found`, the nearest neighbours so far of each point in some `leaves` of `queries`, with
+/// the points of `tree`.
 inline void find_nearest(const KdTree& queries, Range leaves, const KdTree& tree, Index offset,
                          std::span<Neighbour> found, int threads) {
   if (found.empty()) return;
   const Index count = std::ssize(found) / queries.points_in(leaves).size();
   parallel_for(threads, leaves.size(), [&](Index i, int /*thread*/) {
-    LeafSearch{
-        queries, leaves.begin + i, tree, offset, count, found.data() + i * KdTree::leaf * count}
-        .run();
+    LODEMILL_KERNEL(search_leaf)
+    (queries, leaves.begin + i, tree, offset, count, found.data() + i * KdTree::leaf * count, 0,
+     {0, tree.leaves()});
   });
 }
 

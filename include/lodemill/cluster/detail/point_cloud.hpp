@@ -1,20 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/cluster/detail/kd_tree.hpp"
 #include "lodemill/cluster/detail/metric.hpp"
 #include "lodemill/core/random.hpp"
-#include "lodemill/data/dataset.hpp"
 #include "lodemill/parallel/context.hpp"
-#include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill::detail {
@@ -34,9 +22,9 @@ class Regions {
     }
     const auto all = all_gather(ranks, values);
     const Points sample{own.dimensions, {all.all().begin(), all.all().end()}};
-    std::vector<std::uint32_t> places(sample.values.size() / own.dimensions);
-    std::iota(places.begin(), places.end(), 0);
-    cut(sample, places, {0, ranks.size()});
+    std::vector<std::uint32_t> indices(sample.values.size() / own.dimensions);
+    std::iota(indices.begin(), indices.end(), 0);
+    cut(sample, indices, {0, ranks.size()});
   }
 
   [[nodiscard]] int rank_of(const double* point) const {
@@ -55,56 +43,54 @@ class Regions {
   };
 
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the ranks.
-  void cut(const Points& sample, std::span<std::uint32_t> places, Range ranks) {
-    if (ranks.size() < 2 || places.empty()) return;
+  void cut(const Points& sample, std::span<std::uint32_t> indices, Range ranks) {
+    if (ranks.size() < 2 || indices.empty()) return;
     const Index middle = ranks.begin + ranks.size() / 2;
-    const Index left = std::ssize(places) * (ranks.size() / 2) / ranks.size();
-    const Index dimension = widest_dimension(sample, places);
-    std::ranges::nth_element(places, places.begin() + left, {},
-                             [&](std::uint32_t place) { return sample[place][dimension]; });
-    cuts_[middle] = {dimension, sample[places[left]][dimension]};
-    cut(sample, places.first(left), {ranks.begin, middle});
-    cut(sample, places.subspan(left), {middle, ranks.end});
+    const Index left = std::ssize(indices) * (ranks.size() / 2) / ranks.size();
+    const Index dimension = widest_dimension(sample, indices);
+    std::ranges::nth_element(indices, indices.begin() + left, {},
+                             [&](std::uint32_t index) { return sample[index][dimension]; });
+    cuts_[middle] = {dimension, sample[indices[left]][dimension]};
+    cut(sample, indices.first(left), {ranks.begin, middle});
+    cut(sample, indices.subspan(left), {middle, ranks.end});
   }
 
-  std::vector<Cut> cuts_;  // The one just below each rank's region.
+  std::vector<Cut> cuts_;  // cuts_[r] separates the ranks below r from those from r on.
 };
 
-/// The rows as points, dealt to the ranks by region. Points are numbered rank by rank, which
-/// depends on the layout, so ties are always broken by their rows.
+/// The rows as points, distributed over the ranks by region. Point numbers run rank by rank and so
+/// depend on the layout; ties are therefore always broken by row number.
 ///
-/// Of equal rows, only the first few become points, and the first stands for the rest. A search
-/// among many equal points would take quadratic time.
+/// Of duplicate rows, only the first `max_copies` become points, and the first also counts for the
+/// rest. A search among many duplicates would take quadratic time.
 class PointCloud {
  public:
   /// Collective.
   PointCloud(const Context& context, const Features& x, Index first_row, const Metric& metric,
-             Index most_copies)
+             Index max_copies)
       : ranks_{context.ranks()} {
-    Points points = metric.points(x, first_row);
-    if (ranks_.size() > 1) points = deal(std::move(points));
-    const auto kept = drop_copies(points, most_copies);
+    Points points = metric.points(x, {0, x.rows()}, first_row);
+    if (ranks_.size() > 1) points = redistribute(std::move(points));
+    const auto kept = drop_copies(points, max_copies);
     if (std::ssize(kept) < points.size()) points = points.select(kept);
 
     const auto order = KdOrder{points, context.threads()}.take();
     points = points.select(order);
-    tree_ = metric.tree(std::move(points));
-    std::vector<std::uint32_t> place_of(order.size());
-    for (std::uint32_t place = 0; place < order.size(); ++place) place_of[order[place]] = place;
+    tree_ = {std::move(points), metric.unit};
+    std::vector<std::uint32_t> index_of(order.size());
+    for (std::uint32_t index = 0; index < order.size(); ++index) index_of[order[index]] = index;
     copies_.resize(order.size());
-    for (auto& point : point_of_arrival_) ++copies_[point = place_of[point]];
+    for (auto& point : point_of_received_) ++copies_[point = index_of[point]];
 
-    const auto sizes = all_gather(ranks_, std::array{size()});
-    sizes_.assign(sizes.all().begin(), sizes.all().end());
-    starts_.resize(ranks_.size() + 1);
-    std::partial_sum(sizes.all().begin(), sizes.all().end(), starts_.begin() + 1);
+    sizes_ = all_sizes(ranks_, size());
+    starts_ = all_starts(ranks_, size());
   }
 
   [[nodiscard]] const KdTree& tree() const { return tree_; }
   [[nodiscard]] const Points& points() const { return tree_.points(); }
   [[nodiscard]] Index size() const { return points().size(); }
 
-  /// The numbers of a rank's points, and how many all have.
+  /// The global numbers of a rank's points, and the number of points on all ranks.
   [[nodiscard]] Range numbers(int rank) const { return {starts_[rank], starts_[rank + 1]}; }
   [[nodiscard]] Index total() const { return starts_.back(); }
 
@@ -131,17 +117,23 @@ class PointCloud {
     return rank == ranks_.rank() ? tree_ : others_.at(rank);
   }
 
+  /// A uniform random number from 0 to 1 for each point's row, the same on any layout.
+  [[nodiscard]] double random_key(Index point) const {
+    return Random{sampling_seed, points().rows[point]}.uniform();
+  }
+
   /// How many rows each of this rank's points stands for.
   [[nodiscard]] std::span<const std::uint32_t> copies() const { return copies_; }
 
   /// Given a label for each of this rank's points, the label of each of its rows. Collective.
   [[nodiscard]] std::vector<Label> labels_of_rows(std::span<const std::int32_t> labels) const {
-    RaggedArray<std::int32_t> arrived;
-    arrived.resize(ranks_.size() > 1 ? arrivals_ : std::vector{std::ssize(point_of_arrival_)});
-    std::ranges::transform(point_of_arrival_, arrived.all().begin(),
+    RaggedArray<std::int32_t> received;
+    received.resize(ranks_.size() > 1 ? received_counts_
+                                      : std::vector{std::ssize(point_of_received_)});
+    std::ranges::transform(point_of_received_, received.all().begin(),
                            [&](std::uint32_t point) { return labels[point]; });
     RaggedArray<std::int32_t> sent;
-    all_to_all(ranks_, arrived.views(), sent);
+    all_to_all(ranks_, received.views(), sent);
     std::vector<Label> result(sent.all().size());
     for (std::size_t i = 0; i < result.size(); ++i)
       result[sent_order_.empty() ? i : sent_order_[i]] = sent.all()[i];
@@ -149,25 +141,26 @@ class PointCloud {
   }
 
  private:
-  /// Points arrive in the order of their rows.
-  Points deal(Points points) {
+  /// Sends each point to the rank of its region. Points arrive in row order.
+  Points redistribute(Points points) {
     const Regions regions{ranks_, points};
-    std::vector<std::vector<std::uint32_t>> piles(ranks_.size());
+    std::vector<std::vector<std::uint32_t>> buckets(ranks_.size());
     for (std::uint32_t point = 0; point < points.size(); ++point)
-      piles[regions.rank_of(points[point])].push_back(point);
-    for (const auto& pile : piles) sent_order_.insert(sent_order_.end(), pile.begin(), pile.end());
+      buckets[regions.rank_of(points[point])].push_back(point);
+    for (const auto& bucket : buckets)
+      sent_order_.insert(sent_order_.end(), bucket.begin(), bucket.end());
     points = points.select(sent_order_);
 
     const auto send = [&]<class T>(Buffer<T>& values, Index each) {
       std::vector<std::span<const T>> outgoing;
       std::span<const T> rest = values;
-      for (const auto& pile : piles) {
-        outgoing.push_back(rest.first(pile.size() * each));
-        rest = rest.subspan(pile.size() * each);
+      for (const auto& bucket : buckets) {
+        outgoing.push_back(rest.first(bucket.size() * each));
+        rest = rest.subspan(bucket.size() * each);
       }
       RaggedArray<T> incoming;
       all_to_all(ranks_, outgoing, incoming);
-      arrivals_ = incoming.sizes();
+      received_counts_ = incoming.sizes();
       values = std::move(incoming).take();
     };
     send(points.values, points.dimensions);
@@ -175,10 +168,10 @@ class PointCloud {
     return points;
   }
 
-  /// Returns the points that stay, and notes which of them stands for each.
-  std::vector<std::uint32_t> drop_copies(const Points& points, Index most_copies) {
+  /// Returns the points to keep, and records the kept point that represents each of `points`.
+  std::vector<std::uint32_t> drop_copies(const Points& points, Index max_copies) {
     struct Group {
-      std::uint32_t first = 0;  // Its place among those that stay.
+      std::uint32_t first = 0;  // The first duplicate's index among the kept points.
       std::uint32_t size = 0;
     };
     std::vector<Group> table(std::bit_ceil(2 * points.rows.size() + 1));
@@ -194,8 +187,8 @@ class PointCloud {
         ++slot;
       const auto next = static_cast<std::uint32_t>(kept.size());
       if (group().size == 0) group().first = next;
-      const bool stays = group().size++ < most_copies;
-      point_of_arrival_.push_back(stays ? next : group().first);
+      const bool stays = group().size++ < max_copies;
+      point_of_received_.push_back(stays ? next : group().first);
       if (stays) kept.push_back(point);
     }
     return kept;
@@ -207,9 +200,9 @@ class PointCloud {
   std::vector<KdTree> others_;
   std::vector<Index> sizes_;
   std::vector<Index> starts_;
-  std::vector<std::uint32_t> sent_order_;        // This rank's rows, as they were sent.
-  std::vector<Index> arrivals_;                  // How many rows came from each rank,
-  std::vector<std::uint32_t> point_of_arrival_;  // and the point that stands for each.
+  std::vector<std::uint32_t> sent_order_;         // This rank's rows, in the order of sending.
+  std::vector<Index> received_counts_;            // The number of rows received from each rank.
+  std::vector<std::uint32_t> point_of_received_;  // The point that represents each received row.
 };
 
 }  // namespace lodemill::detail

@@ -1,23 +1,18 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <utility>
-#include <vector>
-
 #include "lodemill/cluster/sparse_grid.hpp"
 
 namespace lodemill::detail {
 
-/// All lines through the subspaces that differ only in one dimension's level. In a subspace, a
-/// point's place is (outer place * points along the line + place on it) * `inner` + inner place.
+/// The poles (grid lines along one dimension) of the subspaces that differ only in its level. A
+/// point's index is (outer index * line length + position) * `inner` + inner index.
 struct PoleSet {
   Index outer = 1;
   Index inner = 1;
-  std::vector<Index> starts;  // Of the subspace of each level.
+  std::vector<Index> starts;  // The first index of each level's subspace.
 };
 
-/// The pole_sets of each dimension. A line of one point is in none.
+/// The pole sets of each dimension. A line of one point is in none.
 inline std::vector<std::vector<PoleSet>> pole_sets_of(const SparseGrid& grid) {
   std::vector<std::vector<PoleSet>> all(grid.dimensions());
   using Levels = std::vector<std::pair<int, int>>;

@@ -1,24 +1,17 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/cluster/density.hpp"
 #include "lodemill/cluster/detail/components.hpp"
-#include "lodemill/cluster/detail/graph.hpp"
 
 namespace lodemill::detail {
 
 using Edge = std::pair<std::uint32_t, std::uint32_t>;
 
-/// The density at points and between them, also where one is a ghost.
-class DensityProbe {
+/// Evaluates the density at points and at the midpoints of edges, which may end at a ghost.
+class DensityEvaluator {
  public:
   /// Collective.
-  DensityProbe(const Executor& executor, const PointCloud& cloud, const Graph& graph,
-               const Metric& metric, const Density& density)
+  DensityEvaluator(const Executor& executor, const PointCloud& cloud, const Graph& graph,
+                   const Metric& metric, const Density& density)
       : executor_{executor},
         cloud_{cloud},
         points_{cloud.points()},
@@ -31,21 +24,21 @@ class DensityProbe {
     }
   }
 
-  /// In the data's units.
+  /// A coordinate of a point or ghost, in the data's units.
   [[nodiscard]] double coordinate(Index point, Index column) const {
-    return (point < points_.size() ? points_[point][column]
-                                   : ghosts_[column][point - points_.size()]) /
-           metric_.scales[column];
+    return metric_.value(
+        point < points_.size() ? points_[point][column] : ghosts_[column][point - points_.size()],
+        column);
   }
 
-  /// At this rank's own. Collective.
+  /// The density at this rank's points. Collective.
   [[nodiscard]] std::vector<double> at_points() const {
     Stopwatch watch;
     const auto densities = executor_.for_points<double>(
         cloud_.sizes(), 1, [&](int home, Range some, std::span<double> results) {
           const Points& points = cloud_.tree_of(home).points();
           evaluate(results, [&](Index i, Index column) {
-            return points[some.begin + i][column] / metric_.scales[column];
+            return metric_.value(points[some.begin + i][column], column);
           });
         });
     seconds_ += watch.lap();
@@ -62,7 +55,7 @@ class DensityProbe {
     return densities;
   }
 
-  /// The time that both have taken.
+  /// The time spent in `at_points` and `at_midpoints`.
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
@@ -82,32 +75,33 @@ class DensityProbe {
   std::vector<std::vector<double>> ghosts_;  // By column.
 };
 
-/// The method of Daiss (2015): the components of the graph without the points, and the edges, at
-/// which or at whose midpoint the density is not above `threshold`. Collective.
+/// The method of Daiss (2015): the connected components of the points whose density exceeds
+/// `threshold`, joined by the edges at whose midpoint it does too. Collective.
 inline Groups prune_by_threshold(const PointCloud& cloud, const Graph& graph,
-                                 const DensityProbe& probe, double threshold, Index least) {
-  const auto densities = graph.with_ghosts(probe.at_points());
+                                 const DensityEvaluator& evaluator, double threshold,
+                                 Index min_size) {
+  const auto densities = graph.with_ghosts(evaluator.at_points());
   const auto is_dense = [&](Index point) { return densities[point] > threshold; };
   UnionFind sets{graph.size_with_ghosts()};
   std::vector<Edge> edges;
   const auto test_edges = [&] {
-    const auto midpoints = probe.at_midpoints(edges);
+    const auto midpoints = evaluator.at_midpoints(edges);
     for (std::size_t i = 0; i < edges.size(); ++i) {
       if (midpoints[i] > threshold) sets.join(edges[i].first, edges[i].second);
     }
     edges.clear();
   };
   // A midpoint matters only if its edge would join two sets. Short edges go first, and join most.
-  for (Index nearness = 0; nearness < graph.degree(); ++nearness) {
+  for (Index nth = 0; nth < graph.degree(); ++nth) {
     for (Index point = 0; point < graph.size(); ++point) {
-      const std::uint32_t other = graph.neighbours(point)[nearness];
+      const std::uint32_t other = graph.neighbours(point)[nth];
       if (is_dense(point) && is_dense(other) && sets.root(point) != sets.root(other))
         edges.emplace_back(point, other);
       if (edges.size() == 1 << 14) test_edges();
     }
     test_edges();
   }
-  return components(cloud, graph, sets, least, is_dense);
+  return components(cloud, graph, sets, min_size, is_dense);
 }
 
 }  // namespace lodemill::detail

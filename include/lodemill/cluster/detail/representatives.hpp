@@ -1,21 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <span>
-#include <vector>
-
-#include "lodemill/cluster/detail/components.hpp"
 #include "lodemill/cluster/detail/pruning.hpp"
 #include "lodemill/cluster/model.hpp"
 
 namespace lodemill::detail {
 
-/// A number from 0 to 1 for each row, the same on any layout.
-inline double lot_of(std::uint32_t row) { return Random{sampling_seed, row}.uniform(); }
-
-/// Gives every rank the records of all, in the order of the rows that they start with. Collective.
+/// Gathers all ranks' records, sorted by their first value, which is a row number. Collective.
 inline std::vector<double> all_gather_by_row(const Communicator& ranks,
                                              const std::vector<double>& own, Index record_size) {
   const auto gathered = all_gather(ranks, own);
@@ -29,37 +19,36 @@ inline std::vector<double> all_gather_by_row(const Communicator& ranks,
   return sorted;
 }
 
-/// A random 8,000 or so of the points, and about 16 of each of the 4,000 largest clusters. A
-/// cluster reaches a little farther than its representatives lie from their nearest fellows, or
-/// than any of its points from its neighbours. Collective.
+/// Samples about 8,000 points, and about 16 of each of the 4,000 largest clusters. A cluster's
+/// reach is 1.25 times the greatest nearest-neighbour distance among its representatives or its
+/// points. Collective.
 inline Representatives choose_representatives(const PointCloud& cloud, const Graph& graph,
                                               const Metric& metric, const Groups& clusters,
                                               int threads) {
   const auto& ranks = graph.ranks();
   const Index size = std::ssize(clusters.sizes);
   std::vector<Index> points(size);
-  std::vector<double> first_lots(size, 1);
+  std::vector<double> min_keys(size, 1);
   std::vector<double> reaches(size);
   for (Index point = 0; point < cloud.size(); ++point) {
     const Index label = clusters.of_point[point];
     if (label == noise) continue;
     ++points[label];
-    first_lots[label] = std::min(first_lots[label], lot_of(cloud.points().rows[point]));
+    min_keys[label] = std::min(min_keys[label], cloud.random_key(point));
     if (graph.degree() > 0)
       reaches[label] = std::max(reaches[label], graph.lengths(point).front() * metric.unit);
   }
   all_reduce<Sum>(ranks, points);
-  all_reduce<Minimum>(ranks, first_lots);
+  all_reduce<Minimum>(ranks, min_keys);
   all_reduce<Maximum>(ranks, reaches);
 
   std::vector<double> own;
   for (Index point = 0; point < cloud.size(); ++point) {
     const Index label = clusters.of_point[point];
-    const double share = Range{0, 4000}.contains(label)
-                             ? std::max(16 / static_cast<double>(points[label]), first_lots[label])
-                             : 0;
-    if (lot_of(cloud.points().rows[point]) >
-        std::max(share, 8000 / static_cast<double>(cloud.total())))
+    const double fraction = Range{0, 4000}.contains(label)
+                                ? std::max(16 / static_cast<double>(points[label]), min_keys[label])
+                                : 0;
+    if (cloud.random_key(point) > std::max(fraction, 8000 / static_cast<double>(cloud.total())))
       continue;
     own.insert(own.end(),
                {static_cast<double>(cloud.points().rows[point]), static_cast<double>(label)});
@@ -73,7 +62,7 @@ inline Representatives choose_representatives(const PointCloud& cloud, const Gra
     chosen.values.insert(chosen.values.end(), next + 2, next + record);
   }
 
-  const auto tree = numbered_tree(metric, chosen.values);
+  const auto tree = chosen.tree(metric);
   std::vector<Neighbour> nearest(chosen.labels.size());
   find_nearest(tree, {0, tree.leaves()}, tree, 0, nearest, threads);
   for (std::size_t i = 0; i < nearest.size(); ++i) {
@@ -87,31 +76,34 @@ inline Representatives choose_representatives(const PointCloud& cloud, const Gra
   return chosen;
 }
 
-/// About 4,000 points, and their edges within their cluster that pass any threshold. Collective.
-inline Sketch sketch_graph(const PointCloud& cloud, const Graph& graph, const DensityProbe& probe,
-                           const Groups& clusters, std::array<Index, 2> features,
-                           std::optional<double> threshold) {
+/// Samples about 4,000 points, with their intra-cluster edges that pass `threshold`. Collective.
+inline Sketch sketch_graph(const PointCloud& cloud, const Graph& graph,
+                           const DensityEvaluator& evaluator, const Groups& clusters,
+                           std::array<Index, 2> features, std::optional<double> threshold) {
   const auto labels = graph.field(1, [&](Index point) { return clusters.of_point[point]; });
   const auto row_of = [&](Index point) { return static_cast<double>(cloud.points().rows[point]); };
-  const auto place = [&](Index point, int axis) { return probe.coordinate(point, features[axis]); };
+  const auto coordinate = [&](Index point, int axis) {
+    return evaluator.coordinate(point, features[axis]);
+  };
   std::vector<double> dots;
   std::vector<Edge> edges;
   for (Index point = 0; point < cloud.size(); ++point) {
-    if (lot_of(cloud.points().rows[point]) > 4000 / static_cast<double>(cloud.total())) continue;
-    dots.insert(dots.end(), {row_of(point), place(point, 0), place(point, 1), labels[point]});
+    if (cloud.random_key(point) > 4000 / static_cast<double>(cloud.total())) continue;
+    dots.insert(dots.end(),
+                {row_of(point), coordinate(point, 0), coordinate(point, 1), labels[point]});
     for (const std::uint32_t other :
          graph.neighbours(point).first(std::min<Index>(graph.degree(), 6))) {
       if (labels[point] != noise && labels[other] == labels[point])
         edges.emplace_back(point, other);
     }
   }
-  const auto midpoints = threshold ? probe.at_midpoints(edges) : std::vector<double>{};
+  const auto midpoints = threshold ? evaluator.at_midpoints(edges) : std::vector<double>{};
   std::vector<double> lines;
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const auto [from, to] = edges[i];
     if (threshold && midpoints[i] <= *threshold) continue;
-    lines.insert(lines.end(),
-                 {row_of(from), place(from, 0), place(from, 1), place(to, 0), place(to, 1)});
+    lines.insert(lines.end(), {row_of(from), coordinate(from, 0), coordinate(from, 1),
+                               coordinate(to, 0), coordinate(to, 1)});
   }
   Sketch sketch{features};
   dots = all_gather_by_row(graph.ranks(), dots, 4);

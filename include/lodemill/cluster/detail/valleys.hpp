@@ -1,24 +1,16 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <map>
-#include <span>
 #include <unordered_map>
-#include <utility>
-#include <vector>
 
 #include "lodemill/cluster/detail/components.hpp"
 #include "lodemill/cluster/detail/log_density.hpp"
 #include "lodemill/cluster/detail/merging.hpp"
+#include "lodemill/core/detail/fixed_point.hpp"
 
 namespace lodemill::detail {
 
-/// Finds clusters without a threshold, each at its own density. Every rank gets the small graph of
-/// the basins, from sums of whole numbers, and merges them alike.
+/// Finds clusters without a threshold, each at its own density. Every rank builds the same small
+/// graph of the basins, from fixed-point sums, and merges them in the same order.
 class ValleyClustering {
  public:
   ValleyClustering(const Context& context, const PointCloud& cloud, const Graph& graph,
@@ -27,11 +19,10 @@ class ValleyClustering {
         cloud_{cloud},
         graph_{graph},
         log_density_{log_density},
-        units_{std::ldexp(1.0, 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
-                                        cloud.total() * graph.degree()))))} {}
+        scale_{fixed_point_scale(cloud.total() * graph.degree(), 1)} {}
 
   /// Collective.
-  Groups clusters(Index least) && {
+  Groups clusters(Index min_size) && {
     climb();
     auto hills = measure_basins();
     add_borders(hills);
@@ -47,28 +38,28 @@ class ValleyClustering {
       parts[keys[point]].add(cloud_.copies()[point], cloud_.points().rows[point]);
     }
     std::erase_if(parts, [](const GroupPart& part) { return part.rows == 0; });
-    return number_groups(graph_.ranks(), parts, keys, least);
+    return number_groups(graph_.ranks(), parts, keys, min_size);
   }
 
  private:
-  /// Each point joins its nearest neighbour that is higher. Those that reach one top are a basin.
+  /// Links each point to its nearest neighbour of higher density. Each mode's points are a basin.
   void climb() {
     const auto rows =
         graph_.field(threads_, [&](Index point) { return cloud_.points().rows[point]; });
-    const auto standing = [&](Index point) {
+    const auto height = [&](Index point) {
       return std::pair{log_density_.smooth[point], -rows[point]};
     };
     UnionFind sets{graph_.size_with_ghosts()};
     for (Index point = 0; point < graph_.size(); ++point) {
       const auto neighbours = graph_.neighbours(point);
       const auto higher = std::ranges::find_if(
-          neighbours, [&](Index other) { return standing(other) > standing(point); });
+          neighbours, [&](Index other) { return height(other) > height(point); });
       if (higher != neighbours.end()) sets.join(point, *higher);
     }
     basins_ = components(cloud_, graph_, sets, 1, [](Index /*point*/) { return true; });
   }
 
-  [[nodiscard]] std::vector<double> tops(const std::vector<double>& values) const {
+  [[nodiscard]] std::vector<double> maxima(const std::vector<double>& values) const {
     std::vector<double> highest(basins_.sizes.size(), -HUGE_VAL);
     for (Index point = 0; point < graph_.size(); ++point) {
       highest[basins_.of_point[point]] = std::max(highest[basins_.of_point[point]], values[point]);
@@ -77,23 +68,24 @@ class ValleyClustering {
     return highest;
   }
 
-  /// The mean of `values` in each basin, where a point weighs its density to the given power.
+  /// The mean of `values` in each basin, with each point weighted by its density^`power`.
   [[nodiscard]] std::vector<double> means(const std::vector<double>& values, double power) const {
-    constexpr double deepest = 256;
-    const auto peaks = tops(log_density_.smooth);
-    auto result = tops(values);
+    constexpr double max_depth = 256;
+    const auto peaks = maxima(log_density_.smooth);
+    auto result = maxima(values);
     std::vector<Index> sums(2 * result.size());
     for (Index point = 0; point < graph_.size(); ++point) {
       const Index basin = basins_.of_point[point];
-      const double weight = units_ * std::exp(power * (log_density_.smooth[point] - peaks[basin]));
-      sums[2 * basin] += static_cast<Index>(weight);
+      const double weight =
+          scale_ * portable::exp(power * (log_density_.smooth[point] - peaks[basin]));
+      sums[2 * basin] += to_fixed(weight);
       sums[2 * basin + 1] +=
-          static_cast<Index>(weight * std::min(1.0, (result[basin] - values[point]) / deepest));
+          to_fixed(weight * std::min(1.0, (result[basin] - values[point]) / max_depth));
     }
     all_reduce<Sum>(graph_.ranks(), sums);
     for (std::size_t i = 0; i < result.size(); ++i)
       result[i] -=
-          deepest * static_cast<double>(sums[2 * i + 1]) / static_cast<double>(sums[2 * i]);
+          max_depth * static_cast<double>(sums[2 * i + 1]) / static_cast<double>(sums[2 * i]);
     return result;
   }
 
@@ -112,7 +104,7 @@ class ValleyClustering {
   void add_borders(std::vector<Hill>& hills) const {
     const auto basins =
         graph_.field(threads_, [&](Index point) { return basins_.of_point[point]; });
-    const auto highest = tops(log_density_.blended);
+    const auto highest = maxima(log_density_.blended);
     const Index count = std::ssize(hills);
     const auto level_of = [&](Index pair) {
       return std::min(highest[pair / count], highest[pair % count]);
@@ -122,17 +114,17 @@ class ValleyClustering {
     parallel_for(threads_, threads_, [&](Index part, int /*thread*/) {
       const Range points = share({0, graph_.size()}, threads_, part);
       for (Index point = points.begin; point < points.end; ++point) {
-        for (Index nearness = 0; nearness < graph_.degree(); ++nearness) {
-          const Index other = graph_.neighbours(point)[nearness];
+        for (Index nth = 0; nth < graph_.degree(); ++nth) {
+          const Index other = graph_.neighbours(point)[nth];
           const auto [low, high] =
               std::minmax({static_cast<Index>(basins[point]), static_cast<Index>(basins[other])});
           if (low == high) continue;
-          const double bond = units_ * log_density_.bond(point, nearness);
+          const double weight = scale_ * log_density_.weights(point)[nth];
           const double depth = level_of(low * count + high) -
                                std::min(log_density_.blended[point], log_density_.blended[other]);
-          auto& [bonds, worth] = parts[part][low * count + high];
-          bonds += static_cast<Index>(bond);
-          worth += static_cast<Index>(bond * std::exp(-valley_power * depth));
+          auto& [weights, weighted] = parts[part][low * count + high];
+          weights += to_fixed(weight);
+          weighted += to_fixed(weight * portable::exp(-valley_power * depth));
         }
       }
     });
@@ -142,44 +134,44 @@ class ValleyClustering {
     }
     Sums sums;
     const auto all = all_gather(graph_.ranks(), own);
-    for (const auto [pair, bonds, worth] : all.all())
-      sums[pair] = {sums[pair][0] + bonds, sums[pair][1] + worth};
-    const double unit = units_ * log_density_.mean_bond;
+    for (const auto [pair, weights, weighted] : all.all())
+      sums[pair] = {sums[pair][0] + weights, sums[pair][1] + weighted};
+    const double unit = scale_ * log_density_.mean_weight;
     for (const auto& [pair, sum] : sums) {
       if (sum[0] == 0) continue;
       const Border border{
           static_cast<double>(sum[0]) / unit,
-          std::log(static_cast<double>(sum[1]) / unit) + valley_power * level_of(pair)};
+          portable::log(static_cast<double>(sum[1]) / unit) + valley_power * level_of(pair)};
       hills[pair / count].borders[pair % count] = hills[pair % count].borders[pair / count] =
           border;
     }
   }
 
-  /// A point is noise if its neighbours are over twice as far as is usual on its hill, and it is
-  /// nearly as lonely as the background; unless it lies right beside one that is not.
+  /// A point is noise if its kNN radius is over twice its hill's typical one, and over 1/2.5 of the
+  /// background's, unless it is within 0.7 of the limiting radius of a non-noise neighbour.
   std::vector<bool> members(HillMerger& merger) const {
     const auto local = [&](Index point) { return log_density_.local[point]; };
-    // Background is a plateau, on which the lowest 1% and 4% of the points lie alike. The tails of
-    // clusters fall steeply between the two, which takes the line below nearly all of them.
+    // The background log-density is q1 - 2 (q4 - q1), from the 1% and 4% quantiles. Uniform noise
+    // has q1 close to q4; cluster tails fall steeply, so the estimate is below nearly all of them.
     const double lowest = log_density_.quantile(0.01, local);
     const double background = lowest - 2 * (log_density_.quantile(0.04, local) - lowest);
+    const double dimension = log_density_.dimension;
     std::vector<double> limits(basins_.sizes.size());
     for (Index basin = 0; basin < std::ssize(limits); ++basin) {
       limits[basin] =
-          std::min(merger.hill(merger.owner(basin)).smooth - log_density_.dimension * std::log(2.0),
-                   background + log_density_.dimension * std::log(2.5));
+          std::min(merger.hill(merger.owner(basin)).smooth - dimension * portable::log(2.0),
+                   background + dimension * portable::log(2.5));
     }
-    // For a point that is not noise, the radius that it would have at the limit.
-    const auto reaches = graph_.field(threads_, [&](Index point) {
-      const double spare = log_density_.local[point] - limits[basins_.of_point[point]];
-      return spare >= 0 ? log_density_.radius(point) * std::exp(spare / log_density_.dimension) : 0;
+    // The kNN radius that a point would have at its limiting density, or 0 if it is below that.
+    const auto radii = graph_.field(threads_, [&](Index point) {
+      const double excess = log_density_.local[point] - limits[basins_.of_point[point]];
+      return excess >= 0 ? log_density_.radius(point) * portable::exp(excess / dimension) : 0;
     });
     std::vector<bool> is_member(graph_.size());
     for (Index point = 0; point < graph_.size(); ++point) {
-      bool member = reaches[point] > 0;
-      for (Index nearness = 0; nearness < graph_.degree() && !member; ++nearness) {
-        member =
-            graph_.lengths(point)[nearness] <= 0.7 * reaches[graph_.neighbours(point)[nearness]];
+      bool member = radii[point] > 0;
+      for (Index nth = 0; nth < graph_.degree() && !member; ++nth) {
+        member = graph_.lengths(point)[nth] <= 0.7 * radii[graph_.neighbours(point)[nth]];
       }
       is_member[point] = member;
     }
@@ -190,7 +182,7 @@ class ValleyClustering {
   const PointCloud& cloud_;
   const Graph& graph_;
   const LogDensity& log_density_;
-  double units_;  // A weight of 1, such that a sum over all edges fits.
+  double scale_;  // The fixed-point scale of a sum of weights over all edges.
   Groups basins_;
 };
 

@@ -1,41 +1,37 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill::detail {
 
-/// Sorts items into piles that lie back to back, such as one for each rank.
+/// A parallel counting sort: puts items into contiguous buckets, such as one for each rank.
 ///
-/// With few piles, each step would wait for the last one's update of the same counter. So four
-/// items in a row use four sets of counters, and the order within a pile is not that of the items.
+/// With few buckets, each step would wait for the last one's update of the same counter. So four
+/// items in a row use four sets of counters, and the order within a bucket is not that of the
+/// items.
 class BucketScatter {
  public:
-  /// Finds the pile of each of `items` items, by `pile_of(item)`. Returns the piles' sizes.
-  template <class PileOf>
-  std::span<const Index> count(Index items, Index piles, int threads, PileOf pile_of) {
+  /// Finds the bucket of each of `items` items, by `bucket_of(item)`. Returns the buckets' sizes.
+  template <class BucketOf>
+  std::span<const Index> count(Index items, Index buckets, int threads, BucketOf bucket_of,
+                               const Storage& storage = {}) {
     items_ = items;
     threads_ = threads;
-    std::uint32_t* const targets = room_for(targets_, items);
+    std::uint32_t* const targets = ensure_size(targets_, items, storage);
     constexpr Index cache_line = 16;
-    counters_.assign(threads, std::vector<Index>(lanes * piles + cache_line));
+    counters_.assign(threads, std::vector<Index>(lanes * buckets + cache_line));
     parallel_for(threads, threads, [&](Index stripe, int /*thread*/) {
       const Range range = share({0, items}, threads, stripe);
-      const PileOf own = pile_of;
+      const BucketOf own = bucket_of;
       for (Index item = range.begin; item < range.end; ++item) {
         targets[item] = static_cast<std::uint32_t>(lanes * own(item) + (item & (lanes - 1)));
       }
       Index* const counters = counters_[stripe].data();
       for (Index item = range.begin; item < range.end; ++item) ++counters[targets[item]];
     });
-    sizes_.assign(piles, 0);
-    for (Index counter = 0, place = 0; counter < lanes * piles; ++counter) {
+    sizes_.assign(buckets, 0);
+    for (Index counter = 0, place = 0; counter < lanes * buckets; ++counter) {
       for (auto& own : counters_) {
         sizes_[counter / lanes] += own[counter];
         place += std::exchange(own[counter], place);
@@ -44,9 +40,9 @@ class BucketScatter {
     return sizes_;
   }
 
-  /// Calls `put(item, place)` for each counted item, with its place among all piles. Once a count.
+  /// Calls `put(item, place)` for each counted item, with its output index. Once per `count`.
   template <class Put>
-  void deal(Put put) {
+  void scatter(Put put) {
     parallel_for(threads_, threads_, [&](Index stripe, int /*thread*/) {
       const Range range = share({0, items_}, threads_, stripe);
       const Put own = put;

@@ -2,23 +2,20 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <locale>
-#include <string>
-#include <vector>
+
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::detail {
 
 /// The limits of one Linux control group, which all processes in and below it share. Slurm, Docker
 /// and Kubernetes enforce a job's size this way, and the host's totals do not show it.
 struct GroupLimits {
-  std::uint64_t group = 0;       ///< Tells the groups of one host apart.
-  double bytes = HUGE_VAL;       ///< Of memory.
-  double processors = HUGE_VAL;  ///< Processor time, as a number of processors.
+  std::uint64_t group = 0;       ///< Identifies the group on its host.
+  double bytes = HUGE_VAL;       ///< The memory limit.
+  double processors = HUGE_VAL;  ///< The CPU quota, as a number of CPUs.
 };
 
 /// The limits in the folder of a group, under version 1 or 2 of the interface.

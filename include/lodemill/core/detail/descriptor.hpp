@@ -4,14 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <charconv>
 #include <filesystem>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
@@ -47,7 +40,7 @@ class Descriptor {
  public:
   Descriptor() = default;
 
-  /// Takes over the result of a call to `open` or its kin.
+  /// Owns the descriptor that `open` or a similar call returned. Throws if it is negative.
   Descriptor(int number, std::string name) : number_{number}, name_{std::move(name)} {
     if (number_ < 0) failed();
   }
@@ -61,8 +54,8 @@ class Descriptor {
     return {fcntl(number, F_DUPFD_CLOEXEC, 0), std::move(name)};
   }
 
-  /// For reading in order. Standard input goes on from where it stands, as does any inherited pipe
-  /// or socket: to open it again would rewind a file, and fail on a socket.
+  /// Opens for sequential reading. Standard input and inherited pipes or sockets keep their
+  /// position: reopening would rewind a file, and fail on a socket.
   static Descriptor open_input(const std::filesystem::path& path) {
     std::error_code ignored;
     const auto own = path.empty() ? std::nullopt : LinkTarget{path}.descriptor;
@@ -115,7 +108,7 @@ class Descriptor {
  private:
   [[noreturn]] void failed() const { fail(name_, ": ", system_reason()); }
 
-  /// An inherited descriptor may be non-blocking, and is then waited for until `ready`.
+  /// Retries `call` if interrupted. A non-blocking descriptor is polled for the event `ready`.
   template <class Call>
   [[nodiscard]] Index retry(short ready, Call call) const {
     for (;;) {

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-#include <ranges>
-#include <span>
-
 #include "lodemill/core/random.hpp"
 
 namespace lodemill::detail {

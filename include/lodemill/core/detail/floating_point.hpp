@@ -1,30 +1,10 @@
 #pragma once
 
 #include <cfenv>
-#include <utility>
 
-// NaN marks a missing value, and sums have one order. A compiler that assumes otherwise would give
-// wrong results without a sign.
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
-#error "lodemill needs IEEE arithmetic with NaNs, so compile this file with -fno-fast-math."
-#endif
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::detail {
-
-// Clang, and Intel's compiler, which is built on it, can assume that there are no NaNs without
-// defining a macro. They then know the result of a test for one.
-#ifdef __clang__
-#if __has_attribute(error)
-[[gnu::error(
-    "lodemill needs IEEE arithmetic with NaNs, so compile this file with -fno-fast-math, or with "
-    "Intel's compiler -fp-model=precise.")]] void
-nans_are_assumed_away();
-
-[[gnu::used]] inline void require_nans(double value) {
-  if (__builtin_constant_p(__builtin_isnan(value))) nans_are_assumed_away();
-}
-#endif
-#endif
 
 /// While it lives, floating-point exceptions do not trap on this thread. Simulations often run with
 /// traps, and the library computes with NaN and infinity on purpose. It then restores the host's

@@ -1,26 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <concepts>
-#include <cstdint>
 #include <nlohmann/json.hpp>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include "lodemill/core/error.hpp"
+#include "lodemill/core/fields.hpp"
 
-namespace lodemill {
+namespace lodemill::detail {
 
 using Json = nlohmann::json;
 
-namespace detail {
-
-/// A whole number from a model file. `Json::get` would wrap or round one that does not fit.
+/// An integer from a model file. `Json::get` would wrap or round one that does not fit.
 template <std::integral Number>
-Number whole_number(const Json& json) {
+Number read_integer(const Json& json) {
   const bool fits = json.is_number_unsigned()  ? std::in_range<Number>(json.get<std::uint64_t>())
                     : json.is_number_integer() ? std::in_range<Number>(json.get<std::int64_t>())
                                                : false;
@@ -28,47 +19,56 @@ Number whole_number(const Json& json) {
   return json.get<Number>();
 }
 
-/// The place among `words` of a word from a model file.
-inline std::size_t place_of(const Json& json, std::span<const std::string_view> words) {
+template <std::integral Number>
+std::vector<Number> read_integers(const Json& json) {
+  std::vector<Number> numbers;
+  for (const Json& each : json) numbers.push_back(read_integer<Number>(each));
+  return numbers;
+}
+
+/// The enumerator that a string in a model file names.
+template <NamedEnum Enum>
+Enum named_value(const Json& json) {
+  const auto words = names_of(Enum{});
   const auto found = std::ranges::find(words, json.get<std::string>());
   if (found == words.end()) fail(json.dump(), " is not one of the words that may stand there");
-  return found - words.begin();
+  return static_cast<Enum>(found - words.begin());
+}
+
+/// How a type is stored: `write(value)` gives its JSON, and `read(json)` throws if that is invalid.
+template <class T>
+struct Codec;
+
+template <class T>
+Json encode(const T& value) {
+  return Codec<T>::write(value);
 }
 
 template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
+T decode(const Json& json) {
+  return Codec<T>::read(json);
 }
 
-/// A value as text for another rank, or for a digest.
+/// Compact JSON text, to send to another rank or to hash.
 inline std::string packed(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 inline Json unpacked(std::string_view text) { return Json::parse(text); }
 
-/// Throws `std::bad_alloc` unless there is room for JSON of so many values, and for its text. Its
-/// destructor allocates, so to run out of memory halfway would end the process.
+/// Throws `std::bad_alloc` unless there is memory for a `Json` of `values` values and its text.
+/// `~Json` allocates, so running out of memory halfway would terminate the process.
 inline void require_room_for_json(std::size_t values) {
   void* volatile trial = ::operator new(80 * values);
   ::operator delete(trial);
 }
 
-/// Empties `json` from its leaves, so that its destructor has nothing to allocate for.
+/// Clears `json` bottom-up, so that its destructor need not allocate.
 // NOLINTNEXTLINE(misc-no-recursion): a model is a few levels deep.
-inline void dismantle(Json& json) {
+inline void clear_bottom_up(Json& json) {
   if (!json.is_structured()) return;
-  for (Json& part : json) dismantle(part);
+  for (Json& part : json) clear_bottom_up(part);
   json.clear();
 }
 
-inline bool is_utf8(std::string_view text) {
-  try {
-    return !Json(text).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
-}  // namespace detail
-}  // namespace lodemill
+}  // namespace lodemill::detail

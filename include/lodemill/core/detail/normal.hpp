@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cmath>
 #include <numbers>
+
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::detail {
 
-/// The value that a standard normal variable passes with probability `chance`, found bit by bit.
-inline double normal_deviate(double chance) {
+/// The value that a standard normal variable exceeds with probability `chance`, by bisection.
+inline double normal_upper_quantile(double chance) {
   double deviate = -64;
   for (int bit = 6; bit > -53; --bit) {
     const double higher = deviate + std::ldexp(1.0, bit);

@@ -1,16 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill::detail {
@@ -47,10 +37,10 @@ struct Extent {
 };
 
 /// Calls `use(bucket_of)` with a map from values to `buckets` buckets that keeps their order, and
-/// parts the ends of `extent`.
+/// puts the two ends of `extent` in different buckets.
 ///
-/// Buckets of equal width suit most data. Buckets of equally many doubles suit heavy tails, and
-/// bound the depth of the sort. The levels of the sort take turns.
+/// Buckets of equal width suit most data. Every third level instead splits the doubles' bit
+/// patterns evenly, which suits heavy tails and bounds the depth of the sort.
 template <class Use>
 void with_bucket_map(Extent extent, Index buckets, int level, Use use) {
   const double scale = (static_cast<double>(buckets) - 0.5) / (extent.high - extent.low);
@@ -74,11 +64,12 @@ void with_bucket_map(Extent extent, Index buckets, int level, Use use) {
 /// the values. Two passes sort millions of them: one through memory, and one in the cache.
 class RadixSorter {
  public:
-  explicit RadixSorter(int threads) : threads_{threads}, workers_(threads) {}
+  explicit RadixSorter(int threads, const Storage& storage = {})
+      : threads_{threads}, workers_(threads), storage_{storage} {}
 
   /// Sorts `items` in place. Equal values end in no particular order.
   void sort(std::span<Keyed> items) {
-    sort_large(items, {room_for(spare_, items.size()), items.size()}, 0);
+    sort_large(items, {ensure_size(spare_, items.size(), storage_), items.size()}, 0);
   }
 
  private:
@@ -93,7 +84,7 @@ class RadixSorter {
     std::vector<std::pair<std::span<Keyed>, int>> unsorted;
   };
 
-  /// All threads deal `items` into buckets in `spare`; then each sorts whole buckets back.
+  /// All threads scatter `items` into buckets in `spare`; then each sorts whole buckets back.
   // NOLINTNEXTLINE(misc-no-recursion): every third level takes at least 4 bits off the range.
   void sort_large(std::span<Keyed> items, std::span<Keyed> spare, int level) {
     if (std::ssize(items) <= cache_limit) {
@@ -101,19 +92,19 @@ class RadixSorter {
       sort_small(spare, items, level, workers_.front());
       return;
     }
-    const auto starts = deal(items, spare, level);
+    const auto starts = scatter(items, spare, level);
     const auto bucket = [&](std::span<Keyed> all, Index i) {
       return all.subspan(starts[i], starts[i + 1] - starts[i]);
     };
     const Index buckets = std::ssize(starts) - 1;
     std::vector<char> unsorted(std::max<Index>(buckets, 0));
     parallel_for(threads_, buckets, [&](Index i, int thread) {
-      const auto dealt = bucket(spare, i);
-      if (std::ssize(dealt) <= cache_limit) {
-        sort_small(dealt, bucket(items, i), level + 1, workers_[thread]);
+      const auto scattered = bucket(spare, i);
+      if (std::ssize(scattered) <= cache_limit) {
+        sort_small(scattered, bucket(items, i), level + 1, workers_[thread]);
       } else {
-        std::ranges::copy(dealt, bucket(items, i).begin());
-        const auto extent = Extent::of(dealt);
+        std::ranges::copy(scattered, bucket(items, i).begin());
+        const auto extent = Extent::of(scattered);
         unsorted[i] = static_cast<char>(extent.low < extent.high);
       }
     });
@@ -123,8 +114,8 @@ class RadixSorter {
   }
 
   /// Returns where each bucket starts in `target`, or nothing if all values are equal.
-  [[nodiscard]] std::vector<Index> deal(std::span<const Keyed> items, std::span<Keyed> target,
-                                        int level) const {
+  [[nodiscard]] std::vector<Index> scatter(std::span<const Keyed> items, std::span<Keyed> target,
+                                           int level) const {
     const auto part = [&](Index i) {
       const auto range = share({0, std::ssize(items)}, threads_, i);
       return items.subspan(range.begin, range.size());
@@ -157,20 +148,20 @@ class RadixSorter {
 
   static void sort_small(std::span<const Keyed> source, std::span<Keyed> target, int level,
                          Worker& worker) {
-    if (!spread(source, target, level, worker)) return;
+    if (!scatter_small(source, target, level, worker)) return;
     while (!worker.unsorted.empty()) {
       const auto [items, depth] = worker.unsorted.back();
       worker.unsorted.pop_back();
       worker.copy.assign(items.begin(), items.end());
-      spread(worker.copy, items, depth, worker);
+      scatter_small(worker.copy, items, depth, worker);
     }
     insertion_sort(target);
   }
 
-  /// Deals `source` into two buckets an item, which leaves `target` nearly sorted but for the
-  /// crowded buckets, and notes those. Returns whether any values differ.
-  static bool spread(std::span<const Keyed> source, std::span<Keyed> target, int level,
-                     Worker& worker) {
+  /// Scatters `source` into two buckets per item. That leaves `target` nearly sorted, except for
+  /// crowded buckets, which join `worker.unsorted`. Returns whether any values differ.
+  static bool scatter_small(std::span<const Keyed> source, std::span<Keyed> target, int level,
+                            Worker& worker) {
     const auto extent = Extent::of(source);
     if (std::ssize(source) <= insertion_limit || extent.low == extent.high) {
       std::ranges::copy(source, target.begin());
@@ -208,6 +199,7 @@ class RadixSorter {
 
   int threads_;
   std::vector<PerThread<Worker>> workers_;
+  Storage storage_;
   Buffer<Keyed> spare_;
 };
 

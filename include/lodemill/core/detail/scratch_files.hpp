@@ -4,32 +4,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <chrono>
 #include <condition_variable>
-#include <cstdlib>
 #include <filesystem>
-#include <map>
-#include <memory>
 #include <memory_resource>
 #include <mutex>
-#include <optional>
 #include <thread>
-#include <utility>
 
+#include "lodemill/core/buffer.hpp"
 #include "lodemill/core/detail/descriptor.hpp"
-#include "lodemill/core/detail/spill.hpp"
 
 namespace lodemill::detail {
 
-/// Keeps the large arrays of a run in files, and the process within a limit.
+/// Keeps the large arrays of a run in files, and the process within a memory limit.
 ///
-/// Each array is a shared mapping of a file that has no name, so it goes however the process ends.
-/// The system may write its pages out and drop them at any time. But it counts those that it has
-/// not against the process, and schedulers kill by that count. So each task, and a thread that
-/// wakes every millisecond, looks at it, and hands the pages back when it nears the limit. That
-/// loses no data.
+/// Each array is a shared mapping of an unnamed file, which vanishes however the process ends. Its
+/// cached pages count towards the resident set size, by which job schedulers kill. So each task,
+/// and a thread that wakes every millisecond, checks that size and releases the pages when it
+/// nears the limit. That loses no data.
 class ScratchFiles final : public Spill, private std::pmr::memory_resource {
  public:
   /// The process is to grow by at most `limit` bytes from now on.
@@ -42,7 +34,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
     pool_.emplace(
         std::pmr::pool_options{.max_blocks_per_chunk = 64, .largest_required_pool_block = 1 << 16},
         static_cast<memory_resource*>(this));
-    warden_ = std::thread{[this] { watch(); }};
+    monitor_ = std::thread{[this] { watch(); }};
   }
 
   ScratchFiles(const ScratchFiles&) = delete;
@@ -53,16 +45,16 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
       closing_ = true;
     }
     wake_.notify_one();
-    warden_.join();
+    monitor_.join();
     pool_.reset();
   }
 
-  /// Smaller arrays stay in memory while they take under an eighth of the limit, since they are the
-  /// ones that come and go.
+  /// Small arrays are short-lived, so they stay on the heap, up to an eighth of the limit in all.
   void* allocate(std::size_t size) override {
     const auto bytes = static_cast<Index>(size);
-    if (const std::scoped_lock guard{lock_}; bytes <= limit_ / 64 && kept_ + bytes <= limit_ / 8) {
-      kept_ += bytes;
+    if (const std::scoped_lock guard{lock_};
+        bytes <= limit_ / 64 && heap_bytes_ + bytes <= limit_ / 8) {
+      heap_bytes_ += bytes;
       return nullptr;
     }
     const std::scoped_lock guard{pool_lock_};
@@ -71,7 +63,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
 
   bool release(void* memory, std::size_t size) override {
     if (const std::scoped_lock guard{lock_}; !is_mapped(memory)) {
-      kept_ -= static_cast<Index>(size);
+      heap_bytes_ -= static_cast<Index>(size);
       return false;
     }
     const std::scoped_lock guard{pool_lock_};
@@ -83,13 +75,13 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
 
   void trim() override {
     const std::scoped_lock guard{lock_};
-    if (Clock::now() - looked_ > std::chrono::microseconds{100}) hand_back();
+    if (Clock::now() - last_check_ > std::chrono::microseconds{100}) release_pages();
   }
 
-  /// The most bytes that the files have held, and that the process has grown by.
+  /// The peak size of the files and the peak growth of the resident set, in bytes.
   [[nodiscard]] std::pair<Index, Index> peaks() const {
     const std::scoped_lock guard{lock_};
-    return {most_stored_, most_grown_};
+    return {peak_stored_, peak_growth_};
   }
 
  private:
@@ -102,8 +94,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
 
   void* do_allocate(std::size_t size, std::size_t /*alignment*/) override {
     const Descriptor file = open();
-    // Claiming the blocks now makes a full disk an error, where a write to the mapping would be a
-    // signal.
+    // Allocating the blocks now makes a full disk an error, instead of a SIGBUS on a later write.
     errno = posix_fallocate(file.number(), 0, static_cast<Index>(size));
     void* const memory =
         errno == 0 ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number(), 0)
@@ -111,10 +102,10 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
     if (memory == MAP_FAILED) fail(name(), ": ", system_reason());
     madvise(memory, size, MADV_NOHUGEPAGE);  // Or one touch could count as two megabytes.
     const std::scoped_lock guard{lock_};
-    // Reading ahead in each of many columns would fill the limit, again after every handing back.
+    // Read-ahead in each of many columns would fill the limit again after every release.
     if (size < 8 << 20 || mappings_.size() > 64) madvise(memory, size, MADV_RANDOM);
     mappings_[memory] = size;
-    most_stored_ = std::max(most_stored_, stored_ += static_cast<Index>(size));
+    peak_stored_ = std::max(peak_stored_, stored_ += static_cast<Index>(size));
     return memory;
   }
 
@@ -161,10 +152,10 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   }
 
   /// With the lock held.
-  void hand_back() {
-    looked_ = Clock::now();
+  void release_pages() {
+    last_check_ = Clock::now();
     const auto [all, files] = resident();
-    most_grown_ = std::max(most_grown_, all - start_.all);
+    peak_growth_ = std::max(peak_growth_, all - start_.all);
     if (all - start_.all < limit_ / 2 || files - start_.files < limit_ / 4) return;
     for (const auto& [memory, size] : mappings_) madvise(memory, size, MADV_DONTNEED);
   }
@@ -172,7 +163,7 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   void watch() {
     std::unique_lock guard{lock_};
     while (!wake_.wait_for(guard, std::chrono::milliseconds{1}, [this] { return closing_; }))
-      hand_back();
+      release_pages();
   }
 
   std::filesystem::path folder_;
@@ -182,15 +173,15 @@ class ScratchFiles final : public Spill, private std::pmr::memory_resource {
   mutable std::mutex lock_;
   std::condition_variable wake_;
   bool closing_ = false;
-  Clock::time_point looked_;
+  Clock::time_point last_check_;
   std::map<void*, std::size_t> mappings_;
-  Index kept_ = 0;
+  Index heap_bytes_ = 0;
   Index stored_ = 0;
-  Index most_stored_ = 0;
-  Index most_grown_ = 0;
+  Index peak_stored_ = 0;
+  Index peak_growth_ = 0;
   std::mutex pool_lock_;
   std::optional<std::pmr::unsynchronized_pool_resource> pool_;  // Lets small arrays share a file.
-  std::thread warden_;
+  std::thread monitor_;
 };
 
 }  // namespace lodemill::detail

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <exception>
-#include <functional>
 #include <thread>
 
 #include "lodemill/core/detail/thread_runtime.hpp"
@@ -41,7 +40,7 @@ class Team {
     if (failure) std::rethrow_exception(failure);
   }
 
-  /// Waits until `ready()`. It spins briefly, and then lets others run.
+  /// Waits until `ready()`. It spins briefly, and then yields.
   template <class Ready>
   void wait_until(Ready ready) const {
     for (unsigned spins = 0; !ready(); ++spins) {
@@ -50,7 +49,7 @@ class Team {
     }
   }
 
-  /// Waits until all members have called it as often.
+  /// Waits until all threads of the team have reached the barrier.
   void barrier() {
     if (size_ == 1) return;
     const auto goal = (arrived_.fetch_add(1) / size_ + 1) * size_;

@@ -4,8 +4,6 @@
 #include <omp.h>
 #endif
 
-#include <functional>
-
 #include "lodemill/core/detail/floating_point.hpp"
 
 namespace lodemill::detail {
@@ -13,7 +11,7 @@ namespace lodemill::detail {
 /// Runs on each thread of a team, with the thread's number and the team's size. It must not throw.
 using TeamBody = std::function<void(int member, int members)>;
 
-/// Where threads come from. Without OpenMP there is only the calling thread.
+/// The threading back end. Without OpenMP there is only the calling thread.
 ///
 /// A program may mix units that are compiled with and without OpenMP, and the linker keeps any one
 /// copy of an inline function. So no function's text depends on `_OPENMP`; a unit that has it
@@ -39,11 +37,18 @@ inline const ThreadRuntime& openmp_runtime =
     thread_runtime = {fork_with_openmp, omp_get_num_procs, omp_get_max_threads};
 #endif
 
+/// The highest instruction set that this thread may use, as a number. See `InstructionScope`.
+[[gnu::tls_model("initial-exec")]] inline thread_local int instruction_cap = 127;
+
 /// Runs `body` on up to `threads` threads at once, of which the calling thread is member 0.
 inline void fork_join(int threads, const TeamBody& body) {
   if (threads <= 1 || thread_runtime.fork == nullptr) return body(0, 1);
   const HostTraps for_new_threads;
-  thread_runtime.fork(threads, body);
+  thread_runtime.fork(threads, [&body, cap = instruction_cap](int member, int members) {
+    const int outer = std::exchange(instruction_cap, cap);
+    body(member, members);
+    instruction_cap = outer;
+  });
 }
 
 }  // namespace lodemill::detail

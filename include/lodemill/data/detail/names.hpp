@@ -1,15 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <map>
-#include <optional>
 #include <set>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
@@ -17,15 +8,15 @@
 
 namespace lodemill::detail {
 
-/// With the letters of ASCII in lower case, whatever the locale.
+/// `text` with its ASCII letters in lower case, whatever the locale.
 inline std::string lower_case(std::string_view text) {
   std::string result{text};
   for (char& letter : result) letter = letter >= 'A' && letter <= 'Z' ? char(letter + 32) : letter;
   return result;
 }
 
-/// The whole number of any size that `name` spells in digits, in its shortest form.
-inline std::optional<std::string> whole_digits(std::string_view name, bool leading_zeros) {
+/// The integer of any size that `name` spells in digits, in its shortest form.
+inline std::optional<std::string> canonical_integer(std::string_view name, bool leading_zeros) {
   const bool negative = name.starts_with('-');
   if (negative || name.starts_with('+')) name.remove_prefix(1);
   auto digits = name.substr(0, name.find('.'));
@@ -37,18 +28,17 @@ inline std::optional<std::string> whole_digits(std::string_view name, bool leadi
   return concat(negative && digits != "0" ? "-" : "", digits);
 }
 
-/// What the spellings of one class have in common: `1`, `+1` and `1.0` all give "1". Any other name
+/// The canonical spelling of a class's name: `1`, `+1` and `1.0` all give "1". Any other name
 /// is its own key, so `1.1` and `1.10`, `007` and `7`, or `1E2` and `100` stay apart.
 inline std::string class_key(std::string_view name) {
-  return whole_digits(name, false).value_or(std::string{name});
+  return canonical_integer(name, false).value_or(std::string{name});
 }
 
-/// What names have in common that may well mean the same: a number's value, or else the text
-/// without regard to case or to single quotes around it.
+/// A key for fuzzy matching: a number's value, or else the lower-case text without single quotes.
 inline std::string loose_key(std::string_view name) {
   while (name.starts_with('\'')) name.remove_prefix(1);
   while (name.ends_with('\'')) name.remove_suffix(1);
-  if (auto whole = whole_digits(name, true)) return *whole;
+  if (auto whole = canonical_integer(name, true)) return *whole;
   const auto number = parse_number(name);
   if (!number) return lower_case(name);
   const bool whole = std::abs(*number) < 0x1p63 && std::trunc(*number) == *number;
@@ -88,7 +78,7 @@ class NameMatcher {
 
  private:
   std::span<const std::string> names_;
-  std::array<std::map<std::string, std::optional<Index>>, 3> places_;  // No place if ambiguous.
+  std::array<std::map<std::string, std::optional<Index>>, 3> places_;  // No index if ambiguous.
 };
 
 /// The column `names` of a file, each as `known` spells it if it alone can mean that column.

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <array>
 #include <charconv>
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <system_error>
+
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::detail {
 
@@ -45,7 +40,7 @@ constexpr std::string_view without_plus(std::string_view text) {
   return text.size() > 1 && text[0] == '+' && text[1] != '-' ? text.substr(1) : text;
 }
 
-/// The whole number that all of `text` spells.
+/// The integer that all of `text` spells.
 template <std::integral Number>
 std::optional<Number> parse_integer(std::string_view text) {
   text = without_plus(text);
@@ -69,7 +64,7 @@ inline std::optional<double> parse_c_number(std::string_view text) {
   return value;
 }
 
-/// The same, whatever the locale, and also in Fortran's notation: `1.0D+00`, or `1.0-100`, where a
+/// As `parse_c_number`, but also in Fortran's notation: `1.0D+00`, or `1.0-100`, where a
 /// third digit of the exponent has taken the letter's place. `3d6` and `10-100` are not numbers.
 inline std::optional<double> parse_number(std::string_view text) {
   if (const auto value = parse_c_number(text)) return value;

@@ -1,24 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "lodemill/core/error.hpp"
-#include "lodemill/core/index.hpp"
-#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/data/detail/value_checks.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {
 
-/// One value of a sparse row.
-struct Pair {
-  std::int32_t column;
-  double value;
-};
+using Pair = SparseValue<double>;
 
 /// Turns features into the inputs of a method that takes only numbers: a numeric feature is one
 /// input, and a categorical one has an input of 0 or 1 for each category.
@@ -38,6 +26,15 @@ class OneHot {
 
   [[nodiscard]] Index inputs() const { return inputs_; }
 
+  [[nodiscard]] Index categories(Index feature) const {
+    return feature < std::ssize(spans_) ? spans_[feature].categories : 0;
+  }
+
+  /// The index of a numeric feature's input, or of a categorical feature's first one.
+  [[nodiscard]] Index first_input(Index feature) const {
+    return feature < std::ssize(spans_) ? spans_[feature].first : feature;
+  }
+
   /// The input that a feature's value sets. A value of 0 says that it sets none, as a missing or
   /// unknown category does. A missing number stays NaN.
   [[nodiscard]] Pair operator()(Index feature, double value) const {
@@ -46,18 +43,6 @@ class OneHot {
     if (categories == 0) return {static_cast<std::int32_t>(first), value};
     if (!is_category(value, categories)) return {0, 0};
     return {static_cast<std::int32_t>(first + static_cast<Index>(value)), 1};
-  }
-
-  /// Calls `visit(feature, value)` for the values of a row that may set an input.
-  template <class Visit>
-  static void for_each_value(const Features& x, Index row, Visit visit) {
-    if (const SparseRows* const sparse = x.sparse()) {
-      for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
-        visit(sparse->columns[i], sparse->values[i]);
-    } else {
-      for (Index feature = 0; feature < x.width(); ++feature)
-        visit(feature, x.column(feature)[row]);
-    }
   }
 
   /// The name of an input, such as "age" or "colour = red".

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <string>
-#include <string_view>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/data/detail/number.hpp"
@@ -13,14 +8,14 @@ namespace lodemill {
 
 inline constexpr Index max_row_bytes = Index{1} << 26;
 
-/// What tells the rows of a text apart.
+/// How a text is split into rows and fields.
 struct RowSyntax {
   char newline = '\n';
   char delimiter = ' ';
   bool quotes = false;  ///< A field that starts with a quote may hold delimiters and line breaks.
-  /// A line like `#N/A,3,4` with this many fields is a row, not a comment...
+  /// A line like `#N/A,3,4` with this many fields is a row, not a comment.
   Index fields = 0;
-  /// ...and so is `#123,3,4` if the first column holds words. Else it is a row commented out.
+  /// Whether the first column holds text, so that `#123,3,4` is a row and not commented out.
   bool starts_with_word = false;
   char comment = '#';         ///< Starts a line that is not a row.
   bool single_quotes = true;  ///< Apostrophes may enclose a field too.
@@ -37,12 +32,12 @@ struct RowSyntax {
 namespace detail {
 
 /// Lines that have the form of a row, but were not taken as one.
-struct PassedOver {
+struct SkippedLines {
   Index count = 0;
-  Index first = 0;  ///< The line of the first.
+  Index first = 0;  ///< The line number of the first one.
 
   /// Adds those of a later text, whose lines are numbered from `line`.
-  void add(PassedOver later, Index line) {
+  void add(SkippedLines later, Index line) {
     if (count == 0) first = line + later.first;
     count += later.count;
   }
@@ -87,10 +82,10 @@ class RowCursor {
   [[nodiscard]] bool in_quote() const { return in_quote_; }
 
   /// Lines of delimiters only, and comments with as many fields as a row, numbered from 0.
-  [[nodiscard]] PassedOver empty_rows() const { return empty_rows_; }
-  [[nodiscard]] PassedOver commented_rows() const { return commented_rows_; }
+  [[nodiscard]] SkippedLines empty_rows() const { return empty_rows_; }
+  [[nodiscard]] SkippedLines commented_rows() const { return commented_rows_; }
 
-  /// The line ends before the current row. It counts them, so keep it out of loops.
+  /// The number of lines before the current row. Takes linear time, so keep it out of loops.
   [[nodiscard]] Index lines_before() const {
     return std::ranges::count(text_.substr(0, row_start_), syntax_.newline);
   }
@@ -146,12 +141,12 @@ class RowCursor {
     return fields;
   }
 
-  void note(PassedOver& lines) const {
+  void note(SkippedLines& lines) const {
     if (lines.count++ == 0)
       lines.first = std::ranges::count(text_.substr(0, place_), syntax_.newline);
   }
 
-  /// The place of the quote that closes a field whose content starts at `from`.
+  /// The position of the quote that closes a field whose content starts at `from`.
   std::size_t closing_quote(std::size_t from) {
     for (;; from += 2) {
       from = text_.find('"', from);
@@ -179,8 +174,8 @@ class RowCursor {
   std::size_t row_start_ = none;
   std::string_view row_;
   bool in_quote_ = false;
-  PassedOver empty_rows_;
-  PassedOver commented_rows_;
+  SkippedLines empty_rows_;
+  SkippedLines commented_rows_;
 };
 
 /// Calls `parse(row)` for each row of `text`, and puts the file and the line before its errors.

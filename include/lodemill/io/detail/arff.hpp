@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/dialect.hpp"
 
 namespace lodemill::detail {
 
-/// Whether `text` begins as Weka's files do, after any comments.
+/// Whether `text` starts with the `@relation` line of an ARFF (Weka) file, after any comments.
 inline bool is_arff(std::string_view text, char newline) {
   std::string_view line;
   while (!text.empty() && (line.empty() || line.front() == '%')) line = take_line(text, newline);
@@ -34,8 +32,8 @@ inline void declare_attribute(std::string_view text, Dialect& dialect) {
     profile.declared.insert(std::move(name));
 }
 
-/// Takes the names and the kinds of the fields from the declarations of a dense ARFF file, and
-/// moves the body past them. The rows below are CSV.
+/// Reads the column names and types from the header of a dense ARFF file, and moves `dialect.body`
+/// past it. The rows below are CSV.
 inline void read_arff_header(const FileHead& head, Dialect& dialect) {
   RowSyntax& syntax = dialect.syntax;
   syntax.delimiter = head.options.delimiter.value_or(',');

@@ -1,72 +1,68 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/detail/row_cursor.hpp"
 #include "lodemill/io/detail/dialect.hpp"
+#include "lodemill/kernels/detail/simd.hpp"
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/parallel/transfers.hpp"
+#include "lodemill/policy/detail/erased.hpp"
 #include "lodemill/policy/row_map.hpp"
 
 namespace lodemill::detail {
 
-using ReadBytes = std::function<void(Range, const TextVisitor&)>;
-
-inline Index count_of(char letter, std::string_view text) {
-  Index total = 0;
-  // Counting in bytes lets the compiler compare a whole vector at a time.
-  for (constexpr std::size_t step = 192; text.size() >= step; text.remove_prefix(step)) {
-    unsigned char count = 0;
-    for (std::size_t i = 0; i < step; ++i)
-      count = static_cast<unsigned char>(count + int{text[i] == letter});
-    total += count;
-  }
-  return total + std::ranges::count(text, letter);
+inline Index count_of(char letter, std::string_view whole) {
+  return vectorized([=] {
+    Index total = 0;
+    std::string_view text = whole;
+    // Counting in bytes lets the compiler compare a whole vector at a time.
+    for (constexpr std::size_t step = 192; text.size() >= step; text.remove_prefix(step)) {
+      unsigned char count = 0;
+      for (std::size_t i = 0; i < step; ++i)
+        count = static_cast<unsigned char>(count + int{text[i] == letter});
+      total += count;
+    }
+    return total + std::ranges::count(text, letter);
+  });
 }
 
-/// Sees each row of this rank's part while a file without quotes is surveyed.
-struct RowWatcher {
+/// Callbacks for the rows that this rank scans. Only for formats without quoted fields.
+struct RowCallbacks {
   std::function<void(Index pieces)> start;
-  /// Rows come in order within a piece, and the pieces of all ranks follow each other.
-  std::function<void(Index piece, int thread, Index offset, std::string_view row)> see;
+  /// Called in row order within a piece. Pieces are in file order, across ranks too.
+  std::function<void(Index piece, int thread, Index offset, std::string_view row)> visit;
 };
 
-/// Finds the blocks of a file. Each rank and thread scans only its own pieces.
+/// Splits a file into blocks of whole rows. Each rank and thread scans only its own pieces.
 ///
-/// A piece starts at the start of a line, which may lie within a quoted field. It is scanned on the
-/// guess that it does not. Only if some piece then ends within one are all scanned the other way
-/// too, and a pass over the results picks the right one for each.
+/// A piece starts at a line start, which may lie within a quoted field. It is scanned assuming that
+/// it does not. Only if some piece then ends within quotes are all rescanned with the opposite
+/// assumption, and a pass over the results picks the right scan for each.
 class BlockScanner {
  public:
   BlockScanner(const Context& context, const ReadBytes& read, const Dialect& dialect, Index size,
-               std::string name, const RowWatcher* watcher)
+               std::string name, const RowCallbacks* callbacks)
       : context_{context},
         read_{read},
         dialect_{dialect},
         size_{size},
         name_{std::move(name)},
-        watcher_{watcher} {}
+        callbacks_{callbacks} {}
 
   /// Collective.
   [[nodiscard]] std::vector<Block> blocks(Index piece_bytes) {
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
     const Index pieces = ceil_div(ceil_div(size_ - dialect_.body, piece_bytes), workers) * workers;
     const auto plain = scan_all(pieces, false);
-    const bool doubt = std::ranges::any_of(plain.all(), &Piece::ends_in_quote);
-    return join(plain.all(), doubt ? scan_all(pieces, true).all() : plain.all());
+    const bool rescan = std::ranges::any_of(plain.all(), &Piece::ends_in_quote);
+    return join(plain.all(), rescan ? scan_all(pieces, true).all() : plain.all());
   }
 
-  /// What `blocks` has passed over that a user may have meant as rows.
+  /// Notes on the lines that `blocks` skipped, but that a user may have meant as rows.
   [[nodiscard]] std::vector<std::string> notes() const {
     std::vector<std::string> notes;
-    const auto note = [&](PassedOver lines, const char* what) {
+    const auto note = [&](SkippedLines lines, const char* what) {
       if (lines.count > 0)
         notes.push_back(concat(lines.count, what, ", the first on line ", lines.first));
     };
@@ -79,19 +75,19 @@ class BlockScanner {
   struct Piece {
     Range bytes;
     Index lines = 0;
-    Index rows = 0;            // Those that start in the piece.
-    Index resume = 0;          // Where a row from an earlier piece ends.
-    Index resume_lines = 0;    // The lines before that.
+    Index rows = 0;            // The rows that start in the piece.
+    Index resume = 0;          // The end of a row begun in an earlier piece.
+    Index resume_lines = 0;    // The lines before `resume`.
     Index open_row_lines = 0;  // The lines before a row that ends in a later piece.
     bool ends_in_quote = false;
-    PassedOver empty_rows = {};
-    PassedOver commented_rows = {};
+    SkippedLines empty_rows = {};
+    SkippedLines commented_rows = {};
   };
 
   [[nodiscard]] RaggedArray<Piece> scan_all(Index pieces, bool in_quote) const {
     const Range own = share({0, pieces}, context_.size(), context_.rank());
     std::vector<Piece> scanned(own.size());
-    if (watcher_ != nullptr) watcher_->start(own.size());
+    if (callbacks_ != nullptr) callbacks_->start(own.size());
     parallel_for(context_.threads(), own.size(), [&](Index i, int thread) {
       const Range nominal = share({dialect_.body, size_}, pieces, own.begin + i);
       scanned[i] = scan({line_start(nominal.begin), line_start(nominal.end)}, in_quote, i, thread);
@@ -99,7 +95,7 @@ class BlockScanner {
     return all_gather(context_.ranks(), scanned);
   }
 
-  /// The first start of a line from `offset` on.
+  /// The offset of the first line that starts at or after `offset`.
   [[nodiscard]] Index line_start(Index offset) const {
     if (offset == dialect_.body) return offset;
     for (Index from = offset - 1, window = 1024; from < size_; from += window, window *= 2) {
@@ -123,9 +119,9 @@ class BlockScanner {
       piece.resume_lines = count_of(newline, text.substr(0, cursor.place()));
       for (; cursor.next(); ++piece.rows) {
         if (std::ssize(cursor.row()) > max_row_bytes) too_long(name_);
-        if (watcher_ == nullptr) continue;
-        watcher_->see(number, thread, bytes.begin + (cursor.row().data() - text.data()),
-                      cursor.row());
+        if (callbacks_ == nullptr) continue;
+        callbacks_->visit(number, thread, bytes.begin + (cursor.row().data() - text.data()),
+                          cursor.row());
       }
       piece.lines = count_of(newline, text);
       piece.empty_rows = cursor.empty_rows();
@@ -176,9 +172,9 @@ class BlockScanner {
   const Dialect& dialect_;
   Index size_;
   std::string name_;
-  const RowWatcher* watcher_;
-  PassedOver empty_rows_;
-  PassedOver commented_rows_;
+  const RowCallbacks* callbacks_;
+  SkippedLines empty_rows_;
+  SkippedLines commented_rows_;
 };
 
 }  // namespace lodemill::detail

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <cstdint>
-#include <span>
-#include <tuple>
-#include <utility>
-#include <vector>
 
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/libsvm_check.hpp"
 #include "lodemill/io/detail/read_csv.hpp"
 #include "lodemill/io/detail/read_libsvm.hpp"
@@ -16,7 +11,7 @@
 
 namespace lodemill::detail {
 
-/// Only all of a column tells whether it holds numbers or categories, so every row is parsed.
+/// Parses every row, since only a whole column shows whether it is numeric or categorical.
 inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_offsets) {
   file.scan(context);
   Dataset data =
@@ -25,7 +20,7 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
   if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
   Catalog catalog{std::move(data.schema), std::move(data.notes),
                   Buffer<std::uint16_t>(file.map().rows()), std::move(data.warnings),
-                  std::move(data.label_objection)};
+                  std::move(data.label_error)};
   catalog.schema.check();
   std::ranges::transform(data.y, catalog.classes.begin() + own.begin, [&](Label label) {
     return label == no_label ? Catalog::dropped
@@ -37,7 +32,7 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
   return catalog;
 }
 
-/// Notes the label and the offset of each row of a libsvm file, in the pass that finds the rows.
+/// Records the label and the offset of each row of a libsvm file during the block scan.
 class LibsvmCataloguer {
  public:
   LibsvmCataloguer(const Context& context, RowFile& file, bool check_pairs)
@@ -50,9 +45,9 @@ class LibsvmCataloguer {
   /// Collective.
   Catalog catalogue(bool with_offsets) && {
     require_libsvm_fits(file_.file(), nullptr);
-    const RowWatcher watcher{[this](Index pieces) { pieces_.resize(pieces); },
-                             [this](auto... row) { note(row...); }};
-    file_.scan(context_, RowFile::default_block_bytes, &watcher);
+    const RowCallbacks callbacks{[this](Index pieces) { pieces_.resize(pieces); },
+                                 [this](auto... row) { note(row...); }};
+    file_.scan(context_, RowFile::default_block_bytes, &callbacks);
     if (any_of(context_.ranks(), bad_row_)) report_bad_row();
 
     std::vector<Vocabulary> names(1);
@@ -63,7 +58,7 @@ class LibsvmCataloguer {
                       .sparse = true,
                       .missing = file_.file().options.missing};
     catalog.schema.check();
-    catalog.label_objection = objection_to(names[0], file_.file());
+    catalog.label_error = continuous_label_error(names[0], file_.file());
     warn_of_spellings(catalog.schema.classes.names, "the labels", catalog.warnings);
 
     std::vector<std::vector<std::uint16_t>> classes(labels_.size());
@@ -73,23 +68,23 @@ class LibsvmCataloguer {
       }
     }
     catalog.classes = join<std::uint16_t>(
-        0, [&](const Piece& piece, Note row) { return classes[piece.thread][row.label]; });
+        0, [&](const Piece& piece, RowEntry row) { return classes[piece.thread][row.label]; });
     if (with_offsets)
-      file_.adopt(
-          join<Index>(1, [](const Piece& piece, Note row) { return piece.start + row.offset; }));
+      file_.adopt(join<Index>(
+          1, [](const Piece& piece, RowEntry row) { return piece.start + row.offset; }));
     return catalog;
   }
 
  private:
-  struct Note {
-    std::uint32_t offset;  // From the piece's first row.
-    std::uint16_t label;   // In the dictionary of the piece's thread.
+  struct RowEntry {
+    std::uint32_t offset;  // In bytes from the piece's first row.
+    std::uint16_t label;   // An index into the dictionary of the piece's thread.
   };
 
   struct Piece {
     int thread = 0;
     Index start = 0;
-    std::vector<Note> rows;
+    std::vector<RowEntry> rows;
   };
 
   void note(Index number, int thread, Index offset, std::string_view row) {
@@ -115,21 +110,20 @@ class LibsvmCataloguer {
         check_libsvm_pairs(row, pairs);
       });
     }
-    context_.ranks().roll_call();
+    context_.ranks().check_peers();
     fail(file_.name(), ": over ", max_classes, " different labels");
   }
 
-  /// A value for each row of all ranks, and room for `spare` more.
+  /// Gathers `value(piece, row)` for the rows of all ranks, with room for `spare` more.
   template <class T, class Value>
   Buffer<T> join(Index spare, Value value) const {
     Index own = 0;
     for (const auto& piece : pieces_) own += std::ssize(piece.rows);
-    std::array first{own};
-    exclusive_scan<Sum>(context_.ranks(), first);
+    const Index first = global_range(context_.ranks(), own).begin;
     Buffer<T> all(file_.map().rows() + spare);
-    auto out = all.begin() + first[0];
+    auto out = all.begin() + first;
     for (const auto& piece : pieces_) {
-      for (const Note row : piece.rows) *out++ = value(piece, row);
+      for (const RowEntry row : piece.rows) *out++ = value(piece, row);
     }
     all_gather_in_place(context_.ranks(), std::span{all}, own);
     return all;
@@ -144,8 +138,8 @@ class LibsvmCataloguer {
   std::atomic<bool> bad_row_ = false;
 };
 
-/// Surveys a file, reads each row's label, and if asked builds the offsets. A method that may never
-/// parse some rows asks to `check_all` of them here. Collective.
+/// Scans a file for its schema and labels, and `with_offsets` also for its row offsets. `check_all`
+/// validates every row now, for a method that may never parse some. Collective.
 inline Catalog catalogue(const Context& context, RowFile& file, bool with_offsets, bool check_all) {
   return file.dialect().format == Format::csv
              ? catalogue_csv(context, file, with_offsets)

@@ -1,12 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/data/detail/names.hpp"
@@ -17,18 +10,18 @@ namespace lodemill::detail {
 /// Tells which cells stand for a missing value. An empty one always does.
 class MissingMarks {
  public:
-  /// The usual marks.
+  /// The defaults: NA, ?, NaN and the like.
   MissingMarks() = default;
 
-  /// These instead. A number matches by its value.
+  /// Uses `marks` in place of the defaults. A number matches by its value.
   explicit MissingMarks(std::vector<std::string> marks) : chosen_{std::move(marks)} {
     for (const auto& mark : *chosen_) {
       if (const auto number = parse_number(mark)) numbers_.push_back(*number);
     }
   }
 
-  /// In a column of categories or classes. Quotes make a word of a usual mark that is all letters:
-  /// "NA" may be North America.
+  /// Whether a cell of a categorical or label column is missing. A quoted default mark that is all
+  /// letters is not: "NA" may be North America.
   [[nodiscard]] bool among_words(std::string_view cell, bool quoted = false) const {
     static constexpr std::array<std::string_view, 4> signs = {"?", "N/A", "n/a", "#N/A"};
     static constexpr std::array<std::string_view, 5> words = {"NA", "NaN", "nan", "null", "NULL"};
@@ -37,7 +30,7 @@ class MissingMarks {
     return has(*chosen_, cell) || (!numbers_.empty() && has(numbers_, parse_number(cell)));
   }
 
-  /// In a column of numbers, where more words can mean nothing else.
+  /// Whether a cell of a numeric column is missing. More marks, such as `None`, apply there.
   [[nodiscard]] bool among_numbers(std::string_view cell) const {
     static constexpr std::array<std::string_view, 10> words = {
         "nan", "-nan", "+nan", "-nan(ind)", "na", "n/a", "<na>", "none", "null", "\\n"};
@@ -57,8 +50,8 @@ class MissingMarks {
   std::vector<double> numbers_;
 };
 
-/// Whether a writer meant `cell` as a quantity, though perhaps as in `1,234.5`, `$12` or `12%`.
-/// A column of these must not silently become categories.
+/// Whether `cell` is a number, perhaps formatted as in `1,234.5`, `$12` or `12%`. A column of these
+/// must not silently become categorical.
 inline bool looks_numeric(std::string_view cell) {
   if (parse_number(cell)) return true;
   if (cell == "inf" || cell == "-inf" || cell == "Inf" || cell == "-Inf") return true;
@@ -77,7 +70,7 @@ inline bool looks_numeric(std::string_view cell) {
   return parse_number(bare).has_value();
 }
 
-/// Whether `mark` in `cell` may part thousands, as in `12,345`.
+/// Whether `mark` in `cell` may be a thousands separator, as in `12,345`.
 inline bool may_be_grouped(std::string_view cell, char mark) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
   const auto place = cell.find(mark);
@@ -85,10 +78,10 @@ inline bool may_be_grouped(std::string_view cell, char mark) {
          std::ranges::count_if(cell, is_digit) == std::ssize(cell) - 1;
 }
 
-inline constexpr char unknown_point = '\0';
+inline constexpr char unknown_decimal_mark = '\0';
 
-/// The number in a cell of a file whose decimal mark is `point`. The other mark is taken too,
-/// unless it may part thousands.
+/// Parses a number whose decimal mark is `point`. The other mark (comma or period) is accepted too,
+/// unless it may be a thousands separator.
 inline std::optional<double> parse_cell(std::string_view cell, char point) {
   if ((point != ',' && may_be_grouped(cell, ',')) || (point != '.' && may_be_grouped(cell, '.')))
     return {};
@@ -98,9 +91,9 @@ inline std::optional<double> parse_cell(std::string_view cell, char point) {
   return parse_number(dotted);
 }
 
-/// Whether a spreadsheet would run a cell as a formula. An apostrophe before it keeps it text, and
-/// readers take one off again; so a cell that has some already counts too. Numbers, and a lone
-/// sign, are harmless.
+/// Whether a spreadsheet would run `cell` as a formula. Writers escape it with a leading apostrophe
+/// and readers remove one, so leading apostrophes are ignored here. Numbers and a lone sign are
+/// safe.
 inline bool looks_like_formula(std::string_view cell) {
   cell.remove_prefix(std::min(cell.find_first_not_of("' \t\r\n"), cell.size()));
   return cell.size() > 1 && std::string_view{"=+-@"}.find(cell.front()) != std::string_view::npos &&

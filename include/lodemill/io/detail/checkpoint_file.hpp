@@ -1,12 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "lodemill/core/detail/descriptor.hpp"
 #include "lodemill/core/detail/digest.hpp"
@@ -14,7 +8,7 @@
 
 namespace lodemill::detail {
 
-/// A run's state between two epochs is a list of arrays, which all ranks put and get in one order.
+/// The training state between epochs is a list of arrays, put and got in one order on all ranks.
 using PutArray = std::function<void(std::span<const double>)>;
 using GetArray = std::function<std::vector<double>()>;
 

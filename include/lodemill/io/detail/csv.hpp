@@ -1,21 +1,15 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/core/error.hpp"
-#include "lodemill/data/detail/conform.hpp"
-#include "lodemill/io/detail/cells.hpp"
+#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/csv_plan.hpp"
-#include "lodemill/io/detail/dictionary.hpp"
 #include "lodemill/io/detail/fields.hpp"
+#include "lodemill/io/detail/vocabulary.hpp"
 
 namespace lodemill::detail {
 
-/// One thread's parser of delimited rows. It numbers words and labels in dictionaries of its own.
+/// One thread's CSV row parser. It encodes categories and labels by thread-local dictionaries.
 class CsvParser {
  public:
   CsvParser(const Dialect& dialect, const CsvPlan& plan)
@@ -53,13 +47,13 @@ class CsvParser {
     }
   }
 
-  /// A feature of the last row: a number, the number of a word, or NaN.
+  /// A field of the last row: a number, an index into `words(field)`, or NaN if missing.
   [[nodiscard]] double cell(Index field) const { return cells_[field]; }
 
-  /// The number of the last row's label among its field's words, or `no_label`.
+  /// The last row's label as an index into `words` of the label field, or `no_label`.
   [[nodiscard]] Label label() const { return label_; }
 
-  /// The words of a field. An undecided field has an example of each kind of cell that it showed.
+  /// The distinct strings of a field; if it is `undecided`, one example of each kind of cell.
   [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
 
  private:

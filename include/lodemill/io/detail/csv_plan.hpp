@@ -1,15 +1,9 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <optional>
 #include <set>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/data/schema.hpp"
 #include "lodemill/io/detail/dialect.hpp"
 #include "lodemill/io/read_options.hpp"
@@ -21,22 +15,22 @@ enum class Use {
   skip,
   label,
   number,
-  truth,        ///< Numbers, which may be written TRUE and FALSE: a model needs them so.
-  category,     ///< Because the user or the model says so.
-  word,         ///< Categories, if the whole column bears that out.
-  undecided,    ///< Numbers until a word shows: the head of the file has no value.
-  unexplained,  ///< No name, and no value in the head: what a delimiter at each line's end leaves.
+  truth,        ///< Numeric in the model, and TRUE and FALSE are read as 1 and 0.
+  category,     ///< Categorical, as the options or the model declare.
+  word,         ///< Categorical in the file's head; to be confirmed by the whole column.
+  undecided,    ///< No value in the file's head; numeric unless a word occurs.
+  unexplained,  ///< No name and no value in the head, as after a trailing delimiter.
 };
 
-/// What becomes of each field of a delimited file.
+/// The name and use of each field of a delimited file.
 struct CsvPlan {
-  std::vector<std::string> names;  ///< Of each field.
-  std::vector<Use> uses;           ///< Of each field.
-  std::vector<Index> features;     ///< The field of each feature.
-  std::vector<Index> targets;      ///< The field of each real target.
+  std::vector<std::string> names;
+  std::vector<Use> uses;
+  std::vector<Index> features;  ///< The field of each feature.
+  std::vector<Index> targets;   ///< The field of each real target.
   std::optional<Index> label;
   bool labels_optional = false;
-  bool numeric_labels = false;    ///< So a word like `None` among them is a missing label.
+  bool numeric_labels = false;    ///< If so, a label such as `None` is missing.
   bool declared_classes = false;  ///< The user or the file says that the labels are categories.
   std::optional<Missing> missing;
   std::vector<std::string> notes;
@@ -57,7 +51,7 @@ class CsvPlanner {
       }
       if (plan_.label) plan_.uses[*plan_.label] = Use::label;
       for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
-      name_twins();
+      require_unique_names();
     } catch (const Error& error) {
       fail(file.path.string(), ": ", error.what());
     }
@@ -101,25 +95,26 @@ class CsvPlanner {
     for (Index field = 0; field < fields(); ++field) places_.emplace(plan_.names[field], field);
   }
 
-  /// What a column that is left out is called if another has its name.
-  [[nodiscard]] std::string twin_name(Index field) const {
+  /// The unique name for an unused column whose name is a duplicate.
+  [[nodiscard]] std::string disambiguated_name(Index field) const {
     return concat(plan_.names[field], " (", numbered(field), ')');
   }
 
-  /// Gives that name to each column that shares its own, and for which `unused(field)` holds.
+  /// Applies `disambiguated_name` to each column with a duplicate name for which `unused(field)`
+  /// holds.
   template <class Unused>
-  void rename_twins(Unused unused) {
+  void rename_duplicates(Unused unused) {
     for (Index field = 0; field < fields(); ++field) {
       if (places_.count(plan_.names[field]) > 1 && unused(field))
-        plan_.names[field] = twin_name(field);
+        plan_.names[field] = disambiguated_name(field);
     }
     index_names();
   }
 
   /// Throws if two columns that are used have one name.
-  void name_twins() {
+  void require_unique_names() {
     index_names();
-    rename_twins([&](Index field) { return plan_.uses[field] == Use::skip; });
+    rename_duplicates([&](Index field) { return plan_.uses[field] == Use::skip; });
     for (const auto& name : plan_.names) static_cast<void>(place_of(name));
   }
 
@@ -161,14 +156,14 @@ class CsvPlanner {
     return "the header has " + shorten(names, 300);
   }
 
-  /// `schema`, if there is one, has features that are known by position.
+  /// Picks the columns by the options. `schema` is null, or has only unnamed features.
   void choose_by_options(const Schema* schema) {
     if (schema != nullptr && schema->sparse && schema->width != fields() &&
         schema->width != fields() - 1) {
       fail("the model was trained on sparse rows, but this is not a libsvm file");
     }
     auto ignored = marks(options_.ignore);
-    rename_twins([&](Index field) -> bool { return ignored[field]; });
+    rename_duplicates([&](Index field) -> bool { return ignored[field]; });
     auto wanted = marks(options_.columns);
     if (options_.label.given()) plan_.label = find(options_.label);
     choose_targets(schema, ignored);
@@ -216,7 +211,7 @@ class CsvPlanner {
     }
   }
 
-  /// A model that knows its features by position finds its targets after them.
+  /// For a model with unnamed features, the targets default to the columns after the features.
   void choose_targets(const Schema* schema, std::vector<bool>& taken) {
     for (const auto& column : options_.target) plan_.targets.push_back(find(column));
     if (schema != nullptr && plan_.targets.empty() &&
@@ -242,17 +237,17 @@ class CsvPlanner {
     return kind_of(field) == CellKind::number ? Use::number : Use::word;
   }
 
-  /// Of a column in which a model expects numbers.
+  /// How to read a column that is numeric in the model.
   [[nodiscard]] Use numeric_use(Index field) const {
     return kind_of(field) == CellKind::number ? Use::number : Use::truth;
   }
 
-  /// Calls the header's columns as the model does. The options may still use the file's names.
+  /// Renames the columns to the model's spellings. The options may still use the file's names.
   void adopt_names(const Schema& schema) {
     std::set<std::string> known(schema.fields.begin(), schema.fields.end());
     for (const auto& names : {schema.column_names(), schema.targets, {schema.label}})
       known.insert(names.begin(), names.end());
-    rename_twins([&](Index field) { return known.contains(twin_name(field)); });
+    rename_duplicates([&](Index field) { return known.contains(disambiguated_name(field)); });
     const auto own =
         std::exchange(plan_.names, respelled(plan_.names, std::vector(known.begin(), known.end())));
     for (Index field = 0; field < fields(); ++field) {
@@ -260,7 +255,7 @@ class CsvPlanner {
     }
     for (const auto& column : options_.ignore) {
       if (!column.number && !parse_integer<Index>(column.name)) continue;
-      rename_twins([ignored = find(column)](Index field) { return field == ignored; });
+      rename_duplicates([ignored = find(column)](Index field) { return field == ignored; });
     }
   }
 
@@ -290,8 +285,8 @@ class CsvPlanner {
     }
   }
 
-  /// The file has the training file's columns, or those without the label, or only the features,
-  /// or those and then the label.
+  /// Names the columns by position. By their count they are the training file's columns, with or
+  /// without the label, or the model's features, with or without the label after them.
   void name_by_position(const Schema& schema) {
     auto unlabelled = schema.fields;
     const auto answers = schema.targets.empty() ? std::vector{schema.label} : schema.targets;

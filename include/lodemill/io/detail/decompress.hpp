@@ -6,15 +6,7 @@
 #include <zlib.h>
 #endif
 
-#include <algorithm>
-#include <functional>
-#include <memory>
 #include <new>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
@@ -39,7 +31,7 @@ inline std::string_view compression_of(std::string_view magic) {
 
 #ifdef LODEMILL_COMPRESSION
 
-/// The three libraries have streams of one shape. These are their calls and their codes.
+/// zlib, bzip2 and liblzma have stream structs of one shape; these adapt their calls and codes.
 struct Gzip {
   using Stream = z_stream;
   static constexpr int more = Z_OK, ended = Z_STREAM_END, no_memory = Z_MEM_ERROR;
@@ -64,12 +56,12 @@ struct Xz {
   static void close(Stream* stream) { lzma_end(stream); }
 };
 
-/// Unpacks any number of members that follow each other. Zeros may pad them, as on a tape.
+/// Decompresses concatenated members (streams), skipping zero padding between and after them.
 template <class Codec>
 class Decompressor {
  public:
-  Decompressor(ByteStream packed, std::string complaint)
-      : packed_{std::move(packed)}, complaint_{std::move(complaint)} {}
+  Decompressor(ByteStream packed, std::string damage_message)
+      : packed_{std::move(packed)}, damage_message_{std::move(damage_message)} {}
 
   Index read(std::span<char> bytes) {
     for (;;) {
@@ -83,7 +75,7 @@ class Decompressor {
         check(Codec::start(member_.get()));
       }
       if (const Index count = step(bytes); count > 0) return count;
-      if (at_end && member_) fail(complaint_);
+      if (at_end && member_) fail(damage_message_);
     }
   }
 
@@ -110,11 +102,11 @@ class Decompressor {
 
   void check(int code) const {
     if (code == Codec::no_memory) throw std::bad_alloc{};
-    if (code != Codec::more) fail(complaint_);
+    if (code != Codec::more) fail(damage_message_);
   }
 
   ByteStream packed_;
-  std::string complaint_;
+  std::string damage_message_;
   std::vector<char> buffer_ = std::vector<char>(1 << 16);
   std::span<char> unread_;
   std::unique_ptr<typename Codec::Stream, Close> member_;
@@ -122,7 +114,7 @@ class Decompressor {
 
 #endif
 
-/// The bytes that `packed` unpacks to. Throws unless this build can read that `kind`.
+/// The decompressed bytes of `packed`. Throws unless this build supports that `kind`.
 inline ByteStream decompressed([[maybe_unused]] const ByteStream& packed, std::string_view kind,
                                const std::string& name) {
 #ifdef LODEMILL_COMPRESSION

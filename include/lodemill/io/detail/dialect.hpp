@@ -1,39 +1,35 @@
 #pragma once
 
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "lodemill/data/detail/row_cursor.hpp"
 #include "lodemill/io/detail/row_counter.hpp"
-#include "lodemill/io/detail/sample.hpp"
 #include "lodemill/io/read_options.hpp"
 
 namespace lodemill::detail {
 
-/// What the head of a file shows of one field.
+/// The type of one field, as inferred from the head of a file.
 struct FieldProfile {
   CellKind kind = CellKind::unknown;
   Counter counter = Counter::no;
   std::set<std::string, std::less<>> declared = {};  ///< Its categories, if the file lists them.
 };
 
-/// How a file is written.
+/// The syntax, header and column types of a data file.
 struct Dialect {
   Format format = Format::csv;
   RowSyntax syntax;
-  char point = '.';
+  char point = '.';  ///< The decimal mark.
   MissingMarks marks;
   Index body = 0;                   ///< Where the rows start, after any title and header.
-  Index body_line = 1;              ///< The line that starts there.
-  std::vector<std::string> header;  ///< Empty without one.
+  Index body_line = 1;              ///< The line number at `body`.
+  std::vector<std::string> header;  ///< The column names; empty without a header.
   std::string header_note = "no header: the first line is a row";
   std::vector<FieldProfile> profiles;
   std::vector<std::string> warnings;
 };
 
-/// The head of a file, which is some whole lines from its start, and what is known beside it.
+/// The first whole lines of a file, from which its dialect is inferred.
 struct FileHead {
   std::string_view text;
   std::string name;

@@ -1,15 +1,9 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
 #include <set>
-#include <span>
-#include <string>
-#include <string_view>
-#include <tuple>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/arff.hpp"
 #include "lodemill/io/detail/dialect.hpp"
 #include "lodemill/io/detail/header.hpp"
@@ -41,7 +35,7 @@ class DialectProbe {
 
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
 
-  /// Whether `text`, from the start of a file, shows enough of its rows.
+  /// Whether `text`, from the start of a file, has enough rows to infer the dialect.
   static bool is_enough(std::string_view text, Index skip) {
     const char newline = newline_of(text);
     text = after_skipped(text, skip);
@@ -88,10 +82,8 @@ class DialectProbe {
     for (const auto& [cells, bytes] : sample(dialect_.syntax)) {
       const bool alone = cells.size() == 1 || cells[1].starts_with('#');
       if (alone && parse_number(cells[0])) continue;
-      ++(is_libsvm_pair(cells[alone ? 0 : 1]) &&
-                 (is_libsvm_pair(cells[0]) || is_libsvm_label(cells[0]))
-             ? pairs
-             : others);
+      const bool starts_well = is_libsvm_pair(cells[0]) || is_libsvm_label(cells[0]);
+      ++(starts_well && is_libsvm_pair(cells[alone ? 0 : 1]) ? pairs : others);
     }
     if (pairs + others == 0 && head_.schema != nullptr && head_.schema->sparse)
       return Format::libsvm;
@@ -110,8 +102,9 @@ class DialectProbe {
                : word.find_first_not_of("0123456789,") == word.npos;
   }
 
-  /// The delimiter that gives most rows one number of fields. In a tie, commas win only if they
-  /// give more fields and are not all decimal marks. Blanks come last, since they also part words.
+  /// The delimiter that gives the most rows the same field count. In a tie, commas win only if they
+  /// give more fields and are not all decimal marks. Blanks come last, since text contains them
+  /// too.
   [[nodiscard]] char find_delimiter() const {
     char best = ',';
     Index best_fields = 0;
@@ -127,7 +120,7 @@ class DialectProbe {
       auto [fields, share] = usual_fields(std::span{rows}.subspan(titles));
       if (titles > 0) share *= 0.9999;
       if (delimiter == ',' && are_decimal_commas(rows, fields)) continue;
-      const bool wins_tie = delimiter == ',' && fields > best_fields && has_parting_commas(rows);
+      const bool wins_tie = delimiter == ',' && fields > best_fields && has_delimiting_commas(rows);
       if (fields > 1 && (share > best_share || (share == best_share && wins_tie))) {
         std::tie(best, best_fields, best_share) = std::tuple{delimiter, fields, share};
       }
@@ -136,7 +129,7 @@ class DialectProbe {
   }
 
   /// Whether all rows have a comma that does not stand between digits or before a blank.
-  [[nodiscard]] bool has_parting_commas(std::span<const SampleRow> rows) const {
+  [[nodiscard]] bool has_delimiting_commas(std::span<const SampleRow> rows) const {
     return std::ranges::all_of(rows, [&](const SampleRow& row) {
       const auto text = head_.text.substr(row.bytes.begin, row.bytes.size());
       for (std::size_t i = 1; i + 1 < text.size(); ++i) {
@@ -148,8 +141,8 @@ class DialectProbe {
     });
   }
 
-  /// Whether blanks part the rows that have `fields` fields between commas, and every comma in
-  /// them stands within a number, as in `1,5 2,25`. The only comma of `Room 1,5` parts fields.
+  /// Whether the rows with `fields` comma-separated fields are really blank-separated, with decimal
+  /// commas, as in `1,5 2,25`. The single comma of `Room 1,5` is a delimiter.
   [[nodiscard]] bool are_decimal_commas(std::span<const SampleRow> rows, Index fields) const {
     return fields > 1 && std::ranges::all_of(rows, [&](const SampleRow& row) {
              if (std::ssize(row.cells) != fields) return true;
@@ -190,7 +183,7 @@ class DialectProbe {
         profile.counter =
             counter_in(body, field, dialect_.header.empty() ? "" : dialect_.header[field]);
     }
-    dialect_.point = find_point(body);
+    dialect_.point = find_decimal_mark(body);
   }
 
   /// Settles the delimiter and the number of fields, and returns the rows that they give.
@@ -212,7 +205,7 @@ class DialectProbe {
     return sample(syntax);
   }
 
-  /// Apostrophes are quotes if that evens the rows' lengths. If it makes no difference, they are
+  /// Apostrophes are quotes if that makes the rows' field counts more uniform. In a tie they are
   /// quotes unless a column holds one word both with and without them.
   [[nodiscard]] bool has_single_quotes() const {
     if (head_.text.find('\'') == std::string_view::npos) return true;
@@ -232,9 +225,9 @@ class DialectProbe {
     });
   }
 
-  /// A cell like `1,5` or `1.5` shows the decimal mark. With only cells like `1,500`, a semicolon
-  /// file is taken at its word, unless whole numbers in the same column suggest thousands.
-  [[nodiscard]] char find_point(std::span<const SampleRow> rows) const {
+  /// A cell like `1,5` or `1.5` shows the decimal mark. If a semicolon file has only cells like
+  /// `1,500`, their mark is taken as decimal, unless integers in the same column suggest thousands.
+  [[nodiscard]] char find_decimal_mark(std::span<const SampleRow> rows) const {
     std::map<char, Index> sure;
     std::map<char, Index> marked;
     std::set<std::size_t> marked_columns;
@@ -254,7 +247,7 @@ class DialectProbe {
       return sure[','] > sure['.'] ? ',' : '.';
     const bool mixed = std::ranges::any_of(
         marked_columns, [&](std::size_t c) { return whole_columns.contains(c); });
-    if (mixed || (marked[','] > 0) == (marked['.'] > 0)) return unknown_point;
+    if (mixed || (marked[','] > 0) == (marked['.'] > 0)) return unknown_decimal_mark;
     return marked[','] > 0 ? ',' : '.';
   }
 

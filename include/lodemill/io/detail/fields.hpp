@@ -1,10 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "lodemill/core/error.hpp"
 #include "lodemill/data/detail/number.hpp"
 #include "lodemill/data/detail/row_cursor.hpp"
 #include "lodemill/io/detail/cells.hpp"
@@ -37,9 +32,9 @@ class FieldCursor {
     return true;
   }
 
-  /// Takes the next field, without its quotes, the blanks around it, and the apostrophe that keeps
-  /// a formula text.
-  std::string_view take() {
+  /// Takes the next field, without its quotes, surrounding blanks, and the apostrophe that escapes
+  /// a spreadsheet formula.
+  [[gnu::always_inline]] std::string_view take() {
     const char first = place_ != end_ ? *place_ : ' ';
     quoted_ = first == '"' || (first == '\'' && syntax_.single_quotes && take_single_quoted());
     if (first == '"') take_quoted();

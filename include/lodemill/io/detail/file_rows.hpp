@@ -1,17 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <utility>
-#include <vector>
 
-#include "lodemill/io/detail/cataloguing.hpp"
 #include "lodemill/io/detail/index_file.hpp"
 #include "lodemill/io/detail/row_source.hpp"
+#include "lodemill/io/read.hpp"
 
 namespace lodemill::detail {
 
@@ -19,14 +12,13 @@ namespace lodemill::detail {
 /// loader's index: 10 bytes a row.
 class FileRows final : public RowSource {
  public:
-  /// `index` is empty, or where to keep the index between runs. See `catalogue` for `check_all`.
+  /// `index` is the path of the cached index, or empty. See `catalogue` for `check_all`.
   /// Collective.
   FileRows(const Context& context, const File& file, OpenLoader open,
            const std::filesystem::path& index, bool check_all)
       : file_{context, refusing_missing(file), open},
         catalog_{index.empty() ? catalogue(context, file_, file_.indexed(), check_all)
-                               : IndexFile{context, index, file_}.open()},
-        one_hot_{catalog_.schema} {
+                               : IndexFile{context, index, file_}.open()} {
     if (file_.dialect().format != Format::csv) return;
     plan_ = CsvPlanner{file_.dialect(), file_.file(), nullptr}.plan();
     for (Index feature = 0; feature < catalog_.schema.width; ++feature) {
@@ -63,7 +55,7 @@ class FileRows final : public RowSource {
     return file;
   }
 
-  /// One thread's way from a row's text to its inputs.
+  /// One thread's parser from a row's text to its (feature, value) pairs.
   class RowParser {
    public:
     explicit RowParser(const FileRows& rows)
@@ -84,14 +76,13 @@ class FileRows final : public RowSource {
         if (rows_.catalog_.schema.categorical(feature) && !std::isnan(value)) {
           value = category_of(feature, csv_->words(field), static_cast<Index>(value));
         }
-        if (const Pair pair = rows_.one_hot_(feature, value); pair.value != 0)
-          pairs_.push_back(pair);
+        pairs_.push_back({static_cast<std::int32_t>(feature), value});
       }
       return pairs_;
     }
 
    private:
-    /// The parser numbers words as they come, so a new one has the next number.
+    /// Maps the parser's dictionary index to the schema's. A new word always has the next index.
     double category_of(Index feature, const Dictionary& seen, Index word) {
       auto& codes = codes_[feature];
       if (word == std::ssize(codes)) {
@@ -110,8 +101,14 @@ class FileRows final : public RowSource {
 
   RowFile file_;
   Catalog catalog_;
-  OneHot one_hot_;
   std::optional<CsvPlan> plan_;
 };
+
+LODEMILL_API std::shared_ptr<RowSource> open_file_rows(const Context& context, const File& file,
+                                                       OpenLoader open,
+                                                       const std::filesystem::path& index,
+                                                       bool check_all) {
+  return std::make_shared<FileRows>(context, file, open, index, check_all);
+}
 
 }  // namespace lodemill::detail

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <set>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
-#include "lodemill/io/detail/comment_header.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/dialect.hpp"
 #include "lodemill/io/detail/row_role.hpp"
 
@@ -17,7 +12,7 @@ namespace lodemill::detail {
 /// Finds the header of a delimited file, and where its rows begin.
 class HeaderSearch {
  public:
-  /// `rows` are those of the head, and `dialect` has their syntax.
+  /// `rows` are sampled from `head` with the syntax of `dialect`.
   HeaderSearch(const FileHead& head, Dialect& dialect, std::span<SampleRow> rows)
       : head_{head},
         options_{head.options},
@@ -79,7 +74,7 @@ class HeaderSearch {
     return std::ssize(row.cells) != usual_ || (usual_ > 1 && filled(row) <= 1);
   }
 
-  /// Between blanks, as in `ZONE I=20 F=POINT`. Other headers may well have a name like `t=0`.
+  /// Whether a blank-separated row reads like `ZONE I=20 F=POINT`. Elsewhere `t=0` may be a name.
   [[nodiscard]] bool has_assignment(const SampleRow& row) const {
     return dialect_.syntax.delimiter == ' ' && options_.header != true &&
            !names_the_columns(row.cells) && std::ranges::any_of(row.cells, [](const auto& cell) {
@@ -87,7 +82,7 @@ class HeaderSearch {
            });
   }
 
-  /// The fields up to the last that is not empty.
+  /// The number of fields up to the last non-empty one.
   static Index filled(const SampleRow& row) {
     return row.cells.rend() -
            std::find_if_not(row.cells.rbegin(), row.cells.rend(), std::mem_fn(&std::string::empty));
@@ -99,7 +94,7 @@ class HeaderSearch {
     return role_of(rows_[row].cells, rows_.subspan(row + 1), dialect_.marks);
   }
 
-  /// Whether `cells` hold all the names that the schema or the options call columns by.
+  /// Whether `cells` contain every column name that the schema or the options use.
   [[nodiscard]] bool names_the_columns(const std::vector<std::string>& cells) const {
     std::vector<std::string> names;
     if (head_.schema != nullptr) names = head_.schema->column_names();
@@ -128,8 +123,8 @@ class HeaderSearch {
                                [&](const auto& c) { return shows(c.categories); });
   }
 
-  /// Takes the comment that names the columns, or else the last one, or the one before its units,
-  /// if that can be a header. For a model, only its own names tell a header from prose.
+  /// Looks for the header in the comments above the rows: one with the expected column names, or
+  /// else the last one, not counting a line of units. With a schema, only the first rule applies.
   bool take_commented_header() {
     const auto above = head_.text.substr(0, rows_.front().bytes.begin).substr(dialect_.body);
     auto comments = comments_in(head_.text, above, dialect_.syntax);
@@ -182,7 +177,7 @@ class HeaderSearch {
     dialect_.header_note = concat("line ", line_of(row), kind, " is the header");
   }
 
-  /// Whether a row has `fields` fields, but for empty ones that a delimiter at its end leaves.
+  /// Whether a row has `fields` fields, ignoring empty ones from trailing delimiters.
   [[nodiscard]] bool has_fields(const SampleRow& row, Index fields) const {
     const Index size = std::ssize(row.cells);
     return filled(row) <= fields &&
@@ -191,7 +186,7 @@ class HeaderSearch {
              column_kind(rows_.subspan(1), fields, size, dialect_.marks) == CellKind::unknown));
   }
 
-  /// Whether a row has words in several columns of numbers, and in most of them.
+  /// Whether a row has words in most of the numeric columns, and in at least two.
   [[nodiscard]] bool has_words_for_numbers(const SampleRow& row) {
     const auto is_word = [&](const std::string& cell) {
       return !looks_numeric(cell) && !dialect_.marks.among_numbers(cell);
@@ -226,7 +221,7 @@ class HeaderSearch {
                       ", and if so, set the `skip` option to ", line - 1));
   }
 
-  /// The first of several rows in a row that look like most, or a header just above it.
+  /// The index of the first of several consecutive typical rows, or of a header just above it.
   std::size_t table_start() {
     constexpr std::size_t enough = 4;
     std::size_t start = 0;
@@ -245,7 +240,7 @@ class HeaderSearch {
   Dialect& dialect_;
   std::span<SampleRow> rows_;
   Index usual_;                // The number of fields that most rows have.
-  std::vector<bool> numeric_;  // Whether each field holds numbers, once that is needed.
+  std::vector<bool> numeric_;  // Whether each field is numeric; filled lazily.
 };
 
 }  // namespace lodemill::detail

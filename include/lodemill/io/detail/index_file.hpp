@@ -2,26 +2,18 @@
 
 #include <sys/stat.h>
 
-#include <array>
-#include <cstdint>
-#include <cstring>
 #include <filesystem>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/detail/descriptor.hpp"
 #include "lodemill/core/output_file.hpp"
 #include "lodemill/core/random.hpp"
+#include "lodemill/data/detail/schema_codec.hpp"
 #include "lodemill/io/detail/cataloguing.hpp"
 
 namespace lodemill::detail {
 
-/// Keeps a file's catalog, blocks and offsets for the next run. It is a cache: one that is stale,
-/// damaged or from another version is rebuilt.
+/// Caches a data file's catalog, blocks and row offsets on disk for the next run. A cache that is
+/// stale, damaged or from another version is rebuilt.
 ///
 /// The layout is `magic`, a `Header`, the description as JSON, and the three arrays as they lie in
 /// memory. The first rank alone reads and writes it.
@@ -30,8 +22,8 @@ class IndexFile {
   IndexFile(const Context& context, std::filesystem::path path, RowFile& data)
       : context_{context}, path_{std::move(path)}, data_{data} {}
 
-  /// The kept catalog if it fits the data file, and else a new one, which is then kept. Throws
-  /// if the path holds something other than an index, which would be lost. Collective.
+  /// The cached catalog if it matches the data file, and else a new one, which is then cached.
+  /// Throws rather than overwrite a file that is not an index. Collective.
   Catalog open() {
     const bool first = context_.rank() == 0;
     const Json stamp = first ? stamp_of(data_.file()) : Json{};
@@ -62,7 +54,7 @@ class IndexFile {
     Buffer<std::uint16_t> classes;
   };
 
-  /// Any write to a file moves its status time, and no program can set that back.
+  /// Identifies the file's version. Any write changes its ctime, which no program can set back.
   static Json stamp_of(const File& file) {
     struct stat status {};
     if (stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -74,7 +66,7 @@ class IndexFile {
             status.st_mtim.tv_nsec,
             status.st_ctim.tv_sec,
             status.st_ctim.tv_nsec,
-            packed(file.options.to_json())};
+            packed(settings_of(file.options))};
   }
 
   template <class... Arrays>
@@ -137,19 +129,18 @@ class IndexFile {
     data_.adopt(context_, std::move(content.blocks));
     data_.adopt(std::move(content.offsets));
     const Json description = Json::parse(content.description);
-    return {Schema::from_json(description.at("schema")), description.at("notes"),
+    return {decode<Schema>(description.at("schema")), description.at("notes"),
             std::move(content.classes), description.at("warnings"),
             description.at("label_objection")};
   }
 
   void write(const Json& stamp, const Catalog& catalog) const {
-    const std::string description = Json{
-        {"stamp", stamp},
-        {"schema", catalog.schema.to_json()},
-        {"notes", catalog.notes},
-        {"warnings", catalog.warnings},
-        {"label_objection",
-         catalog.label_objection}}.dump();
+    const Json fields{{"stamp", stamp},
+                      {"schema", encode(catalog.schema)},
+                      {"notes", catalog.notes},
+                      {"warnings", catalog.warnings},
+                      {"label_objection", catalog.label_error}};
+    const std::string description = fields.dump();
     const RowMap& map = data_.map();
     const auto arrays = bytes_of(description, map.blocks, map.offsets, catalog.classes);
     const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(),

@@ -1,14 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
-#include <cstring>
-#include <optional>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 #include "lodemill/data/detail/number.hpp"
@@ -47,7 +38,7 @@ inline void check_libsvm_label(std::string_view label) {
        "is not a row, `skip`");
 }
 
-/// The pair that `word` spells in any of its forms, or an error.
+/// Parses any valid spelling of `index:value`, or throws.
 inline Pair parse_pair(std::string_view word) {
   const auto colon = std::min(word.find(':'), word.size());
   const auto column = parse_integer<Index>(word.substr(0, colon));
@@ -61,8 +52,7 @@ inline Pair parse_pair(std::string_view word) {
        colon + 1 == word.size() ? " has no value" : ": the value is not a finite number");
 }
 
-/// The digits, up to seven, that a text starts with. It looks at eight bytes at once, with no
-/// branch.
+/// The leading digits of a text, up to seven, parsed without branches from one 8-byte load (SWAR).
 struct DigitRun {
   explicit DigitRun(const char* text) {
     std::memcpy(&bytes, text, sizeof bytes);
@@ -86,9 +76,9 @@ struct DigitRun {
 
 inline constexpr Index plain_pair_bytes = 32;
 
-/// Reads a pair like `12:0.5` and the blank after it, and returns their end, or null for any other
-/// text. It may look at `plain_pair_bytes`. The value is exact as in `scan_short_decimal`.
-inline const char* scan_plain_pair(const char* cursor, Pair& pair) {
+/// Fast path for a pair like `12:0.5` and its trailing blank. Returns their end, or null for other
+/// text. May read `plain_pair_bytes` bytes. The value is exact as in `scan_short_decimal`.
+[[gnu::always_inline]] inline const char* scan_plain_pair(const char* cursor, Pair& pair) {
   static constexpr std::array<double, 8> powers = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
   const auto digits = [&](std::int32_t& number) {
     if (!is_digit(*cursor)) return false;
@@ -118,7 +108,7 @@ inline const char* scan_plain_pair(const char* cursor, Pair& pair) {
   return cursor != nullptr && *cursor == ' ' ? cursor + 1 : nullptr;
 }
 
-/// Reads the pair that is next in any of its forms, if there is one, and moves past it.
+/// Slow path: parses the next pair in any valid spelling, if there is one, and moves past it.
 inline std::optional<Pair> take_pair(const char*& cursor, const char* end) {
   for (;;) {
     cursor = std::find_if_not(cursor, end, is_libsvm_blank);
@@ -135,7 +125,7 @@ inline void parse_libsvm_pairs(std::string_view row, std::vector<Pair>& pairs) {
   const auto label = libsvm_label(row);
   const char* end = row.data() + row.size();
   const char* cursor = std::find_if_not(label.data() + label.size(), end, is_libsvm_blank);
-  // The end of the row is read from a copy, which has blanks to look at after it.
+  // The end of the row is read from a blank-padded copy, since the fast path reads ahead.
   std::array<char, 2 * plain_pair_bytes> tail;
   std::int32_t previous = -1;
   bool rising = true;
@@ -157,15 +147,16 @@ inline void parse_libsvm_pairs(std::string_view row, std::vector<Pair>& pairs) {
     }
     rising = rising && pair.column > previous;
     previous = pair.column;
-    // Field by field, since to load the whole pair would wait for both stores.
+    // Copied by member: one load of the whole pair would stall on store forwarding.
     Pair& added = pairs.emplace_back();
     added.column = pair.column;
     added.value = pair.value;
   }
   if (rising) return;
   std::ranges::sort(pairs, {}, &Pair::column);
-  if (const auto twin = std::ranges::adjacent_find(pairs, {}, &Pair::column); twin != pairs.end()) {
-    fail("index ", twin->column, " appears twice");
+  if (const auto duplicate = std::ranges::adjacent_find(pairs, {}, &Pair::column);
+      duplicate != pairs.end()) {
+    fail("index ", duplicate->column, " appears twice");
   }
 }
 

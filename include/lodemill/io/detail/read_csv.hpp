@@ -1,17 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/csv.hpp"
-#include "lodemill/io/detail/csv_plan.hpp"
 #include "lodemill/io/detail/row_file.hpp"
 #include "lodemill/io/detail/vocabulary.hpp"
 
@@ -30,7 +23,7 @@ class CsvReader {
         schema_{schema},
         plan_{CsvPlanner{file.dialect(), file.file(), schema}.plan()},
         rows_{rows_of(blocks)},
-        values_(plan_.uses.size()),
+        values_(plan_.uses.size(), Buffer<double>(ranks.storage())),
         labels_(plan_.label ? rows_.size() : 0),
         thread_of_(blocks.size()) {}
 
@@ -43,7 +36,11 @@ class CsvReader {
     std::vector<Values> features;
     for (const Index field : plan_.features) {
       const auto& categories = data.schema.columns[features.size()].categories;
-      if (!categories.empty()) renumber_categories(field, categories);
+      const auto codes = [&](int thread) {
+        return codes_of(parsers_[thread].words(field), categories);
+      };
+      if (!categories.empty())
+        remap_indices<double>(threads_, blocks_, thread_of_, values_[field], codes);
       features.emplace_back(std::move(values_[field]));
     }
     data.x = Features{std::move(features)};
@@ -79,7 +76,9 @@ class CsvReader {
     if (plan_.label) {
       data.schema.label = plan_.names[*plan_.label];
       data.schema.classes = Classes::named(words_of(vocabularies_[*plan_.label]));
-      renumber_labels(*plan_.label, data.schema.classes);
+      remap_indices<Label>(threads_, blocks_, thread_of_, labels_, [&](int thread) {
+        return labels_of(parsers_[thread].words(*plan_.label), data.schema.classes);
+      });
       data.y = std::move(labels_);
     }
     if (schema_ == nullptr) inspect(data);
@@ -87,7 +86,7 @@ class CsvReader {
   }
 
  private:
-  /// Adds what a user who trains on the rows should know of their words.
+  /// Adds the notes and warnings on categories and labels that matter for training.
   void inspect(Dataset& data) const {
     data.warnings = plan_.warnings;
     const auto inspect_words = [&](const std::string& name, const std::vector<std::string>& words) {
@@ -103,10 +102,10 @@ class CsvReader {
     for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
     inspect_words(data.schema.label, data.schema.classes.names);
     if (!plan_.label || plan_.declared_classes) return;
-    data.label_objection =
-        objection_to(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
-                     "to predict them, name the column in a network's `target` option; if they are "
-                     "classes, name it in `categorical`");
+    data.label_error = continuous_label_error(
+        vocabularies_[*plan_.label], "column " + quote(data.schema.label),
+        "to predict them, name the column in a network's `target` option; if they are "
+        "classes, name it in `categorical`");
   }
 
   void parse() {
@@ -141,7 +140,7 @@ class CsvReader {
     if (plan_.label) labels_[row] = dropped ? no_label : parser.label();
   }
 
-  /// Checks what was guessed of each column against all of it. Returns whether a guess was wrong.
+  /// Checks each column's inferred type against all its values. Returns whether any type changed.
   bool revise_plan() {
     bool revised = false;
     for (const Index field : plan_.features) {
@@ -149,7 +148,7 @@ class CsvReader {
       const Use guess = use;
       if (guess == Use::undecided) {
         const CellTally seen = tally_of(field, false);
-        if (seen.words + seen.doubtful > 0)
+        if (seen.words + seen.maybe_missing > 0)
           use = seen.words == 0 && seen.numbers > 0 ? Use::number : Use::word;
         vocabularies_[field].clear();
       }
@@ -173,9 +172,9 @@ class CsvReader {
     const CellTally distinct = tally_of(field, true);
     // A column that has nothing but a mark like `None` keeps it as its one category.
     if (all.kind() == CellKind::number ||
-        (all.words > 0 && distinct.numbers >= 8 * (distinct.words + distinct.doubtful)))
+        (all.words > 0 && distinct.numbers >= 8 * (distinct.words + distinct.maybe_missing)))
       return false;
-    const Index cells = all.numbers + all.words + all.doubtful;
+    const Index cells = all.numbers + all.words + all.maybe_missing;
     if (const Index different = std::ssize(vocabularies_[field]);
         looks_like_identifiers(different, cells) || different > max_categories) {
       fail(file_.name(), ": column ", quote(plan_.names[field]), " has ", different,
@@ -185,33 +184,6 @@ class CsvReader {
            "; leave it out with the `ignore` option");
     }
     return true;
-  }
-
-  /// Calls `renumber(row, thread)` with the thread whose dictionary numbered the row.
-  template <class Renumber>
-  void for_each_row(Renumber renumber) {
-    parallel_for(threads_, std::ssize(blocks_), [&](Index i, int /*thread*/) {
-      for (Index row = blocks_[i].rows.begin; row < blocks_[i].rows.end; ++row) {
-        renumber(row - rows_.begin, thread_of_[i]);
-      }
-    });
-  }
-
-  void renumber_categories(Index field, std::span<const std::string> categories) {
-    std::vector<std::vector<double>> codes(threads_);
-    for (int i = 0; i < threads_; ++i) codes[i] = codes_of(parsers_[i].words(field), categories);
-    for_each_row([&](Index row, int thread) {
-      double& value = values_[field][row];
-      if (!std::isnan(value)) value = codes[thread][static_cast<Index>(value)];
-    });
-  }
-
-  void renumber_labels(Index field, const Classes& classes) {
-    std::vector<std::vector<Label>> labels(threads_);
-    for (int i = 0; i < threads_; ++i) labels[i] = labels_of(parsers_[i].words(field), classes);
-    for_each_row([&](Index row, int thread) {
-      if (labels_[row] != no_label) labels_[row] = labels[thread][labels_[row]];
-    });
   }
 
   const Communicator& ranks_;

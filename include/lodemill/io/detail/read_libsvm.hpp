@@ -1,21 +1,16 @@
 #pragma once
 
-#include <algorithm>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/libsvm.hpp"
 #include "lodemill/io/detail/row_file.hpp"
 #include "lodemill/io/detail/vocabulary.hpp"
 
 namespace lodemill::detail {
 
-/// Throws if the options or the model speak of columns by name, which a libsvm file lacks.
+/// Throws if the options or the model refer to named columns, which a libsvm file lacks.
 inline void require_libsvm_fits(const File& file, const Schema* schema) {
   const auto& options = file.options;
   const auto is_label = [](const ColumnName& column) {
@@ -33,7 +28,7 @@ inline void require_libsvm_fits(const File& file, const Schema* schema) {
   }
 }
 
-/// The number of a row's label in `labels`. Throws if it is not a number.
+/// Adds a row's label to `labels`, and returns its index. Throws if the label is not numeric.
 inline Index add_libsvm_label(std::string_view row, Dictionary& labels) {
   const auto label = libsvm_label(row);
   const Index known = labels.size();
@@ -43,12 +38,13 @@ inline Index add_libsvm_label(std::string_view row, Dictionary& labels) {
   return code;
 }
 
-/// Why a classifier must refuse the labels of a libsvm file, or "".
-inline std::string objection_to(const Vocabulary& labels, const File& file) {
+/// An error message if the labels of a libsvm file look like a regression target, or else "".
+inline std::string continuous_label_error(const Vocabulary& labels, const File& file) {
   if (!file.options.categorical.empty()) return "";
-  return objection_to(labels, "the labels of " + file.path.string(),
-                      "to predict them, give a network CSV and the `target` option; if they are "
-                      "classes, set `categorical` to 1");
+  return continuous_label_error(
+      labels, "the labels of " + file.path.string(),
+      "to predict them, give a network CSV and the `target` option; if they are "
+      "classes, set `categorical` to 1");
 }
 
 /// Parses consecutive blocks of a libsvm file straight into sparse rows.
@@ -85,10 +81,12 @@ class LibsvmReader {
     data.schema.missing = file_.file().options.missing;
     if (file_.file().options.labelled) {
       data.schema.classes = Classes::named(words_of(labels[0]));
-      renumber_labels(data.schema.classes);
+      remap_indices<Label>(threads_, blocks_, thread_of_, labels_, [&](int thread) {
+        return labels_of(workers_[thread].labels, data.schema.classes);
+      });
       data.y = std::move(labels_);
       if (!labels_optional_) {
-        data.label_objection = objection_to(labels[0], file_.file());
+        data.label_error = continuous_label_error(labels[0], file_.file());
         warn_of_spellings(data.schema.classes.names, "the labels", data.warnings);
       }
     }
@@ -155,25 +153,14 @@ class LibsvmReader {
     values_.resize(sparse_.starts.back());
   }
 
-  void renumber_labels(const Classes& classes) {
-    std::vector<std::vector<Label>> labels(threads_);
-    for (int i = 0; i < threads_; ++i) labels[i] = labels_of(workers_[i].labels, classes);
-    for (std::size_t i = 0; i < blocks_.size(); ++i) {
-      for (Index row = blocks_[i].rows.begin; row < blocks_[i].rows.end; ++row) {
-        Label& label = labels_[row - rows_.begin];
-        if (label != no_label) label = labels[thread_of_[i]][label];
-      }
-    }
-  }
-
   const Communicator& ranks_;
   int threads_;
   const RowFile& file_;
   std::span<const Block> blocks_;
   bool labels_optional_;
   Range rows_;
-  SparseRows sparse_;
-  Buffer<double> values_;
+  SparseRows sparse_{Buffer<Index>(1, 0, ranks_.storage()), Buffer<std::int32_t>(ranks_.storage())};
+  Buffer<double> values_{ranks_.storage()};
   std::vector<Label> labels_;
   std::vector<Index> starts_;
   std::vector<int> thread_of_;

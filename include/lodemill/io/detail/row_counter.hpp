@@ -1,11 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <set>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "lodemill/data/detail/names.hpp"
 #include "lodemill/io/detail/sample.hpp"
@@ -20,7 +15,7 @@ enum class Counter {
   named
 };
 
-/// As `Id`, `index`, `No.`, `PassengerId` or pandas' `Unnamed: 0`.
+/// Whether `name` is like `Id`, `index`, `No.`, `PassengerId` or pandas' `Unnamed: 0`.
 inline bool is_named_like_counter(std::string_view name) {
   static constexpr std::array<std::string_view, 14> usual = {
       "id",  "index", "idx",   "no",       "nr",        "sno",    "srno",
@@ -34,9 +29,9 @@ inline bool is_named_like_counter(std::string_view name) {
   return suffix || name == "#" || std::ranges::count(usual, letters) > 0;
 }
 
-/// Judges a column by the head of its file. A counter holds whole numbers that rise by one. With a
-/// counter's name they may also leap or start again, as in a filtered or a joined file, and pandas'
-/// index may be in any order.
+/// Classifies a column from the head of its file. A counter holds integers that rise by one. If
+/// named like a counter, they may also skip or restart, as in a filtered or concatenated file, and
+/// pandas' index may be in any order.
 inline Counter counter_in(std::span<const SampleRow> rows, Index column, std::string_view name) {
   const bool named = is_named_like_counter(name);
   const Index steps = std::ssize(rows) - 1;
@@ -46,7 +41,7 @@ inline Counter counter_in(std::span<const SampleRow> rows, Index column, std::st
   for (Index i = 0, previous = 0; i <= steps; ++i) {
     const auto& cells = rows[i].cells;
     const auto digits =
-        column < std::ssize(cells) ? whole_digits(cells[column], true) : std::nullopt;
+        column < std::ssize(cells) ? canonical_integer(cells[column], true) : std::nullopt;
     const auto value = parse_integer<Index>(digits.value_or(""));
     if (!value) return Counter::no;
     rises += Index{i > 0 && *value > previous};

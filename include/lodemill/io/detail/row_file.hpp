@@ -1,18 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/io/detail/block_scanner.hpp"
 #include "lodemill/io/detail/dialect_probe.hpp"
+#include "lodemill/io/detail/settings.hpp"
 #include "lodemill/io/detail/source.hpp"
 #include "lodemill/io/read_options.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
@@ -20,39 +12,26 @@
 
 namespace lodemill::detail {
 
-/// An open loader of any class. Everything above it is compiled once.
-struct AnyLoader {
-  bool indexed = false;
-  ReadBytes read;
-  std::function<void(const RowMap&, std::span<const Index>, const RowVisitor&)> rows_at;
-};
-
-using OpenLoader = AnyLoader (*)(const std::filesystem::path&);
-
-template <Loader Policy>
-AnyLoader open_loader(const std::filesystem::path& path) {
-  const auto loader = std::make_shared<const Policy>(path);
-  return {Policy::indexed, [loader](const auto&... arguments) { loader->read(arguments...); },
-          [loader](const auto&... arguments) { loader->rows_at(arguments...); }};
-}
-
-/// A data file that the ranks have opened together: how it is written, and where its rows lie.
+/// A data file opened by all ranks, with its dialect and the positions of its rows.
 class RowFile {
  public:
   static constexpr Index default_block_bytes = Index{1} << 19;
 
-  /// Finds how the file is written. `schema`, if not null, is what it is expected to hold. The rows
-  /// are known once `scan` or `adopt` has run. Collective.
+  /// Infers the dialect. `schema`, if not null, is what the file is expected to hold. The rows are
+  /// known once `scan` or `adopt` has run. Collective.
   RowFile(const Context& context, const File& file, OpenLoader open, const Schema* schema = nullptr)
-      : file_{agreed(context, file)}, source_{context, file}, loader_{open(source_.path())} {
+      : file_{agreed(context, file)},
+        source_{context, file},
+        loader_{open(source_.path())},
+        storage_{context.ranks().storage()} {
     dialect_ = DialectProbe{{head(), name(), file_.options, schema}}.dialect();
     map_.syntax = dialect_.syntax;
   }
 
   /// Finds the blocks. Collective.
   void scan(const Context& context, Index block_bytes = default_block_bytes,
-            const RowWatcher* watcher = nullptr) {
-    BlockScanner scanner{context, loader_.read, dialect_, source_.size(), name(), watcher};
+            const RowCallbacks* callbacks = nullptr) {
+    BlockScanner scanner{context, loader_.read, dialect_, source_.size(), name(), callbacks};
     adopt(context, scanner.blocks(block_bytes));
     notes_ = scanner.notes();
     if (map_.rows() == 0) {
@@ -65,7 +44,7 @@ class RowFile {
     own_ = share({0, std::ssize(map_.blocks)}, context.size(), context.rank());
   }
 
-  /// Where each row starts.
+  /// Takes the byte offset of each row, and one spare entry for the end of the last.
   void adopt(Buffer<Index> offsets) {
     map_.offsets = std::move(offsets);
     map_.offsets.back() = map_.blocks.back().bytes.end;
@@ -98,6 +77,7 @@ class RowFile {
       });
     });
     if (row != block.rows.end) fail(name(), ": the file changed while it was being read");
+    storage_.trim();
   }
 
   /// Builds the offsets, which an `indexed` loader needs for `rows_at`. Collective.
@@ -117,7 +97,7 @@ class RowFile {
     adopt(std::move(offsets));
   }
 
-  /// Shows the rows with the given numbers, which must not fall. Errors get the file and the line.
+  /// Visits the rows at `numbers`, which must be sorted. Errors get the file and the line.
   void rows_at(std::span<const Index> numbers, const RowVisitor& visit) const {
     loader_.rows_at(map_, numbers, [&](Index place, std::string_view text) {
       try {
@@ -133,7 +113,7 @@ class RowFile {
 
  private:
   static const File& agreed(const Context& context, const File& file) {
-    Json settings = file.options.to_json();
+    Json settings = settings_of(file.options);
     const std::string name = file.path.filename().string();
     settings["file"] = Json::binary({name.begin(), name.end()});
     require_same(context.ranks(), settings);
@@ -159,6 +139,7 @@ class RowFile {
   File file_;
   Source source_;
   AnyLoader loader_;
+  Storage storage_;
   Dialect dialect_;
   RowMap map_;
   Range own_;

@@ -1,16 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/index.hpp"
-#include "lodemill/data/detail/row_cursor.hpp"
-#include "lodemill/io/detail/cells.hpp"
+#include "lodemill/data/detail/number.hpp"
 #include "lodemill/io/detail/fields.hpp"
 
 namespace lodemill::detail {
@@ -41,7 +32,7 @@ inline std::string_view take_line(std::string_view& text, char newline) {
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }
 
-/// The most common number of fields, and the share of the rows that have it.
+/// The most common number of fields, and the fraction of the rows that have it.
 inline std::pair<Index, double> usual_fields(std::span<const SampleRow> rows) {
   std::map<Index, Index> counts;
   std::pair<Index, Index> best;
@@ -55,25 +46,25 @@ inline std::pair<Index, double> usual_fields(std::span<const SampleRow> rows) {
 
 enum class CellKind { unknown, number, word };
 
-/// Counts what the cells of a column hold.
+/// Counts the numbers, words and possible missing-value marks in a column.
 struct CellTally {
   void add(std::string_view cell, const MissingMarks& marks, Index times = 1) {
     if (marks.among_words(cell)) return;
-    (looks_numeric(cell) ? numbers : marks.among_numbers(cell) ? doubtful : words) += times;
+    (looks_numeric(cell) ? numbers : marks.among_numbers(cell) ? maybe_missing : words) += times;
   }
 
-  /// What most are. A mark like `None` counts as a word only beside other words.
+  /// The majority kind. A mark like `None` counts as a word only if there are other words.
   [[nodiscard]] CellKind kind() const {
     if (words == 0) return numbers == 0 ? CellKind::unknown : CellKind::number;
-    return numbers >= words + doubtful ? CellKind::number : CellKind::word;
+    return numbers >= words + maybe_missing ? CellKind::number : CellKind::word;
   }
 
   Index numbers = 0;
   Index words = 0;
-  Index doubtful = 0;
+  Index maybe_missing = 0;
 };
 
-/// What most cells of a column hold, in the rows that have `fields` fields.
+/// The majority kind of a column's cells, among the rows that have at least `fields` fields.
 inline CellKind column_kind(std::span<const SampleRow> rows, Index fields, Index column,
                             const MissingMarks& marks) {
   CellTally tally;

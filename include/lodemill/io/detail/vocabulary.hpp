@@ -1,17 +1,57 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/random.hpp"
+#include "lodemill/core/threads.hpp"
 #include "lodemill/data/classes.hpp"
-#include "lodemill/io/detail/dictionary.hpp"
+#include "lodemill/data/detail/names.hpp"
+#include "lodemill/io/detail/cells.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/policy/row_map.hpp"
 
 namespace lodemill::detail {
+
+/// A hash table that indexes distinct strings in order of first occurrence, and counts them.
+class Dictionary {
+ public:
+  /// Returns the word's index. Throws if a new word is not UTF-8.
+  Index add(std::string_view word) {
+    if (2 * words_.size() >= slots_.size()) grow();
+    std::int32_t& slot = find(word);
+    if (slot == vacant) {
+      require_utf8(word);
+      words_.emplace_back(word);
+      counts_.push_back(0);
+      slot = static_cast<std::int32_t>(words_.size() - 1);
+    }
+    ++counts_[slot];
+    return slot;
+  }
+
+  [[nodiscard]] Index size() const { return std::ssize(words_); }
+  [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+  [[nodiscard]] const std::vector<Index>& counts() const { return counts_; }
+
+ private:
+  static constexpr std::int32_t vacant = -1;
+
+  std::int32_t& find(std::string_view word) {
+    std::uint64_t hash = 0;
+    for (const char letter : word) hash = hash * 257 + static_cast<unsigned char>(letter);
+    for (std::size_t place = Random::mix(hash);; ++place) {
+      std::int32_t& slot = slots_[place & (slots_.size() - 1)];
+      if (slot == vacant || words_[slot] == word) return slot;
+    }
+  }
+
+  void grow() {
+    slots_.assign(slots_.empty() ? 16 : 2 * slots_.size(), vacant);
+    for (std::int32_t number = 0; number < size(); ++number) find(words_[number]) = number;
+  }
+
+  std::vector<std::string> words_;
+  std::vector<Index> counts_;
+  std::vector<std::int32_t> slots_;
+};
 
 /// The words of a column on all ranks, sorted, with how often each occurs.
 using Vocabulary = std::map<std::string, Index>;
@@ -42,10 +82,10 @@ inline std::vector<std::string> words_of(const Vocabulary& vocabulary) {
   return words;
 }
 
-/// Why a classifier must refuse the labels in `where`, or "". They are measurements if they are
-/// numbers, and either fractions with many values, or mostly of values that hardly recur.
-inline std::string objection_to(const Vocabulary& labels, std::string_view where,
-                                std::string_view cure) {
+/// An error message if the labels in `where` look like a regression target, or else "". They do if
+/// they are numeric, and either take many non-integer values, or most values hardly recur.
+inline std::string continuous_label_error(const Vocabulary& labels, std::string_view where,
+                                          std::string_view cure) {
   const Index values = std::ssize(labels);
   Index rows = 0;
   Index rare = 0;
@@ -74,7 +114,7 @@ inline std::vector<Label> labels_of(const Dictionary& dictionary, const Classes&
   return labels;
 }
 
-/// The place of each of a dictionary's words among sorted categories.
+/// The index of each of a dictionary's words in the sorted `categories`.
 inline std::vector<double> codes_of(const Dictionary& dictionary,
                                     std::span<const std::string> categories) {
   std::vector<double> codes;
@@ -83,6 +123,21 @@ inline std::vector<double> codes_of(const Dictionary& dictionary,
         static_cast<double>(std::ranges::lower_bound(categories, word) - categories.begin()));
   }
   return codes;
+}
+
+/// Replaces each row's dictionary index in `values` by its entry in `table_of(thread)`, for the
+/// thread that parsed its block. NaN and `no_label` stay.
+template <class Value, class TableOf>
+void remap_indices(int threads, std::span<const Block> blocks, std::span<const int> thread_of,
+                   std::span<Value> values, TableOf table_of) {
+  std::vector<std::vector<Value>> tables(threads);
+  for (int thread = 0; thread < threads; ++thread) tables[thread] = table_of(thread);
+  parallel_for(threads, std::ssize(blocks), [&](Index i, int /*thread*/) {
+    const Range rows = blocks[i].rows;
+    for (Value& value : values.subspan(rows.begin - blocks[0].rows.begin, rows.size())) {
+      if (std::isgreaterequal(value, 0)) value = tables[thread_of[i]][static_cast<Index>(value)];
+    }
+  });
 }
 
 }  // namespace lodemill::detail

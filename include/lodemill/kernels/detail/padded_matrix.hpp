@@ -1,12 +1,11 @@
 #pragma once
 
-#include "lodemill/core/buffer.hpp"
 #include "lodemill/kernels/detail/product.hpp"
 
 namespace lodemill::detail {
 
 /// A row-major matrix for `multiply_panel`, at first all zeros. Rows have room for whole panels,
-/// and lie an odd number of cache lines apart, so that a column does not crowd into a few sets.
+/// and lie an odd number of cache lines apart, so that a column spreads over all cache sets.
 template <class T>
 class PaddedMatrix {
  public:

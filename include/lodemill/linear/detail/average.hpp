@@ -1,41 +1,32 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
 #include <mutex>
-#include <optional>
-#include <span>
-#include <vector>
 
 #include "lodemill/core/threads.hpp"
-#include "lodemill/linear/detail/draws.hpp"
 #include "lodemill/linear/detail/problem.hpp"
-#include "lodemill/linear/subsample.hpp"
+#include "lodemill/linear/detail/subsample_solver.hpp"
 #include "lodemill/linear/svm_options.hpp"
 #include "lodemill/parallel/packets.hpp"
 
 namespace lodemill::detail {
 
-/// The weights of each plane, by column.
+/// The weights of each hyperplane, by column.
 using PlaneWeights = std::vector<std::vector<double>>;
 
-/// The average of the solutions of subsamples 0, 1, 2... Whoever solves them, every rank adds them
-/// up in that order.
+/// The average of the solutions of subsamples 0, 1, 2... Every rank sums them in that order,
+/// whichever rank solved them, so the result is reproducible.
 class SubsampleAverage {
  public:
   SubsampleAverage(const Context& context, const LinearProblem& problem, const SvmOptions& options)
       : context_{context},
         problem_{problem},
         options_{options},
-        draws_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total),
-               options.seed},
-        costs_{draws_.compensation()},
+        sampler_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total),
+                 options.seed},
+        costs_{sampler_.importance_weights()},
         read_(ceil_div(std::ssize(problem.catalog.classes), 32)),
         batches_(context.threads()) {
-    const double ratio = static_cast<double>(problem.total) / static_cast<double>(draws_.size());
+    const double ratio = static_cast<double>(problem.total) / static_cast<double>(sampler_.size());
     c_ = options.c * (options.rescale == Rescale::none   ? 1
                       : options.rescale == Rescale::full ? ratio
                                                          : std::sqrt(ratio));
@@ -44,7 +35,7 @@ class SubsampleAverage {
     note_read(problem.pilot_rows);
   }
 
-  [[nodiscard]] const Draws& draws() const { return draws_; }
+  [[nodiscard]] const StratifiedSampler& sampler() const { return sampler_; }
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] Index solved_here() const { return solved_; }
   [[nodiscard]] bool converged() const { return converged_; }
@@ -86,8 +77,8 @@ class SubsampleAverage {
     return total;
   }
 
-  /// The mean of half as many subsamples has twice the loss that is due to chance. So the gap
-  /// between the two halves' losses and the whole's estimates that loss, on the same pilot rows.
+  /// The fraction of the loss due to sampling noise. An average of half as many subsamples has
+  /// twice that noise, so it is estimated by the two halves' excess loss on the pilot rows.
   [[nodiscard]] std::optional<double> unsettled() const {
     if (count_ < 2) return {};
     double gap = 0;
@@ -103,15 +94,15 @@ class SubsampleAverage {
     return loss > 0 ? std::max(0.0, gap / loss - 1) : 0;
   }
 
-  /// The share of |w|^2 / 2 in a subsample's objective, at the average.
+  /// The fraction of |w|^2 / 2 in a subsample's objective, at the average.
   [[nodiscard]] double penalty_share() const {
     const auto weights = mean();
     double penalty = 0;
     for (const auto& plane : weights) penalty += dot(plane, plane) / 2;
-    return penalty / (penalty + c_ * static_cast<double>(draws_.size()) * loss_of(weights));
+    return penalty / (penalty + c_ * static_cast<double>(sampler_.size()) * loss_of(weights));
   }
 
-  /// How many different rows the ranks have drawn. Collective.
+  /// The number of distinct rows that all ranks have drawn. Collective.
   Index rows_read() {
     all_reduce<BitwiseOr>(context_.ranks(), read_);
     Index rows = 0;
@@ -124,11 +115,11 @@ class SubsampleAverage {
     for (const Index row : rows) read_[row / 32] |= 1U << (row % 32);
   }
 
-  /// Rows in memory must first come to the rank that will need them. Collective.
+  /// Fetches the in-memory rows of the subsamples in `own` from other ranks. Collective.
   void prepare(Range own) {
     std::vector<Index> wanted;
     for (Index number = own.begin; number < own.end && context_.size() > 1; ++number) {
-      const auto sample = draws_(number);
+      const auto sample = sampler_(number);
       wanted.insert(wanted.end(), sample.begin(), sample.end());
     }
     std::ranges::sort(wanted);
@@ -136,8 +127,8 @@ class SubsampleAverage {
     problem_.source.prepare(wanted);
   }
 
-  /// This rank's share of some subsamples, and from a file what it can take over from slower ranks.
-  /// Returns the number and the solution of each. Collective.
+  /// Solves this rank's share of `numbers`, and with a file also those that it steals from slower
+  /// ranks. Returns the number and the solution of each. Collective.
   std::vector<double> solve_some(Range numbers) {
     const auto share_of = [&](int rank) { return share(numbers, context_.size(), rank); };
     const Index own = share_of(context_.rank()).size();
@@ -151,7 +142,7 @@ class SubsampleAverage {
     while (const auto some = packets.next(packet > 0 ? context_.threads() : own)) {
       parallel_for(context_.threads(), some->items.size(), [&](Index i, int thread) {
         const Index number = share_of(some->home).begin + some->items.begin + i;
-        const auto rows = draws_(number);
+        const auto rows = sampler_(number);
         const auto solution = solve_all_planes(rows, batches_[thread], packets);
         const std::scoped_lock guard{lock};
         note_read(rows);
@@ -163,8 +154,8 @@ class SubsampleAverage {
     return message;
   }
 
-  /// Returns the solution as it travels: whether it converged, how many columns it has, which they
-  /// are, and their weights on each plane.
+  /// Returns the solution as a message: whether it converged, its number of columns, their indices,
+  /// and their weights for each hyperplane.
   std::vector<double> solve_all_planes(std::span<const Index> rows, Batch& batch,
                                        Packets& packets) const {
     batch.clear();
@@ -174,7 +165,8 @@ class SubsampleAverage {
       packets.poll();
     }
     ColumnMap map;
-    for (Term& term : batch.terms) term.column = map(term.column);
+    for (std::int32_t column = 0; column < batch.width; ++column) map(column);
+    for (Term& term : batch.entries) term.column = map(term.column);
     const Index width = std::ssize(map.columns());
     std::vector<double> solution = {1, static_cast<double>(width)};
     solution.insert(solution.end(), map.columns().begin(), map.columns().end());
@@ -182,9 +174,9 @@ class SubsampleAverage {
       packets.poll();
       const Subsample subsample{batch, width, costs_, plane, problem_.planes};
       auto weights = options_.solver ? options_.solver(subsample) : start(plane, map.columns());
-      // A subsample is a rough guess at best, so it is not worth solving to the last digit.
+      // Sampling noise dominates a subsample's error, so a loose tolerance is enough.
       if (!options_.solver &&
-          !solve(subsample, options_.loss, draws_.takes_all() ? 1e-7 : 1e-3, weights))
+          !solve(subsample, batch, options_.loss, sampler_.takes_all() ? 1e-7 : 1e-3, weights))
         solution[0] = 0;
       if (std::ssize(weights) != width || !std::isfinite(dot(weights, weights))) {
         fail("the solver must give a finite weight for each of the subsample's ", width,
@@ -195,7 +187,7 @@ class SubsampleAverage {
     return solution;
   }
 
-  /// The first average is close to each solution, and saves half of the steps.
+  /// A warm start from the first average, which saves half of the Newton steps.
   [[nodiscard]] std::vector<double> start(Index plane,
                                           std::span<const std::int32_t> columns) const {
     std::vector<double> weights(columns.size());
@@ -226,9 +218,9 @@ class SubsampleAverage {
   const Context& context_;
   const LinearProblem& problem_;
   const SvmOptions& options_;
-  Draws draws_;
-  double c_;                   // Rescaled for a subsample.
-  std::vector<double> costs_;  // Of a drawn row of each class.
+  StratifiedSampler sampler_;
+  double c_;                   // C, rescaled for a subsample.
+  std::vector<double> costs_;  // The cost of a drawn row of each class.
   std::vector<std::uint32_t> read_;
   std::vector<PerThread<Batch>> batches_;
   std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.

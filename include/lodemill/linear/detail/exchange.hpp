@@ -1,10 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/detail/team.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/linear/detail/replica.hpp"
@@ -13,8 +8,8 @@
 
 namespace lodemill::detail {
 
-/// Gives every worker the changes of all, in one order. Threads meet at a barrier, and the calling
-/// thread speaks for its rank.
+/// Applies the changes of all workers to every replica, in a fixed order. Threads meet at a
+/// barrier, and member 0 communicates for its rank.
 class Exchange {
  public:
   Exchange(const Communicator& ranks, Team& team)
@@ -22,8 +17,8 @@ class Exchange {
 
   /// Adds `all` times the sum of all workers' changes to `replica`, and `own` times this worker's.
   /// All members of all ranks call it together.
-  void share(int member, Change& change, Replica& replica, double all, double own) {
-    // With two lists in turn, a member may fill its next while others still read its last.
+  void share(int member, WeightDelta& change, Replica& replica, double all, double own) {
+    // Double buffering: a member may fill its next list while others still read its last.
     const int turn = members_[member].turn ^= 1;
     change.take(members_[member].lists[turn]);
     if (own != 0) replica.apply(members_[member].lists[turn], own);
@@ -54,11 +49,11 @@ class Exchange {
     }
     sums_.assign(members_.front().lists[turn].size(), 0);
     for (const auto& member : members_) {
-      for (const auto [place, amount] : member.lists[turn]) sums_[place] += amount;
+      for (const auto [index, amount] : member.lists[turn]) sums_[index] += amount;
     }
     all_reduce<Sum>(ranks_, sums_);
-    for (Index place = 0; place < std::ssize(sums_); ++place)
-      merged_.push_back({place, sums_[place]});
+    for (Index index = 0; index < std::ssize(sums_); ++index)
+      merged_.push_back({index, sums_[index]});
   }
 
   const Communicator& ranks_;

@@ -1,26 +1,18 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <functional>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/linear/model.hpp"
+#include "lodemill/training/detail/conjugate_gradients.hpp"
 
 namespace lodemill::detail {
 
 /// A loss of the margin m that Newton's method can minimise: the squared hinge, or the hinge with
-/// its corner rounded over a width h, where it becomes (1 - m + h/2)^2 / 2h.
+/// its corner smoothed over a width h, where it becomes (1 - m + h/2)^2 / 2h.
 class SmoothHinge {
  public:
   struct Value {
     double loss;
-    double slope;  ///< Of the loss as the margin falls.
-    bool curved;
+    double slope;  ///< Minus the derivative of the loss by the margin.
+    bool curved;   ///< Whether the second derivative is non-zero.
   };
 
   static constexpr SmoothHinge squared() { return {1, 2, 1e300}; }
@@ -30,18 +22,18 @@ class SmoothHinge {
 
   Value operator()(double margin) const {
     const double deficit = std::max(0.0, start_ - margin);
-    const double bent = std::min(deficit, reach_);
-    return {curvature_ * bent * (deficit - bent / 2), curvature_ * bent,
-            deficit > 0 && deficit < reach_};
+    const double quadratic_part = std::min(deficit, quadratic_width_);
+    return {curvature_ * quadratic_part * (deficit - quadratic_part / 2),
+            curvature_ * quadratic_part, deficit > 0 && deficit < quadratic_width_};
   }
 
  private:
-  constexpr SmoothHinge(double start, double curvature, double reach)
-      : start_{start}, curvature_{curvature}, reach_{reach} {}
+  constexpr SmoothHinge(double start, double curvature, double quadratic_width)
+      : start_{start}, curvature_{curvature}, quadratic_width_{quadratic_width} {}
 
   double start_;
   double curvature_;
-  double reach_;
+  double quadratic_width_;
 };
 
 /// The sum of the rows' losses at some weights, its gradient, and the diagonal of its Hessian.
@@ -58,13 +50,6 @@ concept RowLosses = requires(T rows, SmoothHinge loss, const std::vector<double>
   { rows.hessian_times(vector) } -> std::same_as<std::vector<double>>;
 };
 
-/// Zeros at the end change no bit of it, so neither does a width that only undrawn rows have.
-inline double dot(std::span<const double> a, std::span<const double> b) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) sum = std::fma(a[i], b[i], sum);
-  return sum;
-}
-
 /// Minimises |w|^2 / 2 plus the losses by Newton's method. Conjugate gradients find each step, with
 /// the Hessian's diagonal as the preconditioner, so features need not be of one scale.
 template <RowLosses Rows>
@@ -72,12 +57,12 @@ class Newton {
  public:
   Newton(Rows& rows, std::vector<double>& weights) : rows_{rows}, weights_{weights} {}
 
-  /// Goes on until a step promises less than `tolerance` of the objective, and returns whether it
-  /// got there. `go_on(objective)` is asked after each step.
+  /// Iterates until a step's predicted decrease is below `tolerance` times the objective, and
+  /// returns whether it converged. It stops early if `go_on(objective)` is false after a step.
   template <class GoOn>
   bool minimise(Loss loss, double tolerance, bool warm, GoOn go_on) {
     if (loss == Loss::squared_hinge) return descend(SmoothHinge::squared(), tolerance, go_on);
-    // Rounding by h costs about h^2 of the objective. Each width starts from the last one's answer.
+    // Smoothing by h changes the objective by about h^2. Each width warm-starts the next.
     const double last = std::max(std::sqrt(tolerance) * 4, 0.004);
     for (double width = warm ? 1 : 4; width > last; width /= 4) {
       if (!descend(SmoothHinge::rounded(width), std::max(tolerance, 1e-3 * width * width), go_on))
@@ -107,7 +92,7 @@ class Newton {
       const auto direction = newton_direction(at);
       const double slope = dot(at.gradient, direction);
       const bool last = -slope / 2 <= tolerance * at.loss;
-      if (!search_line(loss, direction, slope, at) || last) return last;
+      if (!line_search(loss, direction, slope, at) || last) return last;
       if (!go_on(at.loss)) return false;
     }
     return false;
@@ -115,49 +100,34 @@ class Newton {
 
   /// Stops once an iteration adds little to the decrease of the quadratic model (Nash, 2000).
   std::vector<double> newton_direction(const Evaluation& at) {
-    const std::size_t size = weights_.size();
-    std::vector<double> direction(size);
-    std::vector<double> residual(size);
-    std::vector<double> scaled(size);
-    std::vector<double> search(size);
-    std::ranges::transform(at.gradient, residual.begin(), std::negate{});
-    double last_norm = 1;
-    double decrease = 0;
-    for (int product = 1; product <= max_products; ++product) {
-      std::ranges::transform(residual, at.diagonal, scaled.begin(), std::divides{});
-      const double norm = dot(residual, scaled);
-      if (!(norm > 0)) break;
-      const double kept = norm / std::exchange(last_norm, norm);
-      for (std::size_t i = 0; i < size; ++i) search[i] = std::fma(kept, search[i], scaled[i]);
-      auto image = rows_.hessian_times(search);
-      std::ranges::transform(image, search, image.begin(), std::plus{});
-      const double length = norm / dot(search, image);
-      if (!(length > 0 && std::isfinite(length))) break;
-      for (std::size_t i = 0; i < size; ++i) {
-        direction[i] = std::fma(length, search[i], direction[i]);
-        residual[i] = std::fma(-length, image[i], residual[i]);
-      }
-      decrease += length * norm / 2;
-      if (product * length * norm / 2 <= 0.2 * decrease) break;
-    }
-    return direction;
+    std::vector<double> negative_gradient(at.gradient.size());
+    add_scaled(at.gradient, -1, negative_gradient.data());
+    CpuConjugateGradients solver{[this](const auto& vector) { return rows_.hessian_times(vector); },
+                                 1, std::move(negative_gradient), at.diagonal};
+    double total = 0;
+    int products = 0;
+    solver.solve(solver.first_norm(), [&](double /*norm*/, double decrease) {
+      total += decrease;
+      return ++products < max_products && products * decrease > 0.2 * total;
+    });
+    return solver.solution();
   }
 
-  /// Takes the whole step, or shortens it by interpolation. False if nothing lowers the objective.
-  bool search_line(SmoothHinge loss, const std::vector<double>& direction, double slope,
+  /// Armijo line search with quadratic interpolation. False if no step lowers the objective.
+  bool line_search(SmoothHinge loss, const std::vector<double>& direction, double slope,
                    Evaluation& at) {
-    std::vector<double> trial(weights_.size());
+    std::vector<double> trial;
     for (double length = 1; slope < 0 && length > 1e-20;) {
-      for (std::size_t i = 0; i < trial.size(); ++i)
-        trial[i] = std::fma(length, direction[i], weights_[i]);
-      Evaluation there = evaluate(loss, trial);
-      if (there.loss <= at.loss + 0.01 * length * slope) {
-        const bool lower = there.loss < at.loss;
-        at = std::move(there);
+      trial = weights_;
+      add_scaled(direction, length, trial.data());
+      Evaluation at_trial = evaluate(loss, trial);
+      if (at_trial.loss <= at.loss + 0.01 * length * slope) {
+        const bool lower = at_trial.loss < at.loss;
+        at = std::move(at_trial);
         weights_ = std::move(trial);
         return lower;
       }
-      const double vertex = -slope * length / (2 * (there.loss - at.loss - slope * length));
+      const double vertex = -slope * length / (2 * (at_trial.loss - at.loss - slope * length));
       length *= vertex > 0.1 ? std::min(vertex, 0.5) : 0.1;
     }
     return false;

@@ -1,44 +1,40 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/linear/detail/windows.hpp"
 #include "lodemill/linear/model.hpp"
 
 namespace lodemill::detail {
 
-/// An amount to add to one of a replica's numbers.
+/// An increment of one element of a `Replica`.
 struct Update {
-  Index place;
+  Index index;
   double amount;
 };
 
-/// What some steps add to a replica. It is summed in an array if that is shorter than the list of
-/// their terms would be, so its cost never exceeds theirs.
-class Change {
+/// The sum of some steps' updates to a replica. It is a dense array if that is shorter than the
+/// list of updates would be, so its cost never exceeds theirs.
+class WeightDelta {
  public:
-  Change(Index size, Index expected_terms) : sums_(size <= expected_terms ? size : 0) {}
+  WeightDelta(Index size, Index expected_terms) : sums_(size <= expected_terms ? size : 0) {}
 
   [[nodiscard]] bool dense() const { return !sums_.empty(); }
 
-  void add(std::span<const Term> row, double factor, Index start) {
+  void add(LinearRow row, double factor, Index start) {
     if (dense()) return add_scaled(row, factor, sums_.data() + start);
-    for (const auto [column, value] : row) list_.push_back({start + column, factor * value});
+    row.for_each([&](Index column, double value) {
+      list_.push_back({start + column, factor * value});
+    });
   }
 
-  /// Moves it into `updates`, and starts afresh. A dense one lists every place, in order.
+  /// Moves the delta into `updates`, and resets it. A dense delta lists every index, in order.
   void take(std::vector<Update>& updates) {
     updates.swap(list_);
     list_.clear();
     if (!dense()) return;
     updates.resize(sums_.size());
-    for (Index place = 0; place < std::ssize(sums_); ++place)
-      updates[place] = {place, std::exchange(sums_[place], 0)};
+    for (Index index = 0; index < std::ssize(sums_); ++index)
+      updates[index] = {index, std::exchange(sums_[index], 0)};
   }
 
  private:
@@ -46,10 +42,10 @@ class Change {
   std::vector<Update> list_;
 };
 
-/// One worker's copy of the weights of all planes.
+/// One worker's copy of the weights of all hyperplanes.
 ///
 /// The weights are a scale times an array, so the penalty shrinks them all by one multiplication,
-/// and a step costs only the terms of its rows. All workers have the same scale after the same
+/// and a step costs only its rows' non-zeros. All workers have the same scale after the same
 /// number of steps, and so can exchange changes to their arrays.
 class Replica {
  public:
@@ -61,9 +57,9 @@ class Replica {
     return std::max(0.0, -margin) + std::log1p(std::exp(-std::abs(margin)));
   }
 
-  /// Finds the step on a mini-batch, and applies the penalty's part of it. `rate` is that of one
-  /// row. The batch is followed by `ahead` more examples, whose terms are fetched meanwhile.
-  void aim(std::span<const Example> batch, Index ahead, double rate, double shrinkage) {
+  /// Computes the gradient step on a mini-batch, and applies its weight decay. `rate` is per row.
+  /// The batch is followed in memory by `ahead` more examples, which are prefetched.
+  void compute_step(std::span<const Example> batch, Index ahead, double rate, double shrinkage) {
     const double old_scale = scale_;
     scale_ /= 1 + shrinkage;
     batch_ = batch;
@@ -81,23 +77,23 @@ class Replica {
     }
   }
 
-  /// Takes the step that `aim` found.
+  /// Applies the step that `compute_step` found.
   void step() {
-    for_each_push([this](auto row, double factor, Index start) {
+    for_each_update([this](auto row, double factor, Index start) {
       add_scaled(row, factor, values_.data() + start);
     });
   }
 
-  /// Adds that step to `change` instead.
-  void record(Change& change) const {
-    for_each_push([&](auto row, double factor, Index start) { change.add(row, factor, start); });
+  /// Adds the step that `compute_step` found to `change`.
+  void record(WeightDelta& change) const {
+    for_each_update([&](auto row, double factor, Index start) { change.add(row, factor, start); });
   }
 
   void apply(std::span<const Update> updates, double factor) {
-    for (const auto [place, amount] : updates) values_[place] += factor * amount;
+    for (const auto [index, amount] : updates) values_[index] += factor * amount;
   }
 
-  /// Adds the weights of all planes, one after another, to `sums`.
+  /// Adds the weights of all hyperplanes, one after another, to `sums`.
   void add_to(std::span<double> sums) const {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += scale_ * values_[i];
   }
@@ -117,19 +113,20 @@ class Replica {
  private:
   static constexpr Index lookahead = 6;
 
-  /// Shuffled rows come from memory, and waiting for each would take longer than the work on it.
+  /// Shuffled rows miss the cache, and waiting for each would take longer than the work on it.
   /// Always inlined: GCC drops a call that only prefetches, as having no effect.
   [[gnu::always_inline]] static void prefetch(const Example& example) {
-    for (std::int32_t term = 0; term < std::min(example.size + 7, 128); term += 8)
-      __builtin_prefetch(example.terms + std::min(term, example.size - 1));
+    const Index bytes = example.size * (example.dense ? 4 : 8);
+    for (Index byte = 0; byte < std::min<Index>(bytes + 63, 1024); byte += 64)
+      __builtin_prefetch(static_cast<const char*>(example.data) + std::min(byte, bytes - 1));
   }
 
-  template <class Push>
-  void for_each_push(Push push) const {
+  template <class Visit>
+  void for_each_update(Visit visit) const {
     for (Index i = 0; i < std::ssize(batch_); ++i) {
       for (Index plane = 0; plane < planes_; ++plane) {
         if (const double factor = factors_[i * planes_ + plane]; factor != 0)
-          push(batch_[i].row(), factor, plane * width_);
+          visit(batch_[i].row(), factor, plane * width_);
       }
     }
   }

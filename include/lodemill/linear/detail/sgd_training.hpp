@@ -1,45 +1,39 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <iterator>
-#include <span>
-#include <utility>
-#include <vector>
 
-#include "lodemill/core/observer.hpp"
-#include "lodemill/linear/detail/newton.hpp"
 #include "lodemill/linear/detail/workers.hpp"
 #include "lodemill/linear/sgd_options.hpp"
-#include "lodemill/training/detail/checkpoints.hpp"
+#include "lodemill/training/detail/epochs.hpp"
 
 namespace lodemill::detail {
 
 /// The greatest curvature of the logistic loss that a mini-batch of `batch` rows is expected to
 /// see: a quarter of the top eigenvalue of the rows' second moments, plus the part that a batch's
 /// own randomness adds (Gower and others, 2019).
-inline double batch_curvature(const LinearProblem& problem, const RowWeights& weigh, Index batch) {
+inline double batch_curvature(const LinearProblem& problem, const RowWeights& row_weights,
+                              Index batch) {
   const Batch& pilot = problem.pilot;
   std::vector<double> shares(pilot.rows());
   double total = 0;
   double norms = 0;
   for (Index i = 0; i < pilot.rows(); ++i) {
-    const double weight = weigh(pilot, i).weight;
-    shares[i] = problem.pilot_shares[pilot.classes[i]] * weight / static_cast<double>(pilot.rows());
+    const double weight = row_weights(pilot, i).weight;
+    shares[i] =
+        problem.pilot_weights[pilot.classes[i]] * weight / static_cast<double>(pilot.rows());
     total += shares[i];
-    norms += shares[i] * weight * squared_norm(pilot.row(i));
+    norms += shares[i] * weight * squared_norm(pilot[i]);
   }
-  // The power method, from a vector that leans towards every row.
+  // The power method, from a random combination of the rows.
   std::vector<double> vector(problem.pilot_width);
   for (Index i = 0; i < pilot.rows(); ++i)
-    add_scaled(pilot.row(i), shares[i] * (1 + Random{0, i}.normal() * 8), vector.data());
+    add_scaled(pilot[i], shares[i] * (1 + Random{0, i}.normal() * 8), vector.data());
   double top = 0;
   for (int round = 0; round < 8; ++round) {
     const double length = std::sqrt(dot(vector, vector));
     std::vector<double> image(vector.size());
     for (Index i = 0; i < pilot.rows(); ++i)
-      add_scaled(pilot.row(i), shares[i] * dot(pilot.row(i), vector.data()) / length, image.data());
+      add_scaled(pilot[i], shares[i] * dot(pilot[i], vector.data()) / length, image.data());
     vector = std::move(image);
     top = std::sqrt(dot(vector, vector));
   }
@@ -62,7 +56,7 @@ class SgdTraining {
                  options.sync == Sync::bulk ? 1 : Team{context.threads()}.size()},
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
         checkpoints_{context.ranks(), "sgd", options, [this] { return digest_of_rows(); }},
-        report_{problem_.report(context)} {
+        report_{{problem_.report()}} {
     report_.workers = workers_.count();
     report_.in_memory = windows_.in_memory();
     report_.load_seconds = watch_.lap();
@@ -70,49 +64,40 @@ class SgdTraining {
 
   Trained<LinearModel, SgdReport> run() && {
     Index epochs = options_.epochs.value_or(std::clamp<Index>(
-        ceil_div(20'000 * workers_.step_rows(), problem_.total) * caution(), 5, 1000));
+        ceil_div(20'000 * workers_.step_rows(), problem_.total) * staleness_factor(), 5, 1000));
     const double rows = static_cast<double>(epochs) * static_cast<double>(problem_.total);
-    Pace pace{
+    RateSchedule schedule{
         .rate = 0, .decline = 0, .penalty = 1 / (options_.c * static_cast<double>(problem_.total))};
-    pace.rate = report_.rate =
-        first_rate(pace.penalty * rows / static_cast<double>(workers_.step_rows()));
-    pace.decline = pace.rate / rows;
+    schedule.rate = report_.rate =
+        initial_rate(schedule.penalty * rows / static_cast<double>(workers_.step_rows()));
+    schedule.decline = schedule.rate / rows;
 
     checkpoints_.resume(report_, [&](const GetArray& get) {
       const auto head = get();
       epochs = static_cast<Index>(head.at(0));
       report_.rate = head.at(1);
-      pace = {head.at(2), head.at(3), pace.penalty};
+      schedule = {head.at(2), head.at(3), schedule.penalty};
       report_.losses = get();
       workers_.restore(get);
       return report_.epochs = std::ssize(report_.losses);
     });
     const auto state = [&](const PutArray& put) {
-      put(std::array{static_cast<double>(epochs), report_.rate, pace.rate, pace.decline});
+      put(std::array{static_cast<double>(epochs), report_.rate, schedule.rate, schedule.decline});
       put(report_.losses);
       workers_.store(put);
     };
 
     auto weights = planes_of(workers_.mean());
-    const Index resumed = report_.epochs;
-    watch_.lap();
-    while (report_.epochs < epochs && !report_.stopped) {
+    const auto run_epoch = [&] {
       for (Index number = 0; number < windows_.count(); ++number) {
         const Window& window = windows_.window(report_.epochs, number);
-        workers_.train(window, pace);
-        pace.rate -= pace.decline * static_cast<double>(window.rows);
+        workers_.train(window, schedule);
+        schedule.rate -= schedule.decline * static_cast<double>(window.rows);
       }
       weights = planes_of(workers_.mean());
-      report_.losses.push_back(loss_of(weights));
-      ++report_.epochs;
-      const double done = static_cast<double>(report_.epochs) / static_cast<double>(epochs);
-      checkpoints_.after_epoch(done < 1 ? Stage::running : Stage::finished, report_, state);
-      report_.stopped = should_stop(context_.ranks(), observer_,
-                                    {"epoch", report_.epochs, done, report_.losses.back()});
-      if (report_.stopped && done < 1) checkpoints_.after_epoch(Stage::stopped, report_, state);
-    }
-    report_.epoch_seconds =
-        watch_.lap() / static_cast<double>(std::max<Index>(1, report_.epochs - resumed));
+      return loss_of(weights);
+    };
+    run_epochs(context_.ranks(), epochs, {run_epoch, state}, checkpoints_, observer_, report_);
     report_.most_lead = workers_.most_lead();
     if (!report_.stopped) require_progress(weights);
     std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
@@ -120,34 +105,37 @@ class SgdTraining {
   }
 
  private:
-  /// One rate serves all features, so they must be of about one size.
+  /// One learning rate serves all features, so they must have similar scales.
   static constexpr ScaleLimits limits{.offset = 3, .smallest = 0.1, .largest = 2.5};
 
-  /// Collective.
+  /// A hash of the training data, which a checkpoint must match. Collective.
   [[nodiscard]] std::uint64_t digest_of_rows() const {
     std::atomic<std::uint64_t> total = 0;
     parallel_for(context_.threads(), problem_.source.parts(), [&](Index part, int /*thread*/) {
       std::uint64_t sum = 0;
       problem_.source.read_part(part, [&](Index row, std::span<const Pair> pairs) {
-        for (const auto [column, value] : pairs) sum += digest_of(row, column, value);
+        for (const auto [feature, given] : pairs) {
+          const auto [input, value] = problem_.preprocessor.one_hot()(feature, given);
+          sum += digest_of(row, input, value);
+        }
       });
       total += sum;
     });
     const Catalog& catalog = problem_.catalog;
-    return digest(packed(catalog.schema.to_json()),
+    return digest(packed(encode(catalog.schema)),
                   digest(catalog.classes, all_reduce<Sum>(context_.ranks(), total.load())));
   }
 
-  /// A gradient that is some steps old overshoots sooner, so it needs more steps at a lower rate.
-  [[nodiscard]] Index caution() const {
+  /// Stale gradients overshoot sooner, so they need this many times the steps, at a lower rate.
+  [[nodiscard]] Index staleness_factor() const {
     return options_.sync == Sync::stale && workers_.count() > 1
                ? std::clamp<Index>(options_.staleness / 2, 1, 1000)
                : 1;
   }
 
-  /// `shrinkage` times half the rate is the logarithm of all that the penalty shrinks the weights
-  /// by. A replica's scale must hold that, and far less already forgets the start.
-  [[nodiscard]] double first_rate(double shrinkage) const {
+  /// The initial learning rate. Over the run, weight decay divides a replica's scale by
+  /// exp(`shrinkage` * rate / 2), so the rate is capped to keep that scale from underflowing.
+  [[nodiscard]] double initial_rate(double shrinkage) const {
     if (options_.rate) {
       if (*options_.rate * shrinkage > 1000)
         fail("a `rate` of ", *options_.rate, " would diverge; lower it, or raise `c`");
@@ -155,7 +143,7 @@ class SgdTraining {
     }
     double rate = 1 / batch_curvature(problem_, windows_.weights(), options_.batch);
     if (options_.loss == Loss::hinge) rate /= 2;
-    rate /= static_cast<double>(caution());
+    rate /= static_cast<double>(staleness_factor());
     return std::min(rate, 200 / shrinkage);
   }
 
@@ -167,7 +155,7 @@ class SgdTraining {
     return planes;
   }
 
-  /// The mean loss of the pilot rows, each weighed as a step weighs it.
+  /// The mean loss of the pilot rows, with the row weights that the steps use.
   [[nodiscard]] double loss_of(std::span<const std::vector<double>> weights) const {
     double sum = 0;
     for (Index i = 0; i < problem_.pilot.rows(); ++i) {
@@ -175,7 +163,7 @@ class SgdTraining {
       for (Index plane = 0; plane < problem_.planes; ++plane) {
         const double margin = side_of(example.index, plane, problem_.planes) *
                               dot(example.row(), weights[plane].data());
-        sum += problem_.pilot_shares[example.index] * example.weight *
+        sum += problem_.pilot_weights[example.index] * example.weight *
                Replica::loss(options_.loss, margin);
       }
     }

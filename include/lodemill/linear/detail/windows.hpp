@@ -1,46 +1,38 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/linear/detail/passes.hpp"
-#include "lodemill/linear/detail/problem.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
 
 /// A row as a step of SGD needs it.
 struct Example {
-  const Term* terms = nullptr;
+  const void* data = nullptr;  ///< With `size` and `dense`: a `LinearRow`, without its padding.
   std::int32_t size = 0;
-  std::int32_t index = 0;  ///< Its class.
+  bool dense = false;
+  std::uint16_t index = 0;  ///< The index of the row's class.
   double weight = 0;
 
-  [[nodiscard]] std::span<const Term> row() const { return {terms, terms + size}; }
+  [[nodiscard]] LinearRow row() const { return {data, size, dense}; }
 };
 
-/// What a row weighs: its class's weight, and less if it is so much longer than most that one step
-/// on it would undo all others.
+/// A row's weight in SGD: its class weight, reduced if its norm is so far above the usual that one
+/// step on it would undo all others.
 class RowWeights {
  public:
   explicit RowWeights(const LinearProblem& problem) : class_weights_{problem.class_weights} {
     std::vector<double> norms(problem.pilot.rows());
-    for (Index i = 0; i < problem.pilot.rows(); ++i) norms[i] = squared_norm(problem.pilot.row(i));
+    for (Index i = 0; i < problem.pilot.rows(); ++i) norms[i] = squared_norm(problem.pilot[i]);
     const auto usual = norms.begin() + std::ssize(norms) * 9 / 10;
     std::ranges::nth_element(norms, usual);
     limit_ = 50 * *usual;
   }
 
   Example operator()(const Batch& batch, Index i) const {
-    const auto row = batch.row(i);
-    return {row.data(), static_cast<std::int32_t>(row.size()), batch.classes[i],
+    const auto row = batch[i];
+    return {row.data, row.size, row.dense, batch.classes[i],
             class_weights_[batch.classes[i]] * std::min(1.0, limit_ / squared_norm(row))};
   }
 
@@ -49,24 +41,24 @@ class RowWeights {
   double limit_;
 };
 
-/// Some rows of an epoch in their order, of which this rank has its share.
+/// A shuffled part of an epoch's rows, of which this rank holds its share.
 struct Window {
-  Index rows = 0;                 ///< On all ranks.
-  std::vector<Example> examples;  ///< This rank's.
-  std::vector<Index> places;      ///< Of this rank's, among all.
-  std::vector<Index> starts;  ///< Where the examples of each of its owners start, and their count.
+  Index rows = 0;                 ///< The number of rows on all ranks.
+  std::vector<Example> examples;  ///< This rank's rows, grouped by owner.
+  std::vector<Index> positions;   ///< The position of each example in the whole window.
+  std::vector<Index> starts;      ///< The first example of each owner, and then their count.
 };
 
 /// The order of the rows in each epoch, which depends only on the seed and the data.
 ///
 /// An epoch shuffles short runs of rows, cuts them into windows of about 64 MB, and shuffles the
 /// rows of each window. So a file beyond memory is read in runs, one window at a time, and one that
-/// is sorted by class is still well mixed. Of every P rows in a row, each of P owners gets one, at
+/// is sorted by class is still well mixed. Of P consecutive rows, each of P owners gets one, at
 /// random. An owner is a rank, or a worker that takes its own steps, wherever that runs.
 class Windows {
  public:
-  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. This rank has
-  /// `owners` of the owners. Collective.
+  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. `owners` is the
+  /// number of owners on this rank. Collective.
   Windows(const Context& context, const LinearProblem& problem, Index cache_bytes,
           std::uint64_t seed, Index owners)
       : context_{context},
@@ -74,13 +66,12 @@ class Windows {
         weights_{problem},
         seed_{seed},
         runs_(ceil_div(all_rows(), run_rows)) {
-    std::array first{owners};
-    exclusive_scan<Sum>(context.ranks(), first);
-    owners_ = {first[0], first[0] + owners};
+    owners_ = global_range(context.ranks(), owners);
     all_owners_ = all_reduce<Sum>(context.ranks(), owners);
-    const Index row_bytes = 8 * problem.terms_a_row() + 64;
+    const Index row_bytes = 8 * problem.mean_nonzeros + 64;
     count_ = std::min(std::ssize(runs_), ceil_div(all_rows() * row_bytes, window_bytes));
-    const bool fits = count_ == 1 || all_rows() / context.size() * row_bytes <= cache_bytes;
+    const Index kept_bytes = problem.dense_width > 0 ? 4 * problem.dense_width + 64 : row_bytes;
+    const bool fits = count_ == 1 || all_rows() / context.size() * kept_bytes <= cache_bytes;
     in_memory_ = !any_of(context.ranks(), !fits);
     if (in_memory_) keep_all();
     width_ = all_reduce<Maximum>(context.ranks(), find_width());
@@ -91,7 +82,7 @@ class Windows {
   [[nodiscard]] bool in_memory() const { return in_memory_; }
   [[nodiscard]] const RowWeights& weights() const { return weights_; }
 
-  /// Windows must be asked for in order. The result lasts until the next call. Collective.
+  /// Windows must be requested in order. The result is valid until the next call. Collective.
   const Window& window(Index epoch, Index number) {
     Random random{seed_, epoch * count_ + number};
     if (number == 0) {
@@ -102,7 +93,7 @@ class Windows {
     const auto runs = std::span{runs_}.subspan(part.begin, part.size());
     std::ranges::sort(runs);
 
-    // Each row of the window, as its place among this rank's examples, or -1.
+    // Each row of the window, as its index among this rank's examples, or -1.
     order_.clear();
     own_.clear();
     for (const Index run : runs) {
@@ -112,7 +103,8 @@ class Windows {
         if (!in_memory_ && order_.back() >= 0) own_.push_back(row);
       }
     }
-    if (!in_memory_) load(own_, std::ssize(own_), [](Index place, Index /*row*/) { return place; });
+    if (!in_memory_)
+      load(own_, std::ssize(own_), [](Index position, Index /*row*/) { return position; });
     random.shuffle(std::span{order_});
 
     window_.rows = std::ssize(order_);
@@ -125,13 +117,13 @@ class Windows {
     }
     std::partial_sum(window_.starts.begin(), window_.starts.end(), window_.starts.begin());
     window_.examples.resize(window_.starts.back());
-    window_.places.resize(window_.starts.back());
+    window_.positions.resize(window_.starts.back());
     auto next = window_.starts;
-    for (Index place = 0; place < window_.rows; ++place) {
-      if (order_[place] < 0) continue;
-      const Index own = next[owner_at(order_[place])]++;
-      window_.examples[own] = examples_[order_[place]];
-      window_.places[own] = place;
+    for (Index position = 0; position < window_.rows; ++position) {
+      if (order_[position] < 0) continue;
+      const Index own = next[owner_at(order_[position])]++;
+      window_.examples[own] = examples_[order_[position]];
+      window_.positions[own] = position;
     }
     return window_;
   }
@@ -152,7 +144,7 @@ class Windows {
     return context_.size() == 1 || owners_.contains(owner_of(row));
   }
 
-  /// Where an own row is kept, if all are.
+  /// The index in `examples_` of one of this rank's rows, when all stay in memory.
   [[nodiscard]] Index slot_of(Index row) const {
     if (owners_.size() == 1) return all_owners_ == 1 ? row : row / all_owners_;
     return row / all_owners_ * owners_.size() + owner_of(row) - owners_.begin;
@@ -163,16 +155,16 @@ class Windows {
       if (is_own(row) && problem_.catalog.classes[row] != Catalog::dropped) own_.push_back(row);
     }
     load(own_, ceil_div(all_rows(), all_owners_) * owners_.size(),
-         [this](Index /*place*/, Index row) { return slot_of(row); });
+         [this](Index /*position*/, Index row) { return slot_of(row); });
   }
 
-  /// Reads rising rows, each into the example at `slot_at(place, row)`.
+  /// Reads the sorted `rows`, each into the example at `slot_at(position, row)`.
   template <class SlotOf>
   void load(std::span<const Index> rows, Index slots, SlotOf slot_at) {
     problem_.source.prepare(rows);
     examples_.resize(slots);
     // Large enough for huge pages, and small enough to share among the threads.
-    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.terms_a_row()),
+    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.mean_nonzeros),
                                       1 + std::ssize(rows) / (Index{4} * context_.threads()));
     pieces_.assign(ceil_div(std::ssize(rows), piece_rows), {});
     std::vector<PerThread<Batch>> scratch(context_.threads());
@@ -189,15 +181,14 @@ class Windows {
 
   [[nodiscard]] Index find_width() const {
     const Schema& schema = problem_.catalog.schema;
-    if (!schema.sparse) return OneHot{schema}.inputs() + 1;
+    if (!schema.sparse) return problem_.preprocessor.inputs() + 1;
     std::vector<Index> widths(context_.threads(), problem_.pilot_width);
-    const auto measure = [&](const Batch& batch, int thread) {
+    const auto measure = [&](const Batch& batch, Index /*part*/, int thread) {
       Index width = widths[thread];
-      for (Index i = 0; i < batch.rows(); ++i)
-        width = std::max<Index>(width, batch.row(i).back().column + 1);
+      for (Index i = 0; i < batch.rows(); ++i) width = std::max<Index>(width, batch[i].width());
       widths[thread] = width;
     };
-    for (const Batch& piece : pieces_) measure(piece, 0);
+    for (const Batch& piece : pieces_) measure(piece, 0, 0);
     if (!in_memory_) Passes{problem_, context_.threads(), 0}.run(measure);
     return std::ranges::max(widths);
   }

@@ -1,32 +1,25 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <numeric>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/detail/team.hpp"
 #include "lodemill/io/detail/checkpoint_file.hpp"
 #include "lodemill/linear/detail/exchange.hpp"
-#include "lodemill/linear/detail/replica.hpp"
-#include "lodemill/linear/detail/stale_board.hpp"
+#include "lodemill/linear/detail/stale_exchange.hpp"
 #include "lodemill/linear/sgd_options.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
 
 namespace lodemill::detail {
 
-/// The rate of each step of a window.
-struct Pace {
-  double rate;     ///< Of the first.
-  double decline;  ///< From each row to the next.
+/// The learning rate of each step of a window.
+struct RateSchedule {
+  double rate;     ///< The rate of the first step.
+  double decline;  ///< The decrease of the rate per row.
   double penalty;  ///< The objective is penalty |w|^2 / 2 plus the mean loss.
 };
 
 /// Called before each step with the worker's number and the step's number in its window.
 using StepWatcher = std::function<void(Index worker, Index step)>;
 
-/// This rank's SGD workers, one a thread, and the four ways in which they agree with all others.
+/// This rank's SGD workers, one per thread, with a training loop for each `Sync` mode.
 class Workers {
  public:
   /// Collective.
@@ -35,13 +28,11 @@ class Workers {
       : ranks_{context.ranks()},
         options_{options},
         size_{width * problem.planes},
-        step_terms_{options.batch * problem.terms_a_row() * problem.planes},
+        step_terms_{options.batch * problem.mean_nonzeros * problem.planes},
         team_{useful_threads(context)},
         exchange_{ranks_, team_},
         watcher_{std::move(watcher)} {
-    const auto sizes = all_gather(ranks_, std::array{Index{team_.size()}});
-    firsts_.resize(ranks_.size() + 1);
-    std::partial_sum(sizes.all().begin(), sizes.all().end(), firsts_.begin() + 1);
+    firsts_ = all_starts(ranks_, team_.size());
     const Index change_terms = options.sync == Sync::periodic
                                    ? step_terms_ * std::min<Index>(options.period, 1024)
                                    : step_terms_;
@@ -56,20 +47,20 @@ class Workers {
   }
 
   /// Collective.
-  void train(const Window& window, Pace pace) {
-    const Round round{window, pace, ceil_div(window.rows, step_rows())};
+  void train(const Window& window, RateSchedule schedule) {
+    const Round round{window, schedule, ceil_div(window.rows, step_rows())};
     if (count() == 1 || options_.sync == Sync::final) {
-      team_.run([&](int member) { alone(round, member); });
+      team_.run([&](int member) { independent(round, member); });
     } else if (options_.sync == Sync::bulk) {
       team_.run([&](int member) { bulk(round, member); });
     } else if (options_.sync == Sync::periodic) {
       team_.run([&](int member) { periodic(round, member); });
     } else {
       try {
-        StaleBoard board{ranks_, team_, firsts_, round.steps};
-        team_.run([&](int member) { stale(round, member, board); });
+        StaleExchange exchange{ranks_, team_, firsts_, round.steps};
+        team_.run([&](int member) { stale(round, member, exchange); });
       } catch (const PeerFailed&) {
-        ranks_.roll_call();
+        ranks_.check_peers();
         fail("a rank has left the run");
       }
     }
@@ -84,7 +75,7 @@ class Workers {
     return sums;
   }
 
-  /// The replicas of all workers, or one for all where they are alike between windows. Collective.
+  /// Checkpoints each worker's replica, or just one if all are equal between windows. Collective.
   void store(const PutArray& put) const {
     put(std::array{static_cast<double>(count())});
     for (Index worker = 0; worker < stored_replicas(); ++worker) {
@@ -121,13 +112,13 @@ class Workers {
 
   struct Member {
     Replica replica;
-    Change change;
+    WeightDelta change;
     Index lead = 0;
   };
 
   struct Round {
     const Window& window;
-    Pace pace;
+    RateSchedule schedule;
     Index steps;
   };
 
@@ -138,16 +129,16 @@ class Workers {
         std::clamp<Index>(step_terms_ / context.size() / 4096, 1, context.threads()));
   }
 
-  /// Finds a member's next step, at `share` of the rate.
-  void aim(const Round& round, int member, Index step, double share_of_rate = 1) {
+  /// Computes a member's next step, at `share_of_rate` times the learning rate.
+  void compute_step(const Round& round, int member, Index step, double share_of_rate = 1) {
     if (watcher_) watcher_(firsts_[ranks_.rank()] + member, step);
     const Window& window = round.window;
     Range rows;
     if (options_.sync == Sync::bulk) {
-      const auto own_before = [&](Index place) {
-        return ranks_.size() == 1
-                   ? std::min(place, window.rows)
-                   : std::ranges::lower_bound(window.places, place) - window.places.begin();
+      const auto own_before = [&](Index position) {
+        return ranks_.size() == 1 ? std::min(position, window.rows)
+                                  : std::ranges::lower_bound(window.positions, position) -
+                                        window.positions.begin();
       };
       rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)},
                    team_.size(), member);
@@ -156,17 +147,18 @@ class Workers {
     }
     // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
     const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);
-    const double rate = round.pace.rate - round.pace.decline * done * static_cast<double>(step);
-    members_[member].replica.aim(
+    const double rate =
+        round.schedule.rate - round.schedule.decline * done * static_cast<double>(step);
+    members_[member].replica.compute_step(
         std::span{window.examples}.subspan(rows.begin, rows.size()),
         std::ssize(window.examples) - rows.end,
         share_of_rate * rate / static_cast<double>(options_.batch),
-        rate * round.pace.penalty * done / static_cast<double>(step_rows()));
+        rate * round.schedule.penalty * done / static_cast<double>(step_rows()));
   }
 
-  void alone(const Round& round, int member) {
+  void independent(const Round& round, int member) {
     for (Index step = 0; step < round.steps; ++step) {
-      aim(round, member, step);
+      compute_step(round, member, step);
       members_[member].replica.step();
     }
   }
@@ -174,18 +166,18 @@ class Workers {
   void bulk(const Round& round, int member) {
     Member& own = members_[member];
     for (Index step = 0; step < round.steps; ++step) {
-      aim(round, member, step);
+      compute_step(round, member, step);
       own.replica.record(own.change);
       exchange_.share(member, own.change, own.replica, 1, 0);
     }
   }
 
-  /// The workers start a period alike, so the mean of their weights is the start plus the mean of
-  /// their changes. That costs the terms of the period, not the model's width.
+  /// The workers start a period with equal weights, so their mean is that start plus the mean of
+  /// their changes. That costs the period's non-zeros, not the model's width.
   void periodic(const Round& round, int member) {
     Member& own = members_[member];
     for (Index step = 1; step <= round.steps; ++step) {
-      aim(round, member, step - 1);
+      compute_step(round, member, step - 1);
       own.replica.step();
       own.replica.record(own.change);
       if (step % options_.period == 0 || step == round.steps) {
@@ -195,23 +187,23 @@ class Workers {
   }
 
   /// Every replica takes every worker's steps, so each step has its worker's share of the rate.
-  void stale(const Round& round, int member, StaleBoard& board) {
+  void stale(const Round& round, int member, StaleExchange& exchange) {
     Member& own = members_[member];
     for (Index step = 0; step < round.steps; ++step) {
-      own.lead =
-          std::max(own.lead, step - board.catch_up(member, own.replica, step - options_.staleness));
-      aim(round, member, step, 1 / static_cast<double>(count()));
+      own.lead = std::max(own.lead,
+                          step - exchange.catch_up(member, own.replica, step - options_.staleness));
+      compute_step(round, member, step, 1 / static_cast<double>(count()));
       own.replica.step();
       own.replica.record(own.change);
-      board.post(member, own.change);
+      exchange.post(member, own.change);
     }
-    board.finish(member, own.replica);
+    exchange.finish(member, own.replica);
   }
 
   const Communicator& ranks_;
   const SgdOptions& options_;
-  Index size_;        // The numbers in a replica.
-  Index step_terms_;  // About how many of them one step adds to.
+  Index size_;        // The number of weights in a replica.
+  Index step_terms_;  // About how many weights one step updates.
   Team team_;
   Exchange exchange_;
   StepWatcher watcher_;

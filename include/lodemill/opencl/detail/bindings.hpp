@@ -1,16 +1,14 @@
 #pragma once
 
-// The one place that includes OpenCL. A program that includes it first keeps its own versions.
+// The one header that includes OpenCL. A program that includes it first keeps its own versions.
 #ifndef CL_HPP_TARGET_OPENCL_VERSION
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #endif
 
-#include "lodemill/kernels/detail/intrinsics.hpp"
+#include "lodemill/core/detail/intrinsics.hpp"
 // OpenCL includes the intrinsics too, and so comes after them.
 #include <CL/opencl.hpp>
-#include <string>
-#include <vector>
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"

@@ -1,13 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <span>
-#include <string_view>
-#include <vector>
-
 #include "lodemill/cluster/detail/steps.hpp"
 #include "lodemill/opencl/detail/queue.hpp"
 
@@ -19,10 +11,10 @@ namespace lodemill::opencl::detail {
 inline constexpr std::string_view hat_kernels = R"(
 typedef struct { int depth, dimension, level, bits, start, parent; } Subspace;
 
-real hat_ratio(real x, int level, int* place) {
+real hat_ratio(real x, int level, int* index) {
   const real scaled = x * (real)(1 << (level - 1));
-  *place = min((int)scaled, (1 << (level - 1)) - 1);
-  const real within = scaled - *place;
+  *index = min((int)scaled, (1 << (level - 1)) - 1);
+  const real within = scaled - *index;
   return fmin(within, 1 - within) / fmin(x, 1 - x);
 }
 
@@ -30,23 +22,23 @@ real hat_ratio(real x, int level, int* place) {
 // atomic. Those of a small subspace stay in local memory meanwhile.
 kernel void add_hats(global const Subspace* subspaces, global const real* points, global const real* roots,
                      int count, int slices, global long* sums) {
-  local long near[16 * 64];
+  local long cached[16 * 64];
   const int lane = get_local_id(0), slice = get_global_id(0) % slices;
   const Subspace own = subspaces[get_global_id(0) / slices];
-  global long* const far = sums + (size_t)own.start * slices + slice;
+  global long* const stored = sums + (size_t)own.start * slices + slice;
   const bool small = own.bits <= 4;
-  for (int i = 0; small && i < 1 << own.bits; ++i) near[i * 64 + lane] = 0;
+  for (int i = 0; small && i < 1 << own.bits; ++i) cached[i * 64 + lane] = 0;
   for (int point = slice; point < count; point += slices) {
     real value = roots[point];
-    int place = 0, part;
+    int index = 0, part;
     for (Subspace each = own; each.depth > 0; each = subspaces[each.parent]) {
       value *= hat_ratio(points[each.dimension * count + point], each.level, &part);
-      place |= part << (own.bits - each.bits);
+      index |= part << (own.bits - each.bits);
     }
-    if (small) near[place * 64 + lane] += convert_long_rte(value);
-    else far[(size_t)place * slices] += convert_long_rte(value);
+    if (small) cached[index * 64 + lane] += convert_long_rte(value);
+    else stored[(size_t)index * slices] += convert_long_rte(value);
   }
-  for (int i = 0; small && i < 1 << own.bits; ++i) far[(size_t)i * slices] += near[i * 64 + lane];
+  for (int i = 0; small && i < 1 << own.bits; ++i) stored[(size_t)i * slices] += cached[i * 64 + lane];
 }
 
 // A group for each grid point.
@@ -64,30 +56,30 @@ kernel void add_slices(global const long* sums, int slices, global long* totals)
 
 // A work-item for each point, with its path from the root in local memory.
 kernel void evaluate(global const Subspace* subspaces, int subspace_count, global const real* coefficients,
-                     global const real* points, int count, global real* sums, local real* values, local int* places) {
+                     global const real* points, int count, global real* sums, local real* values, local int* indices) {
   const int point = get_global_id(0), lane = get_local_id(0), lanes = get_local_size(0);
   if (point >= count) return;
   values[lane] = 1;
-  places[lane] = 0;
+  indices[lane] = 0;
   real sum = coefficients[0];
   for (int i = 1; i < subspace_count; ++i) {
     const Subspace own = subspaces[i];
     const int parent = (own.depth - 1) * lanes + lane;
-    int place;
-    const real value = values[parent] * hat_ratio(points[own.dimension * count + point], own.level, &place);
-    place |= places[parent] << (own.level - 1);
+    int index;
+    const real value = values[parent] * hat_ratio(points[own.dimension * count + point], own.level, &index);
+    index |= indices[parent] << (own.level - 1);
     values[parent + lanes] = value;
-    places[parent + lanes] = place;
-    sum += value * coefficients[own.start + place];
+    indices[parent + lanes] = index;
+    sum += value * coefficients[own.start + index];
   }
   sums[point] = sum;
 }
 )";
 
-/// The right-hand side and the density on a device. Points go there a piece at a time.
+/// Computes the right-hand side and the density on a device, a piece of the points at a time.
 class DeviceHats {
  public:
-  DeviceHats(Queue& queue, const lodemill::detail::SparseGrid& grid, int threads)
+  DeviceHats(Queue& queue, const SparseGrid& grid, int threads)
       : queue_{queue}, grid_{grid}, threads_{threads} {
     std::vector<std::array<cl_int, 6>> table;
     std::vector<cl_int> path(grid.level() + 1);
@@ -103,7 +95,7 @@ class DeviceHats {
                  std::bit_floor<std::size_t>(queue.piece(8 * grid.size()))));
   }
 
-  void add(const lodemill::detail::UnitPoints& points, double units) {
+  void add(const UnitPoints& points, double units) {
     if (sums_() == nullptr) sums_ = queue_.zeros(8 * grid_.size() * slices_);
 
     const Index group = std::min(queue_.group(), slices_);
@@ -129,9 +121,9 @@ class DeviceHats {
     return totals;
   }
 
-  void evaluate(std::span<const double> coefficients, const lodemill::detail::UnitPoints& points,
+  void evaluate(std::span<const double> coefficients, const UnitPoints& points,
                 std::span<double> densities) {
-    if (!std::ranges::equal(coefficients, coefficients_)) keep(coefficients);
+    if (!std::ranges::equal(coefficients, coefficients_)) upload_coefficients(coefficients);
 
     const Index group = queue_.group();
     for_each_piece(points, scale_,
@@ -150,9 +142,9 @@ class DeviceHats {
  private:
   [[nodiscard]] Index subspace_count() const { return std::ssize(grid_.subspaces()); }
 
-  /// In many dimensions, coefficients are too large for floats, and the root's hat too small. So
-  /// the device sees the first scaled to 1, and the second is left to the host.
-  void keep(std::span<const double> coefficients) {
+  /// In many dimensions, coefficients overflow floats and the root's hat underflows. So the device
+  /// gets the coefficients scaled to at most 1, and the host multiplies by the root's hat.
+  void upload_coefficients(std::span<const double> coefficients) {
     coefficients_.assign(coefficients.begin(), coefficients.end());
     const auto [least, most] = std::ranges::minmax(coefficients);
     scale_ = std::max({-least, most, 1e-300});
@@ -163,14 +155,14 @@ class DeviceHats {
 
   /// Calls `use(piece, coordinates, roots)`, with the root's hat at each point times `factor`.
   template <class Use>
-  void for_each_piece(const lodemill::detail::UnitPoints& points, double factor, Use use) {
+  void for_each_piece(const UnitPoints& points, double factor, Use use) {
     const Index dimensions = grid_.dimensions();
     const Index most = std::min<Index>(queue_.piece(8 * (dimensions + 2)), 1 << 18);
     const double low = queue_.real_bytes() == 8 ? 1e-300 : 1e-30;
     const double high = 1 - (queue_.real_bytes() == 8 ? 0x1p-53 : 0x1p-24);
     for (Index first = 0; first < points.count; first += most) {
       const Index count = std::min(most, points.count - first);
-      const std::span coordinates(lodemill::detail::room_for(coordinates_, count * dimensions),
+      const std::span coordinates(ensure_size(coordinates_, count * dimensions),
                                   count * dimensions);
       std::vector<double> roots(count, factor);
       parallel_ranges(threads_, count, 1024, [&](Range some) {
@@ -190,16 +182,17 @@ class DeviceHats {
   }
 
   Queue& queue_;
-  const lodemill::detail::SparseGrid& grid_;
+  const SparseGrid& grid_;
   int threads_;
   PacedKernel add_hats_{queue_.kernel(hat_kernels, "add_hats")};
   cl::Kernel add_slices_ = queue_.kernel(hat_kernels, "add_slices");
   PacedKernel evaluate_{queue_.kernel(hat_kernels, "evaluate")};
   cl::Buffer subspaces_;
-  Index slices_ = 1;  // Copies of the sums: enough to keep the device busy, if they fit.
+  Index slices_ =
+      1;  // The copies of the sums: enough to upload_coefficients the device busy, if they fit.
   cl::Buffer sums_;
   std::vector<double> coefficients_;
-  cl::Buffer scaled_;  // Those, divided by `scale_`.
+  cl::Buffer scaled_;  // The coefficients, divided by `scale_`.
   double scale_ = 1;
   Buffer<double> coordinates_;
 };

@@ -1,30 +1,18 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <map>
-#include <ranges>
-#include <span>
-#include <string>
-#include <string_view>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/report.hpp"
 #include "lodemill/opencl/detail/bindings.hpp"
 
 namespace lodemill::opencl::detail {
 
-using lodemill::detail::concat;
-using lodemill::detail::fail;
+using namespace lodemill::detail;
 
 /// A kernel whose work is cut into launches of a bounded time, since a driver resets a device on
-/// which one launch runs for seconds. It finds its group by `get_global_id`, which alone counts the
-/// groups of earlier launches.
+/// which one launch runs for seconds. It finds its group by `get_global_id`, since only that counts
+/// the groups of earlier launches.
 struct PacedKernel {
   cl::Kernel kernel;
-  double steps_a_launch = 0;  ///< Learnt from the launches so far.
+  double steps_per_launch = 0;  ///< Learnt from the launches so far.
 };
 
 /// The work of a `PacedKernel`: `groups` groups of `size` work-items, which each take about `steps`
@@ -35,8 +23,8 @@ struct Work {
   Index steps;
 };
 
-/// One rank's use of a device: its commands, in order, and its compiled programs. Every failure is
-/// an `Error` that names the device.
+/// One rank's in-order command queue on a device, and its compiled programs. Every failure is an
+/// `Error` that names the device.
 class Queue {
  public:
   /// It keeps within `memory` bytes, and aims at `launch_seconds` a launch. Kernels compute in
@@ -63,10 +51,10 @@ class Queue {
   [[nodiscard]] Index launches() const { return launches_; }
   [[nodiscard]] Index real_bytes() const { return doubles_ ? 8 : 4; }
 
-  /// The work-items of a group: a power of two, up to 64.
+  /// The work-group size: a power of two, up to 64.
   [[nodiscard]] Index group() const { return group_; }
 
-  /// The same, for a kernel that needs so many registers that it may allow fewer.
+  /// The work-group size for `kernel`, which may be smaller if it needs many registers.
   [[nodiscard]] Index group_for(const cl::Kernel& kernel) const {
     const auto most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(info_.handle);
     return std::clamp<Index>(static_cast<Index>(std::bit_floor(most)), 1, group_);
@@ -140,22 +128,22 @@ class Queue {
     launch(kernel, {0, groups}, size);
   }
 
-  /// The same in as many launches as the time needs. The first has a group for each compute unit,
-  /// and each is timed unless earlier ones show it to be short.
+  /// Runs a kernel in as many launches as `launch_seconds` requires. The first has a group for each
+  /// compute unit, and each is timed unless earlier ones show it to be short.
   template <class... Arguments>
   void run(PacedKernel& paced, Work work, const Arguments&... arguments) {
     set_all(paced.kernel, arguments...);
     const auto steps = static_cast<double>(std::max<Index>(work.steps, 1));
     for (Range groups; groups.end < work.groups;) {
-      const auto allowed = static_cast<Index>(std::min(paced.steps_a_launch / steps, 0x1p62));
+      const auto allowed = static_cast<Index>(std::min(paced.steps_per_launch / steps, 0x1p62));
       groups = {groups.end,
                 std::min(work.groups, groups.end + std::max(allowed, info_.compute_units))};
       Stopwatch watch;
       launch(paced.kernel, groups, work.size);
       if (2 * groups.size() <= allowed) continue;
       check(commands_.finish(), "run a kernel");
-      paced.steps_a_launch = steps * static_cast<double>(groups.size()) *
-                             std::min(8.0, launch_seconds_ / (watch.lap() + 1e-9));
+      paced.steps_per_launch = steps * static_cast<double>(groups.size()) *
+                               std::min(8.0, launch_seconds_ / (watch.lap() + 1e-9));
     }
   }
 
@@ -170,19 +158,19 @@ class Queue {
 
   template <class... Arguments>
   void set_all(cl::Kernel& kernel, const Arguments&... arguments) const {
-    cl_uint place = 0;
-    (check(set(kernel, place++, arguments), "take a kernel's argument"), ...);
+    cl_uint index = 0;
+    (check(set(kernel, index++, arguments), "take a kernel's argument"), ...);
   }
 
   template <class Argument>
-  cl_int set(cl::Kernel& kernel, cl_uint place, const Argument& argument) const {
+  cl_int set(cl::Kernel& kernel, cl_uint index, const Argument& argument) const {
     if constexpr (std::is_same_v<Argument, double>) {
-      return doubles_ ? kernel.setArg(place, argument)
-                      : kernel.setArg(place, static_cast<float>(argument));
+      return doubles_ ? kernel.setArg(index, argument)
+                      : kernel.setArg(index, static_cast<float>(argument));
     } else if constexpr (std::is_same_v<Argument, Index>) {
-      return kernel.setArg(place, static_cast<cl_int>(argument));
+      return kernel.setArg(index, static_cast<cl_int>(argument));
     } else {
-      return kernel.setArg(place, argument);
+      return kernel.setArg(index, argument);
     }
   }
 
@@ -204,8 +192,7 @@ class Queue {
     if (status == CL_SUCCESS) return;
     const bool full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
                       status == CL_INVALID_BUFFER_SIZE;
-    fail("the device ", lodemill::detail::quote(info_.name), " failed to ", action,
-         " (OpenCL error ", status,
+    fail("the device ", quote(info_.name), " failed to ", action, " (OpenCL error ", status,
          full ? "; it may be out of memory, or a display may limit its time)" : ")");
   }
 

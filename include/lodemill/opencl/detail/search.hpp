@@ -1,13 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
-#include <cmath>
-#include <map>
-#include <optional>
-#include <span>
-#include <vector>
 
 #include "lodemill/cluster/detail/nearest.hpp"
 #include "lodemill/kernels/detail/product.hpp"
@@ -16,41 +9,38 @@
 
 namespace lodemill::opencl::detail {
 
-using lodemill::detail::KdTree;
-using lodemill::detail::Neighbour;
-
 /// What the searches of one run share.
-struct SearchLedger {
-  Index resident_bytes = 0;  ///< Of trees that stay on the device.
-  Index undecided = 0;       ///< Points whose neighbours floats could not pick.
+struct SearchTotals {
+  Index resident_bytes = 0;  ///< The memory of the trees that stay on the device.
+  Index undecided = 0;       ///< The points whose search fell back to the CPU.
 };
 
 /// The exact neighbour search in one tree, on a device.
 ///
-/// The device lists a few more candidates than are wanted, and a horizon within which there are no
-/// others. The host measures them in doubles. Where the farthest neighbour is not within the
-/// horizon, as among many at one distance, it searches that leaf itself. A tree too large for the
-/// device goes there a subtree at a time.
+/// The device lists a few more candidates than are wanted, and a cutoff distance within which there
+/// are no others. The host computes their distances in doubles. If the k-th is not below the
+/// cutoff, as with many ties, the host searches that leaf itself. A tree too large for the device
+/// is uploaded a subtree at a time.
 class DeviceSearch {
  public:
-  DeviceSearch(Queue& queue, const KdTree& tree, Index offset, int threads, SearchLedger& ledger)
+  DeviceSearch(Queue& queue, const KdTree& tree, Index offset, int threads, SearchTotals& totals)
       : queue_{queue},
         tree_{tree},
         dimensions_{tree.dimensions()},
         offset_{offset},
         threads_{threads},
-        ledger_{ledger} {
+        totals_{totals} {
     if (tree.leaves() > 0) cut(0, {0, tree.leaves()});
     if (subtrees_.size() == 1 &&
-        ledger.resident_bytes + tree.leaves() * leaf_bytes() <= queue.memory() / 4) {
+        totals.resident_bytes + tree.leaves() * leaf_bytes() <= queue.memory() / 4) {
       resident_ = upload(subtrees_.front());
-      ledger.resident_bytes += tree.leaves() * leaf_bytes();
+      totals.resident_bytes += tree.leaves() * leaf_bytes();
     }
   }
 
   DeviceSearch(const DeviceSearch&) = delete;
   DeviceSearch& operator=(const DeviceSearch&) = delete;
-  ~DeviceSearch() { ledger_.resident_bytes -= resident_ ? tree_.leaves() * leaf_bytes() : 0; }
+  ~DeviceSearch() { totals_.resident_bytes -= resident_ ? tree_.leaves() * leaf_bytes() : 0; }
 
   void operator()(const KdTree& queries, Range leaves, std::span<Neighbour> found) {
     if (found.empty()) return;
@@ -69,7 +59,7 @@ class DeviceSearch {
                              queries.points_in(piece).size() * count));
       }
     };
-    // A point's own subtree comes first, since that rules out most of the others.
+    // A point's own subtree comes first, since that prunes most of the other subtrees.
     const auto own_part = [&](const Subtree& subtree) {
       const auto within = [&](Index number) {
         return &queries == &tree_ ? std::clamp(number, leaves.begin, leaves.end) : leaves.begin;
@@ -111,7 +101,7 @@ class DeviceSearch {
     cut(node + 2 * half, {leaves.begin + half, leaves.end});
   }
 
-  /// A coordinate in units from a point of the tree. Clamping lengthens no distance.
+  /// An offset from the tree's middle, as a sum of two floats. Clamping lengthens no distance.
   [[nodiscard]] Pair split(double value, Index dimension) const {
     const double offset =
         std::clamp((value - tree_.centre(tree_.leaves() / 2)[dimension]) / tree_.unit(), -far, far);
@@ -119,18 +109,14 @@ class DeviceSearch {
     return {high, static_cast<float>(offset - high)};
   }
 
-  /// How far floats may be off for a point `size` units from the centre of its leaf. Beyond the
-  /// clamping, they say nothing.
+  /// A bound on the rounding error of floats for a point `size` units from its leaf's centre. It is
+  /// infinite where coordinates may have been clamped.
   [[nodiscard]] float margin_of(const KdTree& tree, Index number, double size) const {
-    const double out =
-        std::sqrt(squared_distance(tree.centre(number), tree_.centre(tree_.leaves() / 2))) /
-        tree_.unit();
+    const double out = std::sqrt(squared_distance(tree.centre(number),
+                                                  tree_.centre(tree_.leaves() / 2), dimensions_)) /
+                       tree_.unit();
     return size + out < far / 10 ? static_cast<float>(1e-6 * size + 1e-13 * out + 1e-18)
                                  : HUGE_VALF;
-  }
-
-  [[nodiscard]] double squared_distance(const double* a, const double* b) const {
-    return lodemill::detail::squared_distance(a, b, dimensions_);
   }
 
   cl::Buffer upload_points(const KdTree& tree, Range leaves) {
@@ -160,18 +146,18 @@ class DeviceSearch {
             queue_.upload(margins)};
   }
 
-  /// For each query, a little more than the distance to beat, and its margin. Padding has a
-  /// negative distance.
+  /// For each query, slightly more than its k-th distance so far, and its rounding margin. Padding
+  /// has a negative distance.
   cl::Buffer upload_limits(const KdTree& queries, Range leaves, std::span<const Neighbour> found) {
     const Range points = queries.points_in(leaves);
     const Index count = std::ssize(found) / points.size();
     std::vector<Pair> limits(leaves.size() * leaf, {-1, 0});
     parallel_ranges(threads_, points.size(), 4096, [&](Range some) {
       for (Index i = some.begin; i < some.end; ++i) {
-        const double reach =
+        const double radius =
             1.001 * std::sqrt(found[(i + 1) * count - 1].squared_distance) / tree_.unit() + 1e-18;
         limits[i] = {
-            static_cast<float>(std::min(reach, 1e18)),
+            static_cast<float>(std::min(radius, 1e18)),
             margin_of(queries, leaves.begin + i / leaf, queries.from_centre(points.begin + i))};
       }
     });
@@ -182,12 +168,12 @@ class DeviceSearch {
               std::span<Neighbour> found) {
     const Index count = std::ssize(found) / queries.points_in(leaves).size();
     const Index size = leaves.size() * leaf;
-    const Index own_place = (leaves.begin - subtree.leaves.begin) * leaf;
+    const Index own_index = (leaves.begin - subtree.leaves.begin) * leaf;
     const bool is_own = &queries == &tree_ && subtree.leaves.contains(leaves.begin);
     Buffer<cl_int> listed(size * listed_for(count));
-    Buffer<float> horizons(size);
-    const cl::Buffer listed_there = queue_.allocate(4 * std::ssize(listed));
-    const cl::Buffer horizons_there = queue_.allocate(4 * size);
+    Buffer<float> cutoffs(size);
+    const cl::Buffer device_listed = queue_.allocate(4 * std::ssize(listed));
+    const cl::Buffer device_cutoffs = queue_.allocate(4 * size);
     PacedKernel& paced = kernels_[count];
     if (paced.kernel() == nullptr)
       paced.kernel =
@@ -196,41 +182,41 @@ class DeviceSearch {
     const Index group = queue_.group_for(paced.kernel);
     queue_.run(paced, {size / group, group, subtree.leaves.size()}, upload_points(queries, leaves),
                upload_centres(queries, leaves), upload_limits(queries, leaves, found),
-               is_own ? own_place : -size, copy.points, copy.centres, copy.boxes, copy.margins,
-               subtree.leaves.size(), tree_.points_in(subtree.leaves).size(), size, listed_there,
-               horizons_there);
-    queue_.download(listed_there, std::span{listed});
-    queue_.download(horizons_there, std::span{horizons});
+               is_own ? own_index : -size, copy.points, copy.centres, copy.boxes, copy.margins,
+               subtree.leaves.size(), tree_.points_in(subtree.leaves).size(), size, device_listed,
+               device_cutoffs);
+    queue_.download(device_listed, std::span{listed});
+    queue_.download(device_cutoffs, std::span{cutoffs});
 
     std::atomic<Index> undecided = 0;
     parallel_for(threads_, leaves.size(), [&](Index i, int /*thread*/) {
       const Range points = queries.points_in({leaves.begin + i, leaves.begin + i + 1});
       const auto own = found.subspan(i * leaf * count, points.size() * count);
-      if (measure(queries, points, {&listed[i * leaf], size}, &horizons[i * leaf],
-                  subtree.leaves.begin * leaf, own))
+      if (merge_candidates(queries, points, {&listed[i * leaf], size}, &cutoffs[i * leaf],
+                           subtree.leaves.begin * leaf, own))
         return;
-      lodemill::detail::LeafSearch{queries, leaves.begin + i, tree_, offset_, count, own.data()}
-          .run(subtree.node, subtree.leaves);
+      LODEMILL_KERNEL(search_leaf)
+      (queries, leaves.begin + i, tree_, offset_, count, own.data(), subtree.node, subtree.leaves);
       undecided += points.size();
     });
-    ledger_.undecided += undecided;
+    totals_.undecided += undecided;
   }
 
   /// Merges the candidates of one leaf's `points` into `found`, unless any may lack a neighbour.
-  bool measure(const KdTree& queries, Range points, lodemill::detail::Strided<const cl_int> listed,
-               const float* horizons, Index first_place, std::span<Neighbour> found) const {
+  bool merge_candidates(const KdTree& queries, Range points, Strided<const cl_int> listed,
+                        const float* cutoffs, Index first_index, std::span<Neighbour> found) const {
     const Index count = std::ssize(found) / points.size();
     std::vector<Neighbour> merged(found.begin(), found.end());
-    lodemill::detail::NeighbourPool pool;
+    NeighbourPool pool;
     for (Index i = 0; i < points.size(); ++i) {
       const auto nearest = std::span{merged}.subspan(i * count, count);
       pool.start(nearest);
       for (Index k = 0; k < listed_for(count) && listed[k][i] >= 0; ++k)
-        pool.offer(queries.points()[points.begin + i], tree_.points(), first_place + listed[k][i],
+        pool.offer(queries.points()[points.begin + i], tree_.points(), first_index + listed[k][i],
                    offset_);
       if (listed[0][i] >= 0) pool.finish(nearest);
       const bool all_listed = listed[listed_for(count) - 1][i] < 0;
-      if (!all_listed && !(std::sqrt(nearest.back().squared_distance) / tree_.unit() < horizons[i]))
+      if (!all_listed && !(std::sqrt(nearest.back().squared_distance) / tree_.unit() < cutoffs[i]))
         return false;
     }
     std::ranges::copy(merged, found.begin());
@@ -242,7 +228,7 @@ class DeviceSearch {
   Index dimensions_;
   Index offset_;
   int threads_;
-  SearchLedger& ledger_;
+  SearchTotals& totals_;
   std::vector<Subtree> subtrees_;
   std::optional<Copy> resident_;
   std::map<Index, PacedKernel> kernels_;  // By the number of neighbours.

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string_view>
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::opencl::detail {
 
 /// A work-item for each query. A group has queries of one leaf, and descends the tree together.
 ///
-/// All is in floats, so it lists the `LISTED` points with the least floors of their distances, for
-/// the host to measure. As in `KdTree`, points are offsets from their leaf's centre. Centres and
-/// boxes are pairs of floats, whose differences keep their precision far from the origin.
+/// It computes in floats, so it lists the `LISTED` points with the smallest lower bounds on their
+/// distances, for the host to check. As in `KdTree`, points are offsets from their leaf's centre.
+/// Centres and boxes are pairs of floats, whose differences stay precise far from the origin.
 inline constexpr std::string_view search_kernel = R"(
 #define LEAF 64
 #define TILE (DIMENSIONS <= 64 ? 64 : 16)
@@ -28,16 +28,16 @@ float gap_of(global const float4* box, local const float2* centre, const float* 
   return sum;
 }
 
-// What floats may show, squared, of a distance of `reach`.
-float bound_of(float reach, float margin) {
-  const float bound = (reach + margin) * STRETCH;
+// An upper bound on the squared distance that floats give for a true distance of `radius`.
+float bound_of(float radius, float margin) {
+  const float bound = (radius + margin) * STRETCH;
   return bound * bound;
 }
 
 kernel void search(global const float* query_points, global const float2* query_centres, global const float2* limits,
-                   int own_place, global const float* points, global const float2* centres, global const float4* boxes,
+                   int own_index, global const float* points, global const float2* centres, global const float4* boxes,
                    global const float* leaf_margins, int leaf_count, int point_count, int query_count,
-                   global int* listed, global float* horizons) {
+                   global int* listed, global float* cutoffs) {
   local float4 tile[DIMENSIONS * TILE / 4];
   local float2 centre[DIMENSIONS];
   local int votes[2];
@@ -46,19 +46,19 @@ kernel void search(global const float* query_points, global const float2* query_
   if (lane == 0) votes[0] = votes[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  float own[DIMENSIONS], origin[DIMENSIONS], floors[LISTED];
-  int places[LISTED];
+  float own[DIMENSIONS], origin[DIMENSIONS], lower_bounds[LISTED];
+  int indices[LISTED];
   EACH_DIMENSION(i) own[i] = query_points[(query / LEAF * DIMENSIONS + i) * LEAF + query % LEAF], origin[i] = 0;
   const float margin = limits[query].y;
-  for (int i = 0; i < LISTED; ++i) floors[i] = limits[query].x, places[i] = -1;
+  for (int i = 0; i < LISTED; ++i) lower_bounds[i] = limits[query].x, indices[i] = -1;
 
-  int3 stack[32];  // Of a node, its first leaf, and its count of leaves. The same in all work-items.
+  int3 stack[32];  // (node, first leaf, leaf count), the same in all work-items.
   int depth = 0, turn = 0;
   stack[depth++] = (int3)(0, 0, leaf_count);
   while (depth > 0) {
     const int3 node = stack[--depth];
     ++turn;
-    const bool wanted = floors[LISTED - 1] >= 0 && gap_of(boxes + node.x * DIMENSIONS, centre, own) <= bound_of(floors[LISTED - 1], margin);
+    const bool wanted = lower_bounds[LISTED - 1] >= 0 && gap_of(boxes + node.x * DIMENSIONS, centre, own) <= bound_of(lower_bounds[LISTED - 1], margin);
     if (wanted) votes[turn % 2] = turn;
     barrier(CLK_LOCAL_MEM_FENCE);
     const bool opened = votes[turn % 2] == turn;
@@ -77,7 +77,7 @@ kernel void search(global const float* query_points, global const float2* query_
       }
       barrier(CLK_LOCAL_MEM_FENCE);
       const float both = margin + leaf_margins[node.y];
-      float bound = bound_of(floors[LISTED - 1], both);
+      float bound = bound_of(lower_bounds[LISTED - 1], both);
       for (int four = 0; wanted && four < TILE / 4; ++four) {
         float4 sums = 0;
         EACH_DIMENSION(i) {
@@ -86,24 +86,24 @@ kernel void search(global const float* query_points, global const float2* query_
         }
         if (fmin(fmin(sums.x, sums.y), fmin(sums.z, sums.w)) > bound) continue;
         for (int j = 0; j < 4; ++j, sums = sums.yzwx) {
-          int place = node.y * LEAF + first + 4 * four + j;
-          if (sums.x > bound || place >= point_count || place == own_place + query) continue;
-          float floor = fmax(0.0f, sqrt(sums.x) / STRETCH - both);
+          int index = node.y * LEAF + first + 4 * four + j;
+          if (sums.x > bound || index >= point_count || index == own_index + query) continue;
+          float lower = fmax(0.0f, sqrt(sums.x) / STRETCH - both);
           _Pragma("unroll 32") for (int i = 0; i < LISTED; ++i) {
-            const bool swaps = floor < floors[i];
-            const float other_floor = floors[i];
-            const int other_place = places[i];
-            floors[i] = swaps ? floor : other_floor, floor = swaps ? other_floor : floor;
-            places[i] = swaps ? place : other_place, place = swaps ? other_place : place;
+            const bool swaps = lower < lower_bounds[i];
+            const float other_lower = lower_bounds[i];
+            const int other_index = indices[i];
+            lower_bounds[i] = swaps ? lower : other_lower, lower = swaps ? other_lower : lower;
+            indices[i] = swaps ? index : other_index, index = swaps ? other_index : index;
           }
-          bound = bound_of(floors[LISTED - 1], both);
+          bound = bound_of(lower_bounds[LISTED - 1], both);
         }
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
   }
-  for (int i = 0; i < LISTED; ++i) listed[(size_t)i * query_count + query] = places[i];
-  horizons[query] = floors[LISTED - 1];
+  for (int i = 0; i < LISTED; ++i) listed[(size_t)i * query_count + query] = indices[i];
+  cutoffs[query] = lower_bounds[LISTED - 1];
 }
 )";
 

@@ -1,30 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "lodemill/core/detail/json.hpp"
-#include "lodemill/core/error.hpp"
-#include "lodemill/core/observer.hpp"
-#include "lodemill/io/model_file.hpp"
-#include "lodemill/parallel/context.hpp"
-#include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
-namespace lodemill {
-
-/// Stores the model atomically, from the first rank. Collective: when it returns the file is there,
-/// and a failure is an `Error` on every rank.
-template <Storable Model>
-void save(const Context& context, const Model& model, const std::filesystem::path& path) {
-  context.collectively([&] {
-    if (context.rank() == 0) save(model, path);
-  });
-}
-
-namespace detail {
+namespace lodemill::detail {
 
 /// Throws unless every rank gives the same `settings`, an object of names and values. Collective.
 inline void require_same(const Communicator& ranks, const Json& settings) {
@@ -38,7 +19,7 @@ inline void require_same(const Communicator& ranks, const Json& settings) {
       fail("rank ", ranks.rank(), " has another ", name, " than rank 0; all ranks must agree");
     }
   }
-  ranks.roll_call();
+  ranks.check_peers();
 }
 
 /// Every rank's `own`, in rank order. Collective.
@@ -49,11 +30,4 @@ inline std::vector<Json> all_gather_json(const Communicator& ranks, const Json& 
   return all;
 }
 
-/// Shows `progress` to this rank's observer, and returns whether any rank's said stop. Collective.
-[[nodiscard]] inline bool should_stop(const Communicator& ranks, const Observer& observer,
-                                      const Progress& progress) {
-  return any_of(ranks, observer(progress) == Verdict::stop);
-}
-
-}  // namespace detail
-}  // namespace lodemill
+}  // namespace lodemill::detail

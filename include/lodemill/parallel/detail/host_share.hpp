@@ -3,26 +3,12 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/detail/control_groups.hpp"
+#include "lodemill/core/detail/thread_runtime.hpp"
+#include "lodemill/parallel/detail/placement.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill::detail {
-
-/// A rank's place on its host, and its even share of what it has in common with other ranks there.
-struct HostShare {
-  int leader = 0;           ///< The lowest rank on the host.
-  int rank = 0;             ///< This rank's place among the host's.
-  int size = 0;             ///< The ranks on the host.
-  int overlapping = 0;      ///< Those that may run on one of this rank's processors, with itself.
-  double bytes = HUGE_VAL;  ///< Of the host's memory, or of a control group's.
-  double processors = HUGE_VAL;  ///< Of a control group's processor time.
-};
 
 /// `groups` are this rank's control groups. Collective.
 inline HostShare share_of_host(const Communicator& ranks, std::vector<GroupLimits> groups) {
@@ -54,6 +40,19 @@ inline HostShare share_of_host(const Communicator& ranks, std::vector<GroupLimit
     share.processors = std::min(share.processors, groups[i].processors / members[i]);
   }
   return share;
+}
+
+/// See `ContextOptions::threads`.
+inline int thread_count(int wanted, const HostShare& host) {
+  constexpr int most = 1024;
+  if (wanted < 0 || wanted > most)
+    fail("threads must be from 1 to ", most, ", or 0 for the default");
+  if (thread_runtime.fork == nullptr) return 1;
+  if (wanted > 0) return wanted;
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return thread_runtime.default_threads();
+  const int own = thread_runtime.processors() / host.overlapping;
+  return std::clamp(static_cast<int>(std::min<double>(own, host.processors)), 1,
+                    thread_runtime.default_threads());
 }
 
 }  // namespace lodemill::detail

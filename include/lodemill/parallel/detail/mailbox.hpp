@@ -3,28 +3,23 @@
 #include <mpi.h>
 
 #include <deque>
-#include <span>
 #include <thread>
-#include <utility>
-#include <vector>
 
-#include "lodemill/core/error.hpp"
-#include "lodemill/parallel/communicator.hpp"
 #include "lodemill/parallel/detail/requests.hpp"
 
 namespace lodemill::detail {
 
-/// Letters from each rank to all others, with no waiting. Those of one rank arrive in order.
+/// Non-blocking broadcasts from each rank to all others. One rank's messages arrive in order.
 ///
-/// All ranks open a mailbox together. Its destructor says goodbye to the others, and reads on until
-/// they all have. So no message is left behind, and a rank that has thrown leaves nobody waiting.
+/// All ranks open a mailbox together. Its destructor sends an empty message, and receives until
+/// it has one from every rank. So none is left pending, and a rank that throws blocks nobody.
 template <class T>
 class Mailbox {
  public:
   /// Collective.
   explicit Mailbox(const Communicator& ranks)
-      : ranks_{ranks}, goodbyes_{ranks, ranks.size()}, gone_(ranks.size()) {
-    ranks.roll_call();
+      : ranks_{ranks}, closing_{ranks, ranks.size()}, gone_(ranks.size()) {
+    ranks.check_peers();
   }
 
   Mailbox(const Mailbox&) = delete;
@@ -32,17 +27,17 @@ class Mailbox {
 
   ~Mailbox() {
     finish_messages(ranks_, [&] {
-      send({}, goodbyes_);
-      while (departed_ < ranks_.size() - 1) {
-        collect([](std::span<const T> /*letter*/) {});
+      send({}, closing_);
+      while (closed_ < ranks_.size() - 1) {
+        collect([](std::span<const T> /*message*/) {});
         std::this_thread::yield();
       }
-      goodbyes_.wait();
-      for (auto& letter : sent_) letter.requests.wait();
+      closing_.wait();
+      for (auto& message : sent_) message.requests.wait();
     });
   }
 
-  /// Sends a letter that is not empty.
+  /// Sends `items`, which must not be empty, to all other ranks.
   void post(std::vector<T> items) {
     if (ranks_.size() == 1) return;
     if (std::ssize(items) > ranks_.message_limit() / Index{sizeof(T)})
@@ -51,7 +46,7 @@ class Mailbox {
     send(sent_.back().items, sent_.back().requests);
   }
 
-  /// Calls `read(letter)` for each letter that has come.
+  /// Calls `read(message)` for each message that has arrived.
   template <class Read>
   void collect(Read read) {
     for (int waiting = ranks_.size() > 1 ? 1 : 0; waiting != 0;) {
@@ -68,20 +63,20 @@ class Mailbox {
         read(std::span<const T>{received_});
       } else {
         gone_[status.MPI_SOURCE] = true;
-        ++departed_;
+        ++closed_;
       }
     }
     while (!sent_.empty() && sent_.front().requests.test()) sent_.pop_front();
   }
 
-  /// Whether a rank has closed its mailbox, so that all its letters have been read.
+  /// Whether a rank has closed its mailbox, so that all its messages have been read.
   [[nodiscard]] bool gone(int rank) const { return gone_[rank]; }
 
  private:
   static constexpr int tag = 1;
 
-  struct Letter {
-    Letter(std::vector<T> content, const Communicator& ranks)
+  struct Message {
+    Message(std::vector<T> content, const Communicator& ranks)
         : items{std::move(content)}, requests{ranks, ranks.size()} {}
     std::vector<T> items;
     Requests requests;
@@ -94,11 +89,11 @@ class Mailbox {
   }
 
   const Communicator& ranks_;
-  std::deque<Letter> sent_;
-  Requests goodbyes_;
+  std::deque<Message> sent_;
+  Requests closing_;
   std::vector<T> received_;
   std::vector<bool> gone_;
-  int departed_ = 0;
+  int closed_ = 0;
 };
 
 }  // namespace lodemill::detail

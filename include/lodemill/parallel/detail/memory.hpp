@@ -2,10 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
-#include <cmath>
-#include <string_view>
-
 #include "lodemill/parallel/context.hpp"
 
 namespace lodemill::detail {

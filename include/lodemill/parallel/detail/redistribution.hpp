@@ -1,11 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
 #include "lodemill/parallel/grid.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
@@ -17,45 +11,68 @@ class Redistribution {
  public:
   /// Collective.
   Redistribution(const Grid& grid, Index own_rows)
-      : grid_{grid}, total_{all_reduce<Sum>(grid.all(), own_rows)} {
-    std::array before{own_rows};
-    exclusive_scan<Sum>(grid.all(), before);
-    given_ = {before[0], before[0] + own_rows};
+      : grid_{grid}, starts_{all_starts(grid.all(), own_rows)} {}
+
+  [[nodiscard]] Index total() const { return starts_.back(); }
+
+  /// The global indices of the rows that this rank gets.
+  [[nodiscard]] Range held() const { return held_by(grid_.all().rank()); }
+
+  /// The held rows, where a row has `width_of(model_part)` values. `fill(rows, model_part, values)`
+  /// writes those of some of this rank's rows, counted from its first. Rows that stay on their rank
+  /// are written straight to their place. Collective.
+  template <class T, class WidthOf, class Fill>
+  [[nodiscard]] Buffer<T> send_dense(WidthOf width_of, Fill fill) const {
+    const Communicator& ranks = grid_.all();
+    const Index width = width_of(grid_.model_part());
+    Buffer<T> all(held().size() * width);
+    std::vector<Buffer<T>> packed(ranks.size());
+    std::vector<std::span<const char>> outgoing(ranks.size());
+    std::vector<std::span<char>> incoming(ranks.size());
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      const Range coming = within(held(), given_by(rank));
+      const auto place = std::span{all}.subspan(coming.begin * width, coming.size() * width);
+      const int part = rank % grid_.shape().model;
+      if (rank != ranks.rank()) {
+        packed[rank].resize(going_to(rank).size() * width_of(part));
+        outgoing[rank] = chars_of(std::span{packed[rank]});
+        incoming[rank] = chars_of(place);
+      }
+      fill(going_to(rank), part, rank == ranks.rank() ? place.data() : packed[rank].data());
+    }
+    exchange_chars(ranks, outgoing, incoming);
+    return all;
   }
 
-  [[nodiscard]] Index total() const { return total_; }
-
-  /// The numbers of the rows that this rank had, and of those that it gets.
-  [[nodiscard]] Range given() const { return given_; }
-  [[nodiscard]] Range held() const { return share_of(grid_.data_part()); }
-
-  /// What the held rows' ranks pack for this one. `pack(rows, model_part)` gives a `Buffer` for a
-  /// range of this rank's rows, counted from its first. Collective.
-  template <class Pack>
-  [[nodiscard]] auto send(Pack pack) const {
-    using Packed = decltype(pack(Range{}, 0));
-    if (grid_.all().size() == 1) return pack(given_, 0);
-    std::vector<Packed> outgoing(grid_.all().size());
-    for (int data = 0; data < grid_.shape().data; ++data) {
-      const auto [begin, end] = share_of(data);
-      const Range rows{std::max(begin, given_.begin) - given_.begin,
-                       std::min(end, given_.end) - given_.begin};
-      for (int model = 0; model < grid_.shape().model && !rows.empty(); ++model)
-        outgoing[grid_.rank_at(data, model)] = pack(rows, model);
-    }
-    RaggedArray<typename Packed::value_type> incoming;
+  /// As `send_dense`, for sparse rows: `pack(rows, model_part)` returns their values. Collective.
+  template <class T, class Pack>
+  [[nodiscard]] Buffer<T> send(Pack pack) const {
+    if (grid_.all().size() == 1) return pack(held(), 0);
+    std::vector<Buffer<T>> outgoing;
+    for (int rank = 0; rank < grid_.all().size(); ++rank)
+      outgoing.push_back(pack(going_to(rank), rank % grid_.shape().model));
+    RaggedArray<T> incoming;
     all_to_all(grid_.all(), outgoing, incoming);
     return std::move(incoming).take();
   }
 
  private:
-  [[nodiscard]] Range share_of(int data) const {
-    return share({0, total_}, grid_.shape().data, data);
+  /// The part of `whole` that lies in `other`, counted from the start of `whole`.
+  static Range within(Range whole, Range other) {
+    return {std::clamp(other.begin, whole.begin, whole.end) - whole.begin,
+            std::clamp(other.end, whole.begin, whole.end) - whole.begin};
+  }
+
+  [[nodiscard]] Range given_by(int rank) const { return {starts_[rank], starts_[rank + 1]}; }
+  [[nodiscard]] Range held_by(int rank) const {
+    return share({0, total()}, grid_.shape().data, rank / grid_.shape().model);
+  }
+  [[nodiscard]] Range going_to(int rank) const {
+    return within(given_by(grid_.all().rank()), held_by(rank));
   }
 
   const Grid& grid_;
-  Index total_;
-  Range given_;
+  std::vector<Index> starts_;
 };
 
 }  // namespace lodemill::detail

@@ -2,9 +2,6 @@
 
 #include <mpi.h>
 
-#include <span>
-#include <vector>
-
 #include "lodemill/parallel/communicator.hpp"
 
 namespace lodemill::detail {

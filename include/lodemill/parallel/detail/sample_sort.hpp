@@ -1,24 +1,14 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/detail/bucket_scatter.hpp"
 #include "lodemill/core/detail/radix_sort.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/parallel/grid.hpp"
-#include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill::detail {
 
-/// A distributed sort of one list for each model part of a grid, all at once.
+/// A distributed sample sort of one list for each model part of a grid, all at once.
 ///
 /// Every rank brings items of every list. List j ends on the ranks of model part j, in consecutive
 /// runs of about equal size. Splitters compare records as well as values, so the runs stay even
@@ -26,7 +16,7 @@ namespace lodemill::detail {
 class SampleSorter {
  public:
   SampleSorter(Grid grid, int threads)
-      : grid_{std::move(grid)}, threads_{threads}, sorter_{threads} {}
+      : grid_{std::move(grid)}, threads_{threads}, sorter_{threads, grid_.all().storage()} {}
 
   /// Returns this rank's run, which lasts until the next call. Values are finite or +infinity, and
   /// a list names a record once. Reorders `lists`. Collective.
@@ -34,15 +24,15 @@ class SampleSorter {
     auto run = lists.front();
     if (grid_.all().size() > 1) {
       std::vector<std::span<const Keyed>> outgoing(grid_.all().size());
-      dealt_.resize(lists.size());
+      partitioned_.resize(lists.size());
       for (int list = 0; list < grid_.shape().model; ++list) {
         if (grid_.shape().data == 1) {
           outgoing[list] = lists[list];
           continue;
         }
-        deal(lists[list], splitters(lists[list]), dealt_[list]);
+        partition(lists[list], splitters(lists[list]), partitioned_[list]);
         for (int part = 0; part < grid_.shape().data; ++part) {
-          outgoing[grid_.rank_at(part, list)] = dealt_[list][part];
+          outgoing[grid_.rank_at(part, list)] = partitioned_[list][part];
         }
       }
       all_to_all(grid_.all(), outgoing, received_);
@@ -62,7 +52,7 @@ class SampleSorter {
   [[nodiscard]] std::vector<Keyed> splitters(std::span<const Keyed> items) const {
     const Index parts = grid_.shape().data;
     const Index total = all_reduce<Sum>(grid_.all(), std::ssize(items));
-    const Index stride = std::max<Index>(1, total / (samples_a_run * parts));
+    const Index stride = std::max<Index>(1, total / (samples_per_run * parts));
     Random random{default_seed, grid_.all().rank()};
     std::vector<Keyed> own;
     for (Index start = 0; start < std::ssize(items); start += stride) {
@@ -89,21 +79,24 @@ class SampleSorter {
     return first + Index{!precedes(item, splitters[first])};
   }
 
-  void deal(std::span<const Keyed> items, std::span<const Keyed> splitters,
-            RaggedArray<Keyed>& runs) {
-    runs.resize(scatter_.count(std::ssize(items), grid_.shape().data, threads_,
-                               [=](Index item) { return run_of(items[item], splitters); }));
-    scatter_.deal([items, out = runs.all()](Index item, Index place) { out[place] = items[item]; });
+  void partition(std::span<const Keyed> items, std::span<const Keyed> splitters,
+                 RaggedArray<Keyed>& runs) {
+    const Storage& storage = grid_.all().storage();
+    const auto run = [=](Index item) { return run_of(items[item], splitters); };
+    runs.resize(scatter_.count(std::ssize(items), grid_.shape().data, threads_, run, storage),
+                storage);
+    scatter_.scatter(
+        [items, out = runs.all()](Index item, Index place) { out[place] = items[item]; });
   }
 
   /// Keeps a run within about 3% of the mean.
-  static constexpr Index samples_a_run = 1024;
+  static constexpr Index samples_per_run = 1024;
 
   Grid grid_;
   int threads_;
   RadixSorter sorter_;
   BucketScatter scatter_;
-  std::vector<RaggedArray<Keyed>> dealt_;
+  std::vector<RaggedArray<Keyed>> partitioned_;
   RaggedArray<Keyed> received_;
 };
 

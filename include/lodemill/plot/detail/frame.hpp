@@ -1,13 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
-#include <span>
-#include <string>
-#include <string_view>
-
 #include "lodemill/plot/detail/svg.hpp"
 
 namespace lodemill::detail {
@@ -19,7 +11,7 @@ inline std::string rounded_text(double value, int digits) {
           std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
 }
 
-/// The square of a scatter plot, and the way between it and the data's units.
+/// The axes of a scatter plot, and the transform from data to picture coordinates.
 class Frame {
  public:
   static constexpr Point corner{80, 20};
@@ -37,7 +29,7 @@ class Frame {
             corner.y + side * (1 - (data.y - y_.low) / y_.length)};
   }
 
-  /// The data at shares of the frame's width and height, from its lower left.
+  /// The data coordinates at fractions of the frame's width and height, from its lower left.
   [[nodiscard]] Point at(double right, double up) const {
     return {x_.low + right * x_.length, y_.low + up * y_.length};
   }
@@ -59,6 +51,14 @@ class Frame {
   /// Where line `i` of the legend starts.
   static Point legend(Index i) {
     return {corner.x + side + 20, corner.y + 12 + 20 * static_cast<double>(i)};
+  }
+
+  /// Draws line `i` of the legend, as a dot in `style` and a name.
+  static void draw_key(Svg& svg, Index i, std::string_view style, std::string_view name,
+                       double radius = 5) {
+    const auto [x, y] = legend(i);
+    svg.circle({x + 10, y - 4}, radius, style);
+    svg.text({x + 28, y}, name);
   }
 
  private:

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <span>
-#include <string>
-#include <string_view>
-
+#include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
@@ -26,7 +20,7 @@ inline std::string_view class_colour(Index index) {
   return colours[index % std::ssize(colours)];
 }
 
-/// A picture in the making. Texts are escaped; styles come from the library and are not.
+/// Builds an SVG document. Texts are escaped; styles come from the library and are not.
 class Svg {
  public:
   static constexpr double letter_width = 7.3;

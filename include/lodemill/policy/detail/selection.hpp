@@ -3,7 +3,8 @@
 #include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/list.hpp>
 #include <boost/mp11/set.hpp>
-#include <type_traits>
+
+#include "lodemill/core/config.hpp"
 
 namespace lodemill::detail {
 

@@ -1,39 +1,39 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/som/detail/columns.hpp"
+#include "lodemill/core/detail/fixed_point.hpp"
 #include "lodemill/som/detail/map_state.hpp"
 #include "lodemill/som/detail/search.hpp"
 #include "lodemill/som/detail/smoothing.hpp"
+#include "lodemill/training/detail/column_summary.hpp"
 
 namespace lodemill::detail {
 
 /// Kohonen's batch training: each unit becomes the mean of all rows, weighted by the neighbourhood
-/// of their winners. Rows are added as whole numbers of small steps, so any order gives the same
-/// bits.
+/// of their winners. Rows are added in fixed point, so any order gives the same bits.
 class BatchEpochs {
  public:
-  BatchEpochs(MapState& map, const MapColumns& columns, Neighbourhood neighbourhood,
-              const Schema& schema)
+  /// Throws if a column's range is so wide that the sums could not tell its usual values apart.
+  BatchEpochs(MapState& map, const DataSummary& summary, const Preprocessor& preprocessor,
+              Neighbourhood neighbourhood)
       : map_{map},
-        columns_{columns},
+        has_missing_{summary.has_missing},
         width_{map.width},
-        sums_{columns.gaps ? 2 * width_ + 1 : width_ + 1},
-        smoothing_{map.lattice, map.share, neighbourhood, sums_, map.threads},
+        sums_per_unit_{has_missing_ ? 2 * width_ + 1 : width_ + 1},
+        smoothing_{map.lattice, map.share, neighbourhood, sums_per_unit_, map.threads},
         winners_(map.held.size()) {
-    const int bits = std::min(
-        51, 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(map.total_rows))));
-    columns.require_resolved(bits, schema);
-    for (Index i = 0; i < width_; ++i)
-      steps_.push_back(std::ldexp(
-          1.0, bits - 1 - std::ilogb(std::max(columns.highs[i] - columns.lows[i], 1e-200))));
+    for (Index i = 0; i < width_; ++i) {
+      const ColumnSummary& column = summary.columns[i];
+      if (std::ldexp(column.high - column.low, 10 - fixed_point_bits(map.total_rows)) >
+          column.deviation) {
+        fail("column ", quote(preprocessor.schema().name(i)), " has the value ",
+             column.high - column.mean > column.mean - column.low ? column.high : column.low,
+             ", which is too far from the others to be averaged with them; if it marks a missing "
+             "value, leave it empty or make it NaN");
+      }
+      lows_.push_back(preprocessor.number(i, column.low));
+      scales_.push_back(
+          fixed_point_scale(map.total_rows, preprocessor.number(i, column.high) - lows_.back()));
+    }
   }
 
   /// Returns the sum of the held rows' distances from their winners. Collective.
@@ -51,29 +51,32 @@ class BatchEpochs {
     parallel_for(map_.threads, lattice.rows, [&](Index row, int /*thread*/) {
       const MapShare::Run& run = map_.share.run(row);
       for (Index i = 0; i < run.size; ++i)
-        move_to_mean(smoothing_.sums_of(row, i), map_.vector_at(run.first_place + i));
+        move_to_mean(smoothing_.sums_of(row, i), map_.vector_at(run.first_index + i));
     });
     map_.updates += map_.share.size();
-    return std::accumulate(winners_.begin(), winners_.end(), 0.0, [](double sum, Nearness winner) {
-      return sum + (winner.unit < 0 ? 0 : std::sqrt(winner.squared));
-    });
+    return std::accumulate(winners_.begin(), winners_.end(), 0.0,
+                           [](double sum, UnitDistance winner) {
+                             return sum + (winner.unit < 0 ? 0 : std::sqrt(winner.squared));
+                           });
   }
 
  private:
   void find_winners() {
-    search_rows(
-        {map_.units, width_, columns_.gaps, map_.threads}, map_.held.size(), false, map_.threads,
-        [&](Range rows, Buffer<double>& /*buffer*/) { return map_.row_at(rows.begin); },
-        [&](Index first, std::span<const BestTwo> nearest_units) {
-          std::ranges::transform(nearest_units, winners_.begin() + first, &BestTwo::best);
+    LODEMILL_KERNEL(search_rows)
+    (
+        {map_.units, width_, map_.held.size(), has_missing_, false, map_.threads},
+        [&](Range rows, Buffer<double>& buffer) { return map_.rows_at(rows, buffer); },
+        [&](Index first, std::span<const BestTwo> nearest) {
+          std::ranges::transform(nearest, winners_.begin() + first, &BestTwo::best);
         });
-    map_.agree_on(winners_);
+    map_.reduce_winners(winners_);
   }
 
-  /// The model parts all have the rows and their winners, so each adds up a share.
+  /// Every model part has the same rows and winners, so each sums only a share of them.
   void sort_by_winner() {
     const Range own = share({0, map_.held.size()}, map_.grid.shape().model, map_.grid.model_part());
     order_.clear();
+    order_.reserve(own.size());
     for (Index row = own.begin; row < own.end; ++row) {
       if (winners_[row].unit >= 0) order_.emplace_back(winners_[row].unit, row);
     }
@@ -81,7 +84,7 @@ class BatchEpochs {
   }
 
   void sum_rows(Range units) {
-    band_.assign(units.size() * sums_, 0);
+    band_.assign(units.size() * sums_per_unit_, 0);
     const auto first_of = [&](Index unit) {
       return std::ranges::lower_bound(order_, unit, {},
                                       [](const auto& entry) { return entry.first; });
@@ -90,51 +93,50 @@ class BatchEpochs {
         map_.threads, units.size(), ceil_div(units.size(), Index{8} * map_.threads),
         [&](Range some) {
           const auto last = first_of(units.begin + some.end);
+          Buffer<double> buffer;
           for (auto entry = first_of(units.begin + some.begin); entry != last; ++entry) {
-            if (last - entry > 2)
-              prefetch(map_.row_at(entry[2].second), std::min<Index>(width_, 128));
-            add_row(map_.row_at(entry->second), &band_[(entry->first - units.begin) * sums_]);
+            if (last - entry > 2) map_.prefetch_row(entry[2].second);
+            const double* const row = map_.row_at(entry->second, buffer);
+            vectorized([this, row, sums = &band_[(entry->first - units.begin) * sums_per_unit_]] {
+              add_row(row, sums);
+            });
           }
         });
   }
 
-  /// A unit's sums are those of each column, then the count of each if some are missing, then its
-  /// rows.
+  /// `sums` has the column sums, then (with missing values) column counts, then the row count.
   void add_row(const double* row, Index* sums) const {
     const Index width = width_;
-    const double* const lows = columns_.lows.data();
-    const double* const steps = steps_.data();
-    // Adding 2^52 leaves the rounded value in the low bits, which vectorises on any processor.
-    const auto whole = [&](Index i) {
-      return std::bit_cast<Index>((row[i] - lows[i]) * steps[i] + 0x1p52) -
-             std::bit_cast<Index>(0x1p52);
-    };
-    if (columns_.gaps) {
+    const double* const lows = lows_.data();
+    const double* const scales = scales_.data();
+    const auto fixed = [&](Index i) { return to_fixed((row[i] - lows[i]) * scales[i]); };
+    if (has_missing_) {
       for (Index i = 0; i < width; ++i) {
-        sums[i] += std::isnan(row[i]) ? 0 : whole(i);
+        sums[i] += std::isnan(row[i]) ? 0 : fixed(i);
         sums[width + i] += std::isnan(row[i]) ? 0 : 1;
       }
     } else {
-      for (Index i = 0; i < width; ++i) sums[i] += whole(i);
+      for (Index i = 0; i < width; ++i) sums[i] += fixed(i);
     }
-    ++sums[sums_ - 1];
+    ++sums[sums_per_unit_ - 1];
   }
 
-  /// A value that no row reaches stays as it is.
+  /// A value whose total neighbourhood weight is 0 is left unchanged.
   void move_to_mean(const double* sums, double* unit) const {
     for (Index i = 0; i < width_; ++i) {
-      const double weight = sums[columns_.gaps ? width_ + i : width_];
-      if (weight > 0) unit[i] = columns_.lows[i] + sums[i] / weight / steps_[i];
+      const double weight = sums[has_missing_ ? width_ + i : width_];
+      if (weight > 0) unit[i] = lows_[i] + sums[i] / weight / scales_[i];
     }
   }
 
   MapState& map_;
-  const MapColumns& columns_;
+  bool has_missing_;
   Index width_;
-  Index sums_;
+  Index sums_per_unit_;
   Smoothing smoothing_;
-  std::vector<double> steps_;  // In a unit of each column. Powers of two.
-  std::vector<Nearness> winners_;
+  std::vector<double> lows_;    // The least scaled value of each column.
+  std::vector<double> scales_;  // The fixed-point scale of each column.
+  std::vector<UnitDistance> winners_;
   std::vector<std::pair<Index, Index>> order_;  // Winners and their rows.
   Buffer<Index> band_;
 };

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
+#include "lodemill/kernels/math.hpp"
 #include "lodemill/som/options.hpp"
 
 namespace lodemill::detail {
 
-/// The map and its schedule, with what the options leave open filled in.
+/// The lattice and the training schedule, with defaults chosen from the data.
 struct MapHyperparameters {
   Lattice lattice;
   Index epochs;
@@ -15,8 +13,8 @@ struct MapHyperparameters {
   double final_radius;
   Cooling cooling;
 
-  /// A map has about 5 sqrt(rows) units, after Vesanto, and online training 100 steps for each. Its
-  /// sides are as the deviations along the principal axes, whose ratio is `elongation`.
+  /// By default a map has about 5 sqrt(rows) units, after Vesanto, and online training 100 steps
+  /// per unit. Its aspect ratio is `elongation`, that of the principal standard deviations.
   MapHyperparameters(const SomOptions& options, Index rows, double elongation)
       : cooling{options.cooling} {
     const double units = std::min(5 * std::sqrt(static_cast<double>(rows)), 1e4);
@@ -43,25 +41,29 @@ struct MapHyperparameters {
     if (options.mode == SomMode::batch && epochs == 1) final_radius = radius;
   }
 
-  /// A value at one of so many steps, which goes from `first` at the first to `last` at the last.
-  [[nodiscard]] double cooled(double first, double last, Index step, Index steps) const {
+  /// Interpolates from `first` at step 0 to `last` at step `steps` - 1.
+  [[nodiscard]] double decayed(double first, double last, Index step, Index steps) const {
     if (step == 0) return first;
     if (step == steps - 1) return last;
     const double done = static_cast<double>(step) / static_cast<double>(steps - 1);
     return cooling == Cooling::linear ? first + (last - first) * done
-                                      : first * std::pow(last / first, done);
+                                      : first * portable::pow(last / first, done);
   }
 };
 
-/// The seconds of a batch epoch that depend on the shape, on a usual machine, and far more if the
-/// shape does not fit. Model parts each read all their data part's rows, and share the smoothing.
-inline double map_cost(const Lattice& lattice, Index rows, Index width, Shape shape) {
-  const double row_values = static_cast<double>(rows) * static_cast<double>(width + 2) / shape.data;
+/// The part of a batch epoch's cost that depends on the shape. Each model part reads all of its
+/// data part's rows, the parts share the smoothing, and they agree on each row's winner.
+inline ShapePlan plan_map(const Machine& machine, const Lattice& lattice, Index all_rows,
+                          Index width, Shape shape) {
+  const double rows = static_cast<double>(all_rows) / shape.data;
+  const double row_values = rows * static_cast<double>(width + 2);
   const double unit_values =
       static_cast<double>(lattice.units()) * static_cast<double>(width + 1) / shape.model;
-  const double bytes = 8 * row_values + 20 * unit_values;
-  return (2 * row_values + unit_values * (10 + static_cast<double>(lattice.rows) / 4)) / 2e9 +
-         std::max(0.0, bytes - 4e9);
+  // A pass over a value takes about as long as moving 30 bytes.
+  const double passes = 2 * row_values + unit_values * (10 + static_cast<double>(lattice.rows) / 4);
+  return {shape,
+          machine.seconds(0, 30 * passes) + machine.all_reduce_seconds(16 * rows, shape.model),
+          8 * row_values + 20 * unit_values};
 }
 
 }  // namespace lodemill::detail

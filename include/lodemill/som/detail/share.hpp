@@ -1,26 +1,21 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <vector>
-
-#include "lodemill/som/lattice.hpp"
 #include "lodemill/som/options.hpp"
 
 namespace lodemill::detail {
 
-/// The units that one model part holds. In each row of the map they are a run of columns at one
-/// stride. Their places follow the order of their numbers.
+/// The units that one model part holds: in each row of the map, a run of columns with a constant
+/// stride. Local indices are in the order of the global ones.
 class MapShare {
  public:
   struct Run {
     Index first_column = 0;
-    Index first_place = 0;
+    Index first_index = 0;
     Index size = 0;
   };
 
-  /// A skewed row starts sqrt(parts) parts later than the one before, so that any patch of about
-  /// as many units as there are parts has one of each.
+  /// The skewed assignment shifts each row by sqrt(parts), so that any square patch of about
+  /// `parts` units has one unit of each part.
   MapShare(const Lattice& lattice, Assignment assignment, int parts, int part)
       : columns_{lattice.columns}, stride_{assignment == Assignment::skewed ? parts : 1} {
     const Range block = share({0, lattice.units()}, parts, part);
@@ -41,27 +36,27 @@ class MapShare {
   [[nodiscard]] Index stride() const { return stride_; }
   [[nodiscard]] const Run& run(Index row) const { return runs_[row]; }
 
-  [[nodiscard]] Index unit_at(Index place) const {
+  [[nodiscard]] Index unit_at(Index index) const {
     const Index row =
-        std::ranges::upper_bound(runs_, place, {}, &Run::first_place) - runs_.begin() - 1;
-    return row * columns_ + runs_[row].first_column + (place - runs_[row].first_place) * stride_;
+        std::ranges::upper_bound(runs_, index, {}, &Run::first_index) - runs_.begin() - 1;
+    return row * columns_ + runs_[row].first_column + (index - runs_[row].first_index) * stride_;
   }
 
-  /// Calls `visit(place, column)` for the units of a row that lie in some `columns`.
+  /// Calls `visit(local index, column)` for the units of a row that lie in some `columns`.
   template <class Visit>
   void for_each(Index row, Range columns, Visit visit) const {
-    const auto [first_column, first_place, size] = runs_[row];
+    const auto [first_column, first_index, size] = runs_[row];
     for (Index i = ceil_div(std::max<Index>(0, columns.begin - first_column), stride_);
          i < size && first_column + i * stride_ < columns.end; ++i)
-      visit(first_place + i, first_column + i * stride_);
+      visit(first_index + i, first_column + i * stride_);
   }
 
-  /// Calls `visit(place, unit)` for all.
+  /// Calls `visit(local index, global index)` for every unit.
   template <class Visit>
   void for_each(Visit visit) const {
     for (Index row = 0; row < std::ssize(runs_); ++row)
       for_each(row, {0, columns_},
-               [&](Index place, Index column) { visit(place, row * columns_ + column); });
+               [&](Index index, Index column) { visit(index, row * columns_ + column); });
   }
 
  private:

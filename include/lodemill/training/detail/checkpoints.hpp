@@ -1,29 +1,19 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/detail/digest.hpp"
 #include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/schema_codec.hpp"
 #include "lodemill/io/detail/checkpoint_file.hpp"
+#include "lodemill/io/detail/settings.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
 
 namespace lodemill::detail {
 
-/// The part of one value in a digest of data. Parts are added up, so any layout gives the same sum.
+/// The hash of one cell. A data set's digest sums these, and so does not depend on the layout.
 inline std::uint64_t digest_of(Index row, Index column, double value) {
   if (value == 0) return 0;
   const auto place = Random::mix(Random::mix(static_cast<std::uint64_t>(row) + 1) +
@@ -31,20 +21,19 @@ inline std::uint64_t digest_of(Index row, Index column, double value) {
   return Random::mix(place + (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value)));
 }
 
-/// Of all ranks' unified rows. Collective.
+/// The digest of all ranks' rows, after `unify`. Collective.
 inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
-  std::array first{data.rows()};
-  exclusive_scan<Sum>(ranks, first);
+  const Index first = global_range(ranks, data.rows()).begin;
   auto sum = static_cast<std::uint64_t>(data.rows());
   data.x.for_each({0, data.rows()}, [&](Index row, Index column, double value) {
-    sum += digest_of(first[0] + row, column, value);
+    sum += digest_of(first + row, column, value);
   });
   data.targets.for_each({0, data.targets.rows()}, [&](Index row, Index column, double value) {
-    sum += digest_of(first[0] + row, -2 - column, value);
+    sum += digest_of(first + row, -2 - column, value);
   });
   for (Index row = 0; row < std::ssize(data.y); ++row)
-    sum += digest_of(first[0] + row, -1, static_cast<double>(data.y[row]));
-  return digest(packed(data.schema.to_json()), all_reduce<Sum>(ranks, sum));
+    sum += digest_of(first + row, -1, static_cast<double>(data.y[row]));
+  return digest(packed(encode(data.schema)), all_reduce<Sum>(ranks, sum));
 }
 
 /// Where a run stands after an epoch.
@@ -53,18 +42,15 @@ enum class Stage { running, stopped, finished };
 /// Writes and reads the checkpoints of one run, on the first rank.
 class Checkpoints {
  public:
-  /// `options` has `checkpoint`, `resume` and `to_json()`. `data_digest` is called only if there is
-  /// a file. Throws if that cannot be written, is to be resumed and belongs to another run, or
-  /// would
-  /// be overwritten and is anything but a finished run's checkpoint. Collective.
+  /// `options` has `checkpoint` and `resume`. `data_digest` is called only if there is a file.
+  /// Throws if the file is unwritable, is to be resumed and belongs to another run, or would be
+  /// overwritten and is anything but a finished run's checkpoint. Collective.
   template <class Options>
   Checkpoints(const Communicator& ranks, std::string_view method, const Options& options,
               const std::function<std::uint64_t()>& data_digest)
       : ranks_{ranks}, path_{options.checkpoint} {
     if (path_.empty()) return;
-    Json settings = options.to_json();
-    for (const char* layout : {"shape", "machine", "assignment", "index", "checkpoint", "resume"})
-      settings.erase(layout);
+    Json settings = settings_of(options, Role::model);
     settings["method"] = method;
     settings["data"] = data_digest();
     settings_ = std::move(settings);
@@ -90,9 +76,9 @@ class Checkpoints {
     report.notes.push_back(concat("resumed after epoch ", epochs));
   }
 
-  /// Stores what `store` puts on the first rank: after the first epoch and the last, and in between
-  /// after a second or more, as often as costs under a tenth of the time. A write that fails leaves
-  /// the file as it was, and is only a warning, since an error would lose the run. Collective.
+  /// Writes the arrays that `store` puts, on rank 0: after the first and the last epoch, and in
+  /// between at intervals of max(1 s, 10 times the last write's time). A failed write leaves the
+  /// file as it was, and is only a warning, since an error would lose the run. Collective.
   void after_epoch(Stage stage, Report& report, const std::function<void(const PutArray&)>& store) {
     if (path_.empty()) return;
     waited_ += watch_.lap();
@@ -132,7 +118,11 @@ class Checkpoints {
     }
     const Json ours = unpacked(packed(settings_));
     const auto differs = [&](const std::string& name) {
-      return !theirs.contains(name) || theirs[name] != ours[name];
+      // Release 0.1.0 wrote 0 for these three when they were not set.
+      const bool unset =
+          ours[name].is_null() && (name == "epochs" || name == "rate" || name == "start");
+      return !theirs.contains(name) ||
+             (theirs[name] != ours[name] && !(unset && theirs[name] == 0));
     };
     if (differs("method")) fail(path_.string(), ": the checkpoint is of another method");
     for (auto each = ours.begin(); each != ours.end(); ++each) {

@@ -1,14 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <numeric>
-#include <string>
-#include <vector>
-
-#include "lodemill/core/buffer.hpp"
-#include "lodemill/core/error.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/number.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
@@ -36,7 +29,7 @@ inline void require_learnable(const Schema& schema, const std::vector<Index>& co
   }
 }
 
-/// Signs that the label column is the wrong one, or has a misspelling.
+/// Warnings that the label column may be the wrong one, or has a misspelling.
 inline std::vector<std::string> class_warnings(const Schema& schema,
                                                const std::vector<Index>& counts) {
   const auto& names = schema.classes.names;
@@ -53,18 +46,20 @@ inline std::vector<std::string> class_warnings(const Schema& schema,
                  " has only one row")};
 }
 
-/// Each row's class, as a place in the schema's classes.
+/// Each row's class, as an index into the schema's classes.
 struct ClassColumn {
   Buffer<std::uint16_t> of_row;
   std::vector<Index> own_counts;  ///< This rank's rows in each class.
-  std::vector<Index> counts;      ///< All ranks'.
+  std::vector<Index> counts;      ///< All ranks' rows in each class.
 };
 
-/// The classes of unified rows. Throws unless a classifier can learn from them. Collective.
+/// The rows' classes, after `unify`. Throws unless a classifier can learn from them. Collective.
 inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) {
   const Classes& classes = data.schema.classes;
   if (std::ssize(data.y) != data.rows()) fail("the rows have no labels to train on");
-  ClassColumn column{Buffer<std::uint16_t>(data.y.size()), std::vector<Index>(classes.size()), {}};
+  ClassColumn column{Buffer<std::uint16_t>(data.y.size(), ranks.storage()),
+                     std::vector<Index>(classes.size()),
+                     {}};
   const bool consecutive =
       classes.size() > 0 && classes.labels.back() - (classes.size() - 1) == classes.labels.front();
   for (Index row = 0; row < data.rows(); ++row) {
@@ -78,7 +73,7 @@ inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) 
   column.counts = column.own_counts;
   all_reduce<Sum>(ranks, column.counts);
 
-  require_learnable(data.schema, column.counts, data.label_objection);
+  require_learnable(data.schema, column.counts, data.label_error);
   return column;
 }
 

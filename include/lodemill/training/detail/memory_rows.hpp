@@ -1,40 +1,32 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/threads.hpp"
+#include "lodemill/data/row_view.hpp"
 #include "lodemill/io/detail/row_source.hpp"
 #include "lodemill/parallel/context.hpp"
+#include "lodemill/training/detail/class_column.hpp"
 #include "lodemill/training/detail/unify.hpp"
+#include "lodemill/training/detail/usable_rows.hpp"
 
 namespace lodemill::detail {
 
-/// The rows that the ranks have in memory. Drawn rows that lie elsewhere are fetched in one
-/// exchange.
+/// A `RowSource` in the ranks' memory. Sampled rows of other ranks are fetched in one exchange.
 class MemoryRows final : public RowSource {
  public:
   /// Collective.
   MemoryRows(const Context& context, Dataset data)
-      : ranks_{context.ranks()}, data_{unify(ranks_, std::move(data))}, one_hot_{data_.schema} {
+      : ranks_{context.ranks()},
+        data_{unify(ranks_, std::move(data))},
+        starts_{all_starts(ranks_, data_.rows())},
+        own_{starts_[ranks_.rank()], starts_[ranks_.rank() + 1]} {
     catalog_.schema = data_.schema;
     catalog_.schema.missing = data_.schema.missing.value_or(Missing::error);
-    const auto sizes = all_gather(ranks_, std::array{data_.rows()});
-    starts_.resize(ranks_.size() + 1);
-    std::partial_sum(sizes.all().begin(), sizes.all().end(), starts_.begin() + 1);
-    own_ = {starts_[ranks_.rank()], starts_[ranks_.rank() + 1]};
-
     const auto classes = class_column(ranks_, data_).of_row;
+    data_.y = std::vector<Label>{};
+    const RowFilter usable = usable_rows(context, data_, catalog_.schema);
     catalog_.classes.resize(starts_.back());
-    parallel_ranges(context.threads(), data_.rows(), part_rows, [&](Range rows) {
-      for (Index row = rows.begin; row < rows.end; ++row) {
-        catalog_.classes[own_.begin + row] = usable(row) ? classes[row] : Catalog::dropped;
-      }
-    });
+    for (Index row = 0; row < data_.rows(); ++row)
+      catalog_.classes[own_.begin + row] = usable.keeps(row) ? classes[row] : Catalog::dropped;
     all_gather_in_place(ranks_, std::span{catalog_.classes}, own_.size());
   }
 
@@ -73,7 +65,7 @@ class MemoryRows final : public RowSource {
     std::vector<Pair> pairs;
     for (const Index number : numbers) {
       if (own_.contains(number)) {
-        visit(number, inputs_of(number - own_.begin, pairs));
+        visit(number, features_of(number - own_.begin, pairs));
         continue;
       }
       const Index place = std::ranges::lower_bound(fetched_, number) - fetched_.begin();
@@ -88,42 +80,26 @@ class MemoryRows final : public RowSource {
     std::vector<Pair> pairs;
     for (Index row = part * part_rows; row < std::min(own_.size(), (part + 1) * part_rows); ++row) {
       if (catalog_.classes[own_.begin + row] != Catalog::dropped)
-        visit(own_.begin + row, inputs_of(row, pairs));
+        visit(own_.begin + row, features_of(row, pairs));
     }
   }
 
  private:
   static constexpr Index part_rows = 1024;
 
-  /// False if the row is to be dropped. Throws on a value that cannot be used.
-  [[nodiscard]] bool usable(Index row) const {
-    const Schema& schema = catalog_.schema;
-    bool complete = true;
-    OneHot::for_each_value(data_.x, row, [&](Index feature, double value) {
-      if (schema.categorical(feature)
-              ? is_category(value, std::ssize(schema.columns[feature].categories))
-              : std::isfinite(value))
-        return;
-      complete = false;
-      if (!std::isnan(value)) refuse_value(ranks_.rank(), row, schema, feature, value);
-      if (schema.missing == Missing::error) {
-        fail(cell_name(ranks_.rank(), row, schema, feature), missing_value_refused);
-      }
-    });
-    return complete || schema.missing != Missing::drop;
-  }
-
-  std::span<const Pair> inputs_of(Index row, std::vector<Pair>& pairs) const {
-    pairs.clear();
-    OneHot::for_each_value(data_.x, row, [&](Index feature, double value) {
-      if (const Pair pair = one_hot_(feature, value); pair.value != 0) pairs.push_back(pair);
+  std::span<const Pair> features_of(Index row, std::vector<Pair>& pairs) const {
+    const SparseRows* const sparse = data_.x.sparse();
+    pairs.resize(sparse != nullptr ? sparse->starts[row + 1] - sparse->starts[row]
+                                   : data_.x.width());
+    Pair* next = pairs.data();
+    FeatureRow{data_.x, row}.for_each([&](Index feature, double value) {
+      *next++ = {static_cast<std::int32_t>(feature), value};
     });
     return pairs;
   }
 
   Communicator ranks_;
   Dataset data_;
-  OneHot one_hot_;
   Catalog catalog_;
   std::vector<Index> starts_;  // The first row of each rank.
   Range own_;

@@ -1,15 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/parallel/context.hpp"
-#include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
 
@@ -26,15 +19,15 @@ template <class Visit>
   }
 }
 
-/// The range, mean and deviation of each column, over some rows of all ranks. Missing values are
-/// left out, and the absent ones of sparse rows are zeros. Layouts agree on them to rounding.
+/// The mean and standard deviation of each column, over some rows of all ranks. Missing values are
+/// left out, and the absent ones of sparse rows are zeros. The layout affects only the rounding.
 class Moments {
  public:
   /// Collective.
   Moments(const Context& context, const Features& x, Index width, std::span<const Index> rows)
       : context_{context}, x_{x}, rows_{rows}, columns_(width) {
     const auto total = static_cast<double>(all_reduce<Sum>(context.ranks(), std::ssize(rows)));
-    survey([](Column& own, Index /*column*/, double value) {
+    accumulate([](Column& own, Index /*column*/, double value) {
       own = {std::min(own.low, value), std::max(own.high, value), own.sum + value, own.stored + 1};
     });
     const auto ranges = columns_;
@@ -46,7 +39,7 @@ class Moments {
       largest.push_back(stored > 0 ? std::max(-low, high) : 0);
     }
     if (any_of(context.ranks(), x.sparse() != nullptr)) return;
-    survey([&](Column& own, Index column, double value) {
+    accumulate([&](Column& own, Index column, double value) {
       own.sum += (value - means[column]) * (value - means[column]);
     });
     for (Index column = 0; column < width; ++column) {
@@ -59,9 +52,9 @@ class Moments {
   }
 
   std::vector<double> means;
-  std::vector<double> largest;     ///< In size.
-  std::vector<double> deviations;  ///< Only of dense rows. Exactly 0 for a constant column.
-  /// The columns in which one value makes nearly all of that, but not all.
+  std::vector<double> largest;     ///< Each column's largest magnitude.
+  std::vector<double> deviations;  ///< Empty for sparse rows. Exactly 0 for a constant column.
+  /// The columns in which one value accounts for over 99% of the variance, but not all of it.
   std::vector<Index> dominated;
 
  private:
@@ -73,7 +66,7 @@ class Moments {
   };
 
   template <class Add>
-  void survey(Add add) {
+  void accumulate(Add add) {
     const Index width = std::ssize(columns_);
     const int threads = x_.sparse() != nullptr ? 1 : context_.threads();
     std::vector<std::vector<Column>> parts(threads, std::vector<Column>(width + 4));

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
 #include <set>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "lodemill/core/detail/json.hpp"
-#include "lodemill/core/error.hpp"
+#include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/detail/conform.hpp"
 #include "lodemill/data/detail/row_filter.hpp"
+#include "lodemill/data/detail/schema_codec.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
-#include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
 
@@ -76,17 +69,17 @@ inline Schema merge_schemas(std::span<const Schema> schemas) {
 }
 
 /// Checks each rank's rows, leaves out those without a label under `Missing::drop`, and puts the
-/// rest in the terms of one schema. Ranks without rows have no say in it. Throws if no rank has
-/// any. Collective.
+/// rest in the terms of one schema. Ranks without rows do not affect the schema. Throws if no rank
+/// has rows. Collective.
 inline Dataset unify(const Communicator& ranks, Dataset data) {
   data.check();
   const auto labelled = RowFilter::labelled(data);
-  data = labelled(std::move(data));
+  data = labelled(std::move(data), ranks.storage());
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
   if (all_reduce<Sum>(ranks, data.rows()) == 0) fail("there are no rows to train on");
   if (ranks.size() == 1) return data;
 
-  const Json own = data.schema.to_json();
+  const Json own = encode(data.schema);
   const std::string text = packed(own);
   auto first = text;
   broadcast(ranks, first);
@@ -94,7 +87,7 @@ inline Dataset unify(const Communicator& ranks, Dataset data) {
 
   std::vector<Schema> schemas;
   for (const auto& json : all_gather_json(ranks, data.rows() > 0 ? own : Json{})) {
-    if (!json.is_null()) schemas.push_back(Schema::from_json(json));
+    if (!json.is_null()) schemas.push_back(decode<Schema>(json));
   }
   const Schema schema = merge_schemas(schemas);
   if (data.rows() == 0) {

@@ -1,15 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
-#include <cstdint>
-#include <limits>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
 
 #include "lodemill/data/dataset.hpp"
 #include "lodemill/parallel/reductions.hpp"
@@ -19,7 +10,7 @@
 
 namespace lodemill::detail {
 
-/// A threshold t with low <= t < high: the midpoint, without the digits that only rounding made.
+/// A threshold t with low <= t < high: the midpoint, rounded to 15 digits where that fits.
 inline double threshold_between(double low, double high) {
   const double middle = std::midpoint(low, high);
   std::array<char, 32> text{};
@@ -28,10 +19,10 @@ inline double threshold_between(double low, double high) {
   double tidy = middle;
   std::from_chars(text.data(), end, tidy);
   const double threshold = low <= tidy && tidy < high ? tidy : middle < high ? middle : low;
-  return threshold == 0 ? 0 : threshold;  // Never -0, which would be spelled differently.
+  return threshold == 0 ? 0 : threshold;  // Never -0, which would be printed differently.
 }
 
-/// The nodes that the root reaches, breadth first: an order that the layout does not change.
+/// The reachable nodes in breadth-first order, which does not depend on ranks or threads.
 inline std::vector<Index> breadth_first(const GrowingTree& tree) {
   std::vector<Index> order = {0};
   for (std::size_t next = 0; next < order.size(); ++next) {
@@ -42,8 +33,8 @@ inline std::vector<Index> breadth_first(const GrowingTree& tree) {
   return order;
 }
 
-/// The threshold of each node in `order`. The lists have only keys, so the ranks that have the two
-/// records beside a cut look up their values. Collective.
+/// The threshold of each node in `order`. Attribute lists hold only keys, so the ranks that own the
+/// records on either side of a cut look up their values. Collective.
 inline std::vector<double> thresholds(const Communicator& ranks, const GrowingTree& tree,
                                       std::span<const Index> order, const Dataset& data,
                                       const OwnRecords& own) {
@@ -51,11 +42,11 @@ inline std::vector<double> thresholds(const Communicator& ranks, const GrowingTr
     const GrowingNode& node = tree.nodes[order[i]];
     return node.split.branches > 0 && node.routes.empty() && node.split.above.key != missing_key;
   };
-  const auto spill = SpillScope::current();
+
   std::vector<std::uint64_t> bits(2 * order.size());
   for (std::size_t side = 0; side < bits.size(); ++side) {
     if (!has_cut(side / 2)) continue;
-    if (spill) spill->trim();
+    ranks.storage().trim();
     const Split& split = tree.nodes[order[side / 2]].split;
     if (const auto row = own.row_of((side % 2 == 0 ? split.below : split.above).record)) {
       bits[side] = std::bit_cast<std::uint64_t>(data.x(*row, split.attribute));
@@ -71,7 +62,7 @@ inline std::vector<double> thresholds(const Communicator& ranks, const GrowingTr
   return result;
 }
 
-/// Where no training row was missing, a missing value follows most of the rows.
+/// If no training row at the node was missing, missing values take the largest branch.
 inline std::int32_t missing_branch_of(const GrowingTree& tree, const GrowingNode& node) {
   if (node.split.missing_branch != Split::none_missing) return node.split.missing_branch;
   const auto children = std::span{tree.nodes}.subspan(node.first_child, node.split.branches);
@@ -79,7 +70,7 @@ inline std::int32_t missing_branch_of(const GrowingTree& tree, const GrowingNode
                                    children.begin());
 }
 
-/// The finished model of a tree. Collective.
+/// Converts a grown tree into a `TreeModel`. Collective.
 inline TreeModel assemble(const Communicator& ranks, const GrowingTree& tree, const Dataset& data,
                           const OwnRecords& own, std::vector<double> class_weights) {
   const auto order = breadth_first(tree);

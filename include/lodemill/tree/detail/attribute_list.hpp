@@ -1,10 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <limits>
-#include <span>
-
 #include "lodemill/core/index.hpp"
 #include "lodemill/policy/slice.hpp"
 
@@ -19,7 +14,7 @@ struct Entry {
   Record record;
 };
 
-/// This rank's part of an attribute's entries. Each node has a segment of it, sorted by key.
+/// This rank's part of a SPRINT attribute list. Each node has a segment of it, sorted by key.
 struct AttributeList {
   std::int32_t attribute = 0;
   bool categorical = false;
@@ -30,13 +25,13 @@ struct AttributeList {
   }
 };
 
-/// How many of some sorted entries have a key below `key`.
+/// The number of sorted `entries` with a key below `key`.
 inline Index count_below(std::span<const Entry> entries, std::uint32_t key) {
   if (entries.empty() || entries.back().key < key) return std::ssize(entries);
   return std::ranges::lower_bound(entries, key, {}, &Entry::key) - entries.begin();
 }
 
-/// Calls `visit(run)` for each run of equal keys in some sorted entries.
+/// Calls `visit(run)` for each run of equal keys in sorted `entries`.
 template <class Visit>
 void for_each_run(std::span<const Entry> entries, Visit visit) {
   while (!entries.empty()) {

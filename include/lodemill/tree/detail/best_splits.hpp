@@ -1,18 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <limits>
-#include <optional>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
 #include "lodemill/tree/detail/category_search.hpp"
+#include "lodemill/tree/detail/global_counts.hpp"
 #include "lodemill/tree/detail/grow_context.hpp"
-#include "lodemill/tree/detail/tallies.hpp"
 
 namespace lodemill::detail {
 
@@ -23,12 +16,12 @@ class SplitFinder {
       : grow_{grow},
         parameters_{parameters},
         workers_(grow.threads, {{{grow.numbering, parameters.class_weights},
-                                 {parameters.options.criterion.scorer()}}}) {}
+                                 {parameters.options.criterion.scorer(), grow.storage()}}}) {}
 
   /// One candidate for each node, without branches if it has no split. Collective.
   std::vector<Candidate> best_splits(const GrowingTree& tree, const Frontier& frontier) {
-    std::optional<Tallies> tallies;
-    if (grow_.grid.shape().data > 1) tallies.emplace(grow_, parameters_, tree, frontier);
+    std::optional<GlobalCounts> global;
+    if (grow_.grid.shape().data > 1) global.emplace(grow_, parameters_, tree, frontier);
     for (auto& worker : workers_) {
       worker.selected = -1;
       worker.best.assign(frontier.size(), {});
@@ -41,12 +34,13 @@ class SplitFinder {
         worker.classes.select(tree.counts_of(frontier.node(i)));
       const AttributeList& list = grow_.lists[task % lists];
       const Task work{task, list.attribute, list.segment(frontier.segments(i)[task % lists]),
-                      tallies ? &*tallies : nullptr};
+                      global ? &*global : nullptr};
       if (list.categorical) {
         search_categories(work, worker, worker.best[i]);
       } else {
         search_thresholds(work, worker, worker.best[i]);
       }
+      grow_.storage().trim();
     });
 
     auto best = std::move(workers_.front().best);
@@ -74,35 +68,33 @@ class SplitFinder {
     Index number;
     std::int32_t attribute;
     std::span<const Entry> segment;
-    const Tallies* tallies;  // Null if this rank has all of the list.
+    const GlobalCounts* global;  // Null if this rank has the whole list.
   };
 
   void search_categories(const Task& task, Worker& worker, Candidate& best) const {
     worker.categories.clear();
-    if (task.tallies == nullptr) worker.categories.add(worker.classes, task.segment);
-    const auto& table = task.tallies ? task.tallies->categories(task.number) : worker.categories;
+    if (task.global == nullptr) worker.categories.add(worker.classes, task.segment);
+    const auto& table = task.global ? task.global->categories(task.number) : worker.categories;
     CategorySearch{parameters_.options, worker.classes, table, worker.space.scorer}.improve(
         task.attribute, best);
   }
 
-  /// Missing values sort last, so a plain search sends them right, and also tries them against all
-  /// others. A second search counts them on the left from the start.
+  /// Missing values sort last, so the first search sends them right, and also tries missing versus
+  /// present. A second search sends them left.
   void search_thresholds(const Task& task, Worker& worker, Candidate& best) const {
     if (task.segment.empty()) return;
     const auto present = task.segment.first(count_below(task.segment, missing_key));
     const NodeClasses& classes = worker.classes;
     auto& before = worker.before;
     auto& missing = worker.missing;
+    before.assign(classes.size(), 0);
+    missing.assign(classes.size(), 0);
     Entry previous = task.segment.front();
-    if (task.tallies != nullptr) {
-      before.assign(task.tallies->before(task.number).begin(),
-                    task.tallies->before(task.number).end());
-      missing.assign(task.tallies->missing(task.number).begin(),
-                     task.tallies->missing(task.number).end());
-      previous = task.tallies->previous(task.number, previous);
+    if (task.global != nullptr) {
+      std::ranges::copy(task.global->before(task.number), before.begin());
+      std::ranges::copy(task.global->missing(task.number), missing.begin());
+      previous = task.global->previous(task.number, previous);
     } else {
-      before.assign(classes.size(), 0);
-      missing.assign(classes.size(), 0);
       classes.count(task.segment.subspan(present.size()), missing.data());
     }
     const bool any_missing = std::ranges::any_of(missing, [](Index rows) { return rows > 0; });
@@ -135,7 +127,7 @@ class SplitFinder {
     all_reduce<Minimum>(ranks, first);
 
     struct Winner {
-      std::size_t place;
+      std::size_t node;
       Split split;
       Index routes;
     };
@@ -150,7 +142,7 @@ class SplitFinder {
     const auto all_routes = all_gather(ranks, routes);
     auto next = all_routes.all().begin();
     for (const Winner& winner : all_winners.all()) {
-      best[winner.place] = {winner.split, {next, next + winner.routes}};
+      best[winner.node] = {winner.split, {next, next + winner.routes}};
       next += winner.routes;
     }
   }

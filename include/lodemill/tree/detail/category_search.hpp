@@ -1,31 +1,22 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/tree/detail/split.hpp"
 #include "lodemill/tree/detail/split_scorer.hpp"
 #include "lodemill/tree/options.hpp"
 
 namespace lodemill::detail {
 
-/// A node's rows by category and class. "Missing" counts as the last category.
+/// A node's row counts by category and class. "Missing" counts as the last category.
 struct CategoryCounts {
-  std::vector<std::uint32_t> keys;  ///< Rising.
-  std::vector<Index> counts;        ///< A row of class slots for each key.
+  std::vector<std::uint32_t> keys;  ///< The categories, in ascending order.
+  std::vector<Index> counts;        ///< A keys x class slots matrix, in row-major order.
 
   void clear() {
     keys.clear();
     counts.clear();
   }
 
-  /// The counts of `key`, which is not below any key so far.
+  /// The counts of `key`, which is appended if new. Keys must come in ascending order.
   Index* row(std::uint32_t key, Index slots) {
     if (keys.empty() || keys.back() != key) {
       keys.push_back(key);
@@ -43,18 +34,16 @@ struct CategoryCounts {
 
 /// Finds the best split of a node by a categorical attribute.
 ///
-/// With two classes and a convex criterion, the best subset is a prefix of the categories in the
-/// order of a class's share (Breiman and others, 1984). Otherwise all subsets of a few categories
-/// are tried; of more, the prefixes of each class's order.
+/// With two classes and a convex criterion, the best subset is a prefix of the categories sorted by
+/// one class's proportion (Breiman and others, 1984). Otherwise all subsets are tried up to
+/// `exhaustive_limit` categories, and beyond that the prefixes of each class's order.
 class CategorySearch {
  public:
   static constexpr Index exhaustive_limit = 12;
 
   CategorySearch(const TreeOptions& options, const NodeClasses& classes,
                  const CategoryCounts& table, SplitScorer& scorer)
-      : options_{options}, classes_{classes}, table_{table}, scorer_{scorer}, rows_(size()) {
-    for (Index i = 0; i < size(); ++i) rows_[i] = std::reduce(counts(i), counts(i + 1));
-  }
+      : options_{options}, classes_{classes}, table_{table}, scorer_{scorer} {}
 
   /// Replaces `best` by this attribute's best split, if that beats it.
   void improve(std::int32_t attribute, Candidate& best) {
@@ -84,7 +73,7 @@ class CategorySearch {
       target[slot] += sign * counts(category)[slot];
   }
 
-  /// Whether two branches, the first with these rows, are allowed and the best so far.
+  /// Keeps the binary split with the class counts `left` if it is allowed and the best so far.
   bool improves(const std::vector<Index>& left) {
     const Index rows = std::reduce(left.begin(), left.end());
     if (std::min(rows, classes_.total_rows() - rows) < options_.min_leaf) return false;
@@ -113,7 +102,7 @@ class CategorySearch {
     for (Index i = 0; i < size(); ++i) {
       double weight = 0;
       for (Index other = 0; other < classes_.size(); ++other) {
-        // Weights do not change the order for two classes, and whole counts keep ties exact.
+        // Weights do not change the order for two classes, and integer counts keep ties exact.
         const double unit = classes_.size() == 2 ? 1 : classes_.weights()[other];
         weight += unit * static_cast<double>(counts(i)[other]);
       }
@@ -141,11 +130,12 @@ class CategorySearch {
     std::vector<Index> sizes;
     Index pooled = 0;
     for (Index i = 0; i < size(); ++i) {
-      if (rows_[i] < options_.min_leaf || table_.keys[i] == missing_key) {
-        pooled += rows_[i];
+      const Index rows = std::reduce(counts(i), counts(i + 1));
+      if (rows < options_.min_leaf || table_.keys[i] == missing_key) {
+        pooled += rows;
       } else {
         branch_of_[i] = static_cast<std::int32_t>(sizes.size());
-        sizes.push_back(rows_[i]);
+        sizes.push_back(rows);
       }
     }
     const Index branches = std::ssize(sizes) + Index{pooled >= options_.min_leaf};
@@ -159,7 +149,7 @@ class CategorySearch {
     split_ = {.score = scorer_(classes_, cells), .branches = static_cast<std::int32_t>(branches)};
   }
 
-  /// Of two branches, the first has the first category.
+  /// Writes the split to `best`. In a binary split, the first category takes branch 0.
   void adopt(Candidate& best) const {
     best.split = split_;
     best.routes.clear();
@@ -177,7 +167,6 @@ class CategorySearch {
   const NodeClasses& classes_;
   const CategoryCounts& table_;
   SplitScorer& scorer_;
-  std::vector<Index> rows_;
   Split split_;
   std::vector<std::int32_t> branch_of_;
 };

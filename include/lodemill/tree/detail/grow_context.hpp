@@ -1,40 +1,15 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <span>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/parallel/grid.hpp"
+#include "lodemill/policy/detail/erased.hpp"
 #include "lodemill/policy/table.hpp"
-#include "lodemill/tree/detail/attribute_list.hpp"
 #include "lodemill/tree/detail/growing_tree.hpp"
 #include "lodemill/tree/detail/numbering.hpp"
 #include "lodemill/tree/options.hpp"
 
 namespace lodemill::detail {
 
-/// A table of any class that marks the records on one side of their node's split.
-struct MarkTable {
-  std::function<const Slice<bool>&()> resident;
-  std::function<void(std::span<const Record>, std::span<const std::uint8_t>)> assign;
-  std::function<void(std::span<const Record>, std::span<std::uint8_t>)> read;
-};
-
-using MakeMarkTable = MarkTable (*)(const Communicator&, Index);
-
-template <class Policy>
-MarkTable make_mark_table(const Communicator& ranks, Index size) {
-  const auto table = std::make_shared<typename Policy::template Table<bool>>(ranks, size);
-  return {[table]() -> const Slice<bool>& { return table->resident(); },
-          [table](auto keys, auto marks) { table->assign(keys, marks); },
-          [table](auto keys, auto marks) { table->read(keys, marks); }};
-}
-
-/// What shapes the tree, whoever grows it.
+/// The hyperparameters of growth, shared by the large nodes and the subtrees.
 struct GrowParameters {
   const TreeOptions& options;
   std::vector<double> class_weights;
@@ -45,21 +20,23 @@ struct GrowParameters {
   }
 };
 
-/// Who grows a tree, and from what: all ranks from all records, or one thread from one node's.
+/// The workers and data that grow a tree: all ranks on all records, or one thread on one node.
 struct GrowContext {
   Grid grid;
   int threads = 1;
   Numbering numbering;
-  std::vector<AttributeList> lists;  ///< This rank's, by rising attribute.
+  std::vector<AttributeList> lists;  ///< This rank's lists, sorted by attribute.
 
-  /// The place in `lists` of an attribute, or -1 if this rank lacks it.
+  [[nodiscard]] const Storage& storage() const { return grid.all().storage(); }
+
+  /// The index in `lists` of an attribute, or -1 if this rank lacks it.
   [[nodiscard]] Index list_of(std::int32_t attribute) const {
     const auto found = std::ranges::lower_bound(lists, attribute, {}, &AttributeList::attribute);
     return found != lists.end() && found->attribute == attribute ? found - lists.begin() : -1;
   }
 };
 
-/// Nodes, in the same order on all ranks, each with its segment of each of this rank's lists.
+/// The nodes left to split, in the same order on all ranks, with their segments of each list.
 class Frontier {
  public:
   explicit Frontier(Index lists) : lists_{lists} {}

@@ -1,13 +1,6 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "lodemill/core/threads.hpp"
-#include "lodemill/parallel/reductions.hpp"
 #include "lodemill/tree/detail/best_splits.hpp"
-#include "lodemill/tree/detail/grow_context.hpp"
-#include "lodemill/tree/detail/growing_tree.hpp"
 #include "lodemill/tree/detail/partition.hpp"
 
 namespace lodemill::detail {
@@ -16,16 +9,15 @@ namespace lodemill::detail {
 class Grower {
  public:
   /// Collective.
-  Grower(const GrowContext& grow, const GrowParameters& parameters, MakeMarkTable make_table)
+  Grower(const GrowContext& grow, const GrowParameters& parameters, MakeTable<bool> make_bool_table)
       : grow_{grow},
         finder_{grow, parameters},
-        partitioner_{grow, parameters, make_table},
+        partitioner_{grow, parameters, make_bool_table},
         classes_(grow.threads, {{grow.numbering, parameters.class_weights}}) {}
 
   /// Splits the nodes of `frontier`, and returns the next level. Collective.
   Frontier grow(GrowingTree& tree, const Frontier& frontier) {
-    const auto splits = finder_.best_splits(tree, frontier);
-    add_children(tree, frontier, splits);
+    add_children(tree, frontier, finder_.best_splits(tree, frontier));
     return partitioner_.partition(tree, frontier);
   }
 

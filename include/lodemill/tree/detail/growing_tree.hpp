@@ -1,10 +1,6 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
 #include "lodemill/tree/detail/split.hpp"
 #include "lodemill/tree/node.hpp"
 
@@ -20,8 +16,10 @@ struct GrowingNode {
 };
 
 /// A tree while it grows, in flat arrays that can be sent as they are. A child comes after its
-/// parent; otherwise the order of the nodes depends on the layout of the run.
+/// parent; otherwise the order of the nodes depends on the number of ranks and threads.
 struct GrowingTree {
+  explicit GrowingTree(const Storage& storage = {}) : nodes(storage), counts(storage) {}
+
   Buffer<GrowingNode> nodes;
   Buffer<ClassCount> counts;
   std::vector<Route> routes;
@@ -59,7 +57,7 @@ struct GrowingTree {
     }
   }
 
-  /// Appends the nodes of another tree, and returns by how much their numbers have risen.
+  /// Appends the nodes of another tree, and returns the offset added to their indices.
   Index append(std::span<const GrowingNode> more_nodes, std::span<const ClassCount> more_counts,
                std::span<const Route> more_routes) {
     const Index offset = std::ssize(nodes);

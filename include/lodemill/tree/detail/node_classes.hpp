@@ -1,24 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/tree/detail/attribute_list.hpp"
 #include "lodemill/tree/detail/numbering.hpp"
 #include "lodemill/tree/node.hpp"
 
 namespace lodemill::detail {
 
-/// The classes that one node has, in slots numbered from 0. Deep nodes have few, however many the
-/// data has, so their counts are short.
+/// The classes present in one node, renumbered as slots from 0. Deep nodes have few classes, so
+/// their count arrays stay short.
 class NodeClasses {
  public:
   NodeClasses(const Numbering& numbering, std::span<const double> class_weights)
       : numbering_{&numbering}, class_weights_{class_weights}, slots_(numbering.classes()) {}
 
-  /// Turns to a node with two or more classes.
+  /// Selects the node with these class counts, which must have two or more classes.
   void select(std::span<const ClassCount> counts) {
     rows_.clear();
     weights_.clear();
@@ -40,7 +35,7 @@ class NodeClasses {
   [[nodiscard]] Index total_rows() const { return total_rows_; }
   [[nodiscard]] double total_weight() const { return total_weight_; }
 
-  /// For each slot: the node's rows, the weight of one, and their product.
+  /// For each slot: the node's number of rows, the class weight, and their product.
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
   [[nodiscard]] std::span<const double> weights() const { return weights_; }
   [[nodiscard]] std::span<const double> totals() const { return totals_; }
@@ -52,7 +47,7 @@ class NodeClasses {
   /// In a node of two classes, the records from this number on are in slot 1.
   [[nodiscard]] Record second_start() const { return second_start_; }
 
-  /// Adds the entries of each class to `counts`.
+  /// Adds the number of entries in each slot to `counts`.
   void count(std::span<const Entry> entries, Index* counts) const {
     if (size() > 2) {
       for (const Entry entry : entries) ++counts[slot_of(entry)];
@@ -63,7 +58,7 @@ class NodeClasses {
     counts[1] += seconds;
   }
 
-  /// How many entries have a record from `first` on.
+  /// The number of entries whose record is at least `first`.
   template <std::size_t Size>
   static std::uint32_t count_from(std::span<const Entry, Size> entries, Record first) {
     std::uint32_t count = 0;

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/policy/slice.hpp"
 #include "lodemill/tree/node.hpp"
 
 namespace lodemill::detail {
 
-/// Record numbers that tell their class, so that an attribute list need not store it.
+/// Record numbers that encode the class, so that an attribute list need not store it.
 ///
 /// Each class has a range of numbers that starts at a multiple of a power of two. A small table
 /// then maps a number's high bits to its class, and one comparison tells two classes apart.
@@ -20,8 +13,6 @@ class Numbering {
  public:
   /// Padding adds at most a quarter, and numbers have 32 bits.
   static constexpr Index max_rows = 3'000'000'000;
-
-  Numbering() = default;
 
   Numbering(std::span<const ClassCount> counts, Index classes) : starts_(classes) {
     Index rows = 0;
@@ -35,7 +26,7 @@ class Numbering {
     }
   }
 
-  /// All numbers are below this.
+  /// An exclusive upper bound of the record numbers.
   [[nodiscard]] Index size() const { return std::ssize(class_of_block_) << shift_; }
   [[nodiscard]] Index classes() const { return std::ssize(starts_); }
   [[nodiscard]] Record start(Index index) const { return starts_[index]; }

@@ -1,13 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <cstring>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/reductions.hpp"
@@ -15,8 +7,8 @@
 
 namespace lodemill::detail {
 
-/// Moves the entries for which `mark(place, record)` is 1 behind the others, keeps the order within
-/// both, and returns how many the others are. `spare` has room for one more than are marked.
+/// A stable partition: moves the entries whose `mark(position, record)` is 1 to the back, and
+/// returns the number of unmarked ones. `spare` needs room for the marked entries plus one.
 template <class Mark>
 Index move_marked_back(std::span<Entry> entries, Entry* spare, Mark mark) {
   Entry* kept = entries.data();
@@ -24,9 +16,9 @@ Index move_marked_back(std::span<Entry> entries, Entry* spare, Mark mark) {
   // Writing each entry to both places costs less than a branch that cannot be predicted.
   const std::size_t size = entries.size();
 #pragma GCC unroll 4
-  for (std::size_t place = 0; place < size; ++place) {
-    const auto entry = std::bit_cast<std::uint64_t>(entries[place]);
-    const std::size_t step = mark(place, entries[place].record);
+  for (std::size_t position = 0; position < size; ++position) {
+    const auto entry = std::bit_cast<std::uint64_t>(entries[position]);
+    const std::size_t step = mark(position, entries[position].record);
     std::memcpy(kept, &entry, sizeof entry);
     std::memcpy(marked, &entry, sizeof entry);
     kept += step ^ 1U;
@@ -36,30 +28,31 @@ Index move_marked_back(std::span<Entry> entries, Entry* spare, Mark mark) {
   return kept - entries.data();
 }
 
-/// Deals the entries of split nodes to their children.
+/// Partitions the attribute lists of split nodes among their children.
 ///
-/// The table has one bit a record. A node with more than two branches is halved again and again,
+/// The record table has one bit per record. A multiway split is done as repeated binary partitions,
 /// so that one kernel serves all splits.
 class Partitioner {
  public:
   /// Collective.
-  Partitioner(const GrowContext& grow, const GrowParameters& parameters, MakeMarkTable make_table)
+  Partitioner(const GrowContext& grow, const GrowParameters& parameters,
+              MakeTable<bool> make_bool_table)
       : grow_{grow},
         parameters_{parameters},
-        table_{make_table(grow.grid.all(), grow.numbering.size())},
+        table_{make_bool_table(grow.grid.all(), grow.numbering.size())},
         remote_{
             any_of(grow.grid.all(), table_.resident().keys() != Range{0, grow.numbering.size()})},
         spares_(grow.threads) {}
 
   [[nodiscard]] Index table_bytes() const { return ceil_div(table_.resident().keys().size(), 8); }
 
-  /// The children of `parents` that may be split in turn. Collective.
+  /// Partitions the lists, and returns the children that may be split further. Collective.
   Frontier partition(const GrowingTree& tree, const Frontier& parents) {
     Frontier children{lists()};
     Round round{Frontier{lists()}, {}};
     for (Index i = 0; i < parents.size(); ++i) {
       const Range branches{0, tree.nodes[parents.node(i)].split.branches};
-      pass_on(tree, parents.node(i), branches, parents.segments(i), round, children);
+      enqueue(tree, parents.node(i), branches, parents.segments(i), round, children);
     }
     while (!round.parents.empty()) {
       mark(tree, round);
@@ -70,8 +63,8 @@ class Partitioner {
         const auto segments = [&](const auto& all) {
           return std::span{all}.subspan(i * lists(), lists());
         };
-        pass_on(tree, round.parents.node(i), group.unmarked, segments(unmarked_), next, children);
-        pass_on(tree, round.parents.node(i), group.marked, segments(marked_), next, children);
+        enqueue(tree, round.parents.node(i), group.unmarked, segments(unmarked_), next, children);
+        enqueue(tree, round.parents.node(i), group.marked, segments(marked_), next, children);
       }
       round = std::move(next);
     }
@@ -79,7 +72,7 @@ class Partitioner {
   }
 
  private:
-  /// Branches whose entries still lie together, in two halves. The one with fewer rows is marked.
+  /// Branches not yet partitioned, as two halves. The half with fewer rows is marked.
   struct Group {
     Range unmarked;
     Range marked;
@@ -93,8 +86,8 @@ class Partitioner {
 
   [[nodiscard]] Index lists() const { return std::ssize(grow_.lists); }
 
-  /// Drops the entries of some branches if all are finished, and else notes what is left to do.
-  void pass_on(const GrowingTree& tree, Index parent, Range branches,
+  /// Queues `branches` for another round, or a single one as a child, unless all are leaves.
+  void enqueue(const GrowingTree& tree, Index parent, Range branches,
                std::span<const Range> segments, Round& round, Frontier& children) const {
     const Index first = tree.nodes[parent].first_child;
     const Index middle = branches.begin + branches.size() / 2;
@@ -114,7 +107,7 @@ class Partitioner {
                                                 : Group{low, high, high_rows});
   }
 
-  /// Writes the table from the lists of the split attributes.
+  /// Marks records in the table, from the lists of the split attributes.
   void mark(const GrowingTree& tree, const Round& round) {
     records_.clear();
     for (Index i = 0; i < round.parents.size(); ++i) {
@@ -142,38 +135,38 @@ class Partitioner {
     marked_.resize(unmarked_.size());
     if (remote_) {
       const Index most = all_reduce<Maximum>(grow_.grid.all(), lists());
-      for (Index list = 0; list < most; ++list) halve_by_asking(tree, round, list);
+      for (Index list = 0; list < most; ++list) halve_remote(tree, round, list);
       return;
     }
     const std::uint32_t* const words = table_.resident().view().words;
     parallel_for(grow_.threads, std::ssize(marked_), [&](Index task, int thread) {
       const Index i = task / lists();
       if (cut_in_place(tree, round, i, task % lists())) return;
-      move(round, i, task % lists(), thread, [words](std::size_t /*place*/, Record record) {
+      move(round, i, task % lists(), thread, [words](std::size_t /*position*/, Record record) {
         return Slice<bool>::View{words, 0}[record];
       });
     });
   }
 
   /// Reads the marks of one list's entries from the ranks that own them.
-  void halve_by_asking(const GrowingTree& tree, const Round& round, Index list) {
-    std::vector<std::pair<Index, Index>> asked;  // A parent, and where its marks start.
+  void halve_remote(const GrowingTree& tree, const Round& round, Index list) {
+    std::vector<std::pair<Index, Index>> requests;  // A parent, and where its marks start.
     records_.clear();
     for (Index i = 0; list < lists() && i < round.parents.size(); ++i) {
       if (cut_in_place(tree, round, i, list)) continue;
-      asked.emplace_back(i, records_.size());
+      requests.emplace_back(i, records_.size());
       add_records(grow_.lists[list].segment(round.parents.segments(i)[list]));
     }
     marks_.resize(records_.size());
     table_.read(records_, marks_);
-    parallel_for(grow_.threads, std::ssize(asked), [&](Index task, int thread) {
-      const std::uint8_t* const marks = marks_.data() + asked[task].second;
-      move(round, asked[task].first, list, thread,
-           [marks](std::size_t place, Record /*record*/) { return marks[place]; });
+    parallel_for(grow_.threads, std::ssize(requests), [&](Index task, int thread) {
+      const std::uint8_t* const marks = marks_.data() + requests[task].second;
+      move(round, requests[task].first, list, thread,
+           [marks](std::size_t position, Record /*record*/) { return marks[position]; });
     });
   }
 
-  /// The list of a numeric split is in order already, unless its missing values go left.
+  /// A numeric split's own list is already partitioned, unless its missing values go left.
   bool cut_in_place(const GrowingTree& tree, const Round& round, Index i, Index list) {
     const Split& split = tree.nodes[round.parents.node(i)].split;
     const AttributeList& own = grow_.lists[list];
@@ -190,20 +183,21 @@ class Partitioner {
   template <class Mark>
   void move(const Round& round, Index i, Index list, int thread, Mark mark) {
     const Range whole = round.parents.segments(i)[list];
-    Entry* const spare =
-        room_for<Entry>(spares_[thread], std::min(whole.size(), round.groups[i].marked_rows) + 1);
+    Entry* const spare = ensure_size<Entry>(
+        spares_[thread], std::min(whole.size(), round.groups[i].marked_rows) + 1, grow_.storage());
     const Index cut = whole.begin + move_marked_back(grow_.lists[list].segment(whole), spare, mark);
     unmarked_[i * lists() + list] = {whole.begin, cut};
     marked_[i * lists() + list] = {cut, whole.end};
+    grow_.storage().trim();
   }
 
   const GrowContext& grow_;
   const GrowParameters& parameters_;
-  MarkTable table_;
-  bool remote_;  // Some rank lacks a part of the table.
+  AnyTable<bool> table_;
+  bool remote_;  // The table is distributed across ranks.
   std::vector<PerThread<Buffer<Entry>>> spares_;
-  Buffer<Record> records_;
-  Buffer<std::uint8_t> marks_;
+  Buffer<Record> records_{grow_.storage()};
+  Buffer<std::uint8_t> marks_{grow_.storage()};
   std::vector<Range> unmarked_;
   std::vector<Range> marked_;
 };

@@ -1,32 +1,24 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/detail/json.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/data/schema.hpp"
 #include "lodemill/tree/node.hpp"
 
 namespace lodemill::detail {
 
-/// The content of a tree, given node by node, breadth first. That order alone links the nodes, and
-/// each is checked as it comes, so no model file can make a path loop or leave the arrays.
+/// The arrays of a `TreeModel`, built node by node in breadth-first order. That order alone links
+/// the nodes, and each is validated, so no model file can cause a cycle or an out-of-bounds read.
 struct TreeParts {
   Schema schema = {};
   std::vector<double> class_weights = {};
   std::vector<TreeNode> nodes = {};
   std::vector<Route> routes = {};
   std::vector<ClassCount> counts = {};
-  Index promised = 1;  ///< The root, and the children of the nodes so far.
+  Index expected_nodes = 1;  ///< The root, and the children of the nodes so far.
 
   void add_leaf(std::span<const ClassCount> leaf_counts) {
     TreeNode leaf{.counts = append(counts, leaf_counts)};
-    double heaviest = 0;
+    double max_weight = 0;
     Index previous = -1;
     for (const auto [index, rows] : leaf_counts) {
       require(index > std::exchange(previous, index) && index < std::ssize(class_weights),
@@ -34,8 +26,8 @@ struct TreeParts {
       require(rows > 0 && rows <= std::numeric_limits<std::uint32_t>::max(), "a count");
       leaf.rows += rows;
       if (const double weight = class_weights[index] * static_cast<double>(rows);
-          weight > heaviest) {
-        heaviest = weight;
+          weight > max_weight) {
+        max_weight = weight;
         leaf.prediction = index;
       }
     }
@@ -57,39 +49,20 @@ struct TreeParts {
       require(branch >= 0 && branch < node.branches, "a branch");
     }
     node.routes = append(routes, split_routes);
-    node.first_child = static_cast<std::int32_t>(promised);
-    promised += node.branches;
-    if (promised > std::numeric_limits<std::int32_t>::max()) fail("the tree has too many nodes");
+    node.first_child = static_cast<std::int32_t>(expected_nodes);
+    expected_nodes += node.branches;
+    if (expected_nodes > std::numeric_limits<std::int32_t>::max())
+      fail("the tree has too many nodes");
     add(node);
   }
 
-  /// Checks that the tree is whole, and sums the rows of the inner nodes.
+  /// Checks that the tree is complete, and sums the rows of the internal nodes.
   void finish() {
-    if (std::ssize(nodes) != promised) fail("the tree lacks some of its nodes");
-    for (Index i = promised - 1; i >= 0; --i) {
+    if (std::ssize(nodes) != expected_nodes) fail("the tree lacks some of its nodes");
+    for (Index i = expected_nodes - 1; i >= 0; --i) {
       for (Index branch = 0; branch < nodes[i].branches; ++branch)
         nodes[i].rows += nodes[nodes[i].first_child + branch].rows;
     }
-  }
-
-  [[nodiscard]] Json to_json() const {
-    require_room_for_json(8 * nodes.size());
-    Json list = Json::array();
-    for (const auto& node : nodes)
-      list.push_back(node.is_leaf() ? leaf_to_json(node) : split_to_json(node));
-    return {
-        {"schema", schema.to_json()}, {"class_weights", class_weights}, {"nodes", std::move(list)}};
-  }
-
-  static TreeParts from_json(const Json& json) {
-    TreeParts parts{Schema::from_json(json.at("schema")), json.at("class_weights")};
-    const auto sound = [](double weight) { return weight > 1e-100 && weight < 1e100; };
-    if (std::ssize(parts.class_weights) != parts.schema.classes.size() ||
-        !std::ranges::all_of(parts.class_weights, sound)) {
-      fail("each class needs a positive weight");
-    }
-    for (const auto& node : json.at("nodes")) parts.add_from_json(node);
-    return parts;
   }
 
   friend bool operator==(const TreeParts&, const TreeParts&) = default;
@@ -102,57 +75,14 @@ struct TreeParts {
     return {std::ssize(pool) - std::ssize(items), std::ssize(pool)};
   }
 
-  void require(bool sound, const char* what) const {
-    if (!sound) fail("node ", nodes.size(), " has ", what, " that is not possible");
+  void require(bool valid, const char* what) const {
+    if (!valid) fail("node ", nodes.size(), " has ", what, " that is not possible");
   }
 
   void add(const TreeNode& node) {
-    const Index parents_promise = node.is_leaf() ? promised : node.first_child;
-    if (std::ssize(nodes) >= parents_promise) fail("node ", nodes.size(), " has no parent");
+    const Index linked_nodes = node.is_leaf() ? expected_nodes : node.first_child;
+    if (std::ssize(nodes) >= linked_nodes) fail("node ", nodes.size(), " has no parent");
     nodes.push_back(node);
-  }
-
-  [[nodiscard]] Json leaf_to_json(const TreeNode& node) const {
-    Json json;
-    for (Index i = node.counts.begin; i < node.counts.end; ++i) {
-      json["counts"].push_back({counts[i].index, counts[i].rows});
-    }
-    return json;
-  }
-
-  [[nodiscard]] Json split_to_json(const TreeNode& node) const {
-    Json json = {
-        {"attribute", node.attribute}, {"missing", node.missing_branch}, {"gain", node.gain}};
-    if (node.routes.empty()) {
-      json["threshold"] = node.threshold;
-      return json;
-    }
-    json["branches"] = node.branches;
-    for (Index i = node.routes.begin; i < node.routes.end; ++i) {
-      json["routes"].push_back({routes[i].category, routes[i].branch});
-    }
-    return json;
-  }
-
-  template <class Pair, class First, class Second>
-  static std::vector<Pair> pairs_from_json(const Json& json) {
-    std::vector<Pair> pairs;
-    for (const auto& pair : json)
-      pairs.push_back({whole_number<First>(pair.at(0)), whole_number<Second>(pair.at(1))});
-    return pairs;
-  }
-
-  void add_from_json(const Json& json) {
-    if (json.contains("counts"))
-      return add_leaf(pairs_from_json<ClassCount, Index, Index>(json["counts"]));
-    const bool numeric = !json.contains("routes");
-    add_split({.threshold = numeric ? json.at("threshold").get<double>() : 0,
-               .attribute = whole_number<std::int32_t>(json.at("attribute")),
-               .branches = numeric ? 2 : whole_number<std::int32_t>(json.at("branches")),
-               .missing_branch = whole_number<std::int32_t>(json.at("missing")),
-               .gain = json.at("gain").get<double>()},
-              numeric ? std::vector<Route>{}
-                      : pairs_from_json<Route, std::uint32_t, std::int32_t>(json["routes"]));
   }
 };
 

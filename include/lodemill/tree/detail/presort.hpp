@@ -1,29 +1,23 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/detail/conform.hpp"
+#include "lodemill/data/detail/value_checks.hpp"
 #include "lodemill/parallel/detail/memory.hpp"
 #include "lodemill/parallel/detail/sample_sort.hpp"
 #include "lodemill/tree/detail/attribute_list.hpp"
 
 namespace lodemill::detail {
 
-/// Attribute lists, and the memory that they view.
+/// Attribute lists, and the buffers that back them.
 struct ListStore {
   std::vector<AttributeList> lists;
   std::vector<Buffer<Entry>> memory;
 
-  std::span<Entry> add(std::int32_t attribute, const Schema& schema, Index size) {
-    lists.push_back({attribute, schema.categorical(attribute), memory.emplace_back(size)});
+  std::span<Entry> add(std::int32_t attribute, const Schema& schema, Index size,
+                       const Storage& storage) {
+    lists.push_back({attribute, schema.categorical(attribute), memory.emplace_back(size, storage)});
     return lists.back().entries;
   }
 
@@ -58,11 +52,11 @@ inline void require_room_for_lists(const Context& context, Index rows, Index att
        " GiB a rank, which is more than this host has; with a `memory_limit` they go to disk");
 }
 
-/// Sorts each attribute once, across the ranks that share it. With m parts of the model, attribute
-/// k of those listed goes to part k mod m.
+/// Sorts each attribute once, across the ranks that share it. In an n x m process grid, the k-th
+/// listed attribute goes to model part k mod m.
 class Presorter {
  public:
-  /// `records` has the number of each of this rank's rows.
+  /// `records` has the record number of each of this rank's rows.
   Presorter(const Grid& grid, int threads, const Dataset& data, std::span<const Record> records)
       : grid_{grid}, threads_{threads}, data_{data}, records_{records}, sorter_{grid, threads} {
     if (const SparseRows* sparse = data.x.sparse()) next_ = sparse->starts;
@@ -81,7 +75,8 @@ class Presorter {
       const auto sorted = sorter_.sort(lists);
       const auto start = start_of(sorted);
       if (grid_.model_part() >= std::ssize(round)) continue;
-      const auto entries = store.add(round[grid_.model_part()], data_.schema, std::ssize(sorted));
+      const auto entries =
+          store.add(round[grid_.model_part()], data_.schema, std::ssize(sorted), storage_);
       assign_keys(sorted, start, store.lists.back().categorical, entries);
     }
     return store;
@@ -93,19 +88,19 @@ class Presorter {
 
   /// A missing value becomes +infinity, and so sorts last.
   std::span<Keyed> gather(std::int32_t attribute, Buffer<Keyed>& space) {
-    Keyed* const items = room_for(space, records_.size());
+    Keyed* const items = ensure_size(space, records_.size(), storage_);
     const SparseRows* const sparse = data_.x.sparse();
     const Index categories = data_.schema.categorical(attribute)
                                  ? std::ssize(data_.schema.columns[attribute].categories)
                                  : 0;
     // A pass over sparse rows touches all their pages for one value each.
-    const bool spills = sparse != nullptr && SpillScope::current();
+    const bool spills = sparse != nullptr && storage_.spill;
     parallel_ranges(threads_, std::ssize(records_), spills ? 1024 : grain, [&](Range rows) {
+      storage_.trim();
       const auto fill = [&, items, records = records_](const auto& value_of) {
         for (Index row = rows.begin; row < rows.end; ++row) {
           const double value = value_of(row);
-          const bool usual =
-              categories == 0 ? std::isfinite(value) : is_category(value, categories);
+          const bool usual = is_usable(value, categories, std::numeric_limits<double>::max());
           if (!usual && !std::isnan(value))
             refuse_value(grid_.all().rank(), row, data_.schema, attribute, value);
           items[row] = {usual ? value : infinity, records[row]};
@@ -113,7 +108,7 @@ class Presorter {
       };
       if (sparse == nullptr)
         return fill([values = data_.x.column(attribute)](Index row) { return values[row]; });
-      // Attributes come in rising order, so each row needs only a cursor.
+      // Attributes come in ascending order, so each row needs only a cursor.
       fill([&](Index row) {
         const bool here =
             next_[row] < sparse->starts[row + 1] && sparse->columns[next_[row]] == attribute;
@@ -123,7 +118,7 @@ class Presorter {
     return {items, records_.size()};
   }
 
-  /// How many values the lower ranks have: in all, and below this rank's first.
+  /// The number of values on lower ranks: in total, and smaller than this rank's first value.
   struct Start {
     Index all = 0;
     Index smaller = 0;
@@ -132,7 +127,7 @@ class Presorter {
   [[nodiscard]] Start start_of(std::span<const Keyed> sorted) const {
     struct Run {
       Index size;
-      Index last_size;  // How many equal the last.
+      Index last_size;  // The number of values equal to `last`.
       double last;
     };
     Run own{std::ssize(sorted), 0, 0};
@@ -156,7 +151,8 @@ class Presorter {
 
   void assign_keys(std::span<const Keyed> sorted, Start start, bool categorical,
                    std::span<Entry> entries) const {
-    parallel_ranges(threads_, std::ssize(sorted), grain, [=](Range range) {
+    parallel_ranges(threads_, std::ssize(sorted), grain, [=, &storage = storage_](Range range) {
+      storage.trim();
       const Index first = first_equal(sorted, range.begin);
       auto key = static_cast<std::uint32_t>(first == 0 ? start.smaller : start.all + first);
       double last = sorted[range.begin].value;
@@ -178,7 +174,8 @@ class Presorter {
   const Dataset& data_;
   std::span<const Record> records_;
   SampleSorter sorter_;
-  Buffer<Index> next_;
+  const Storage& storage_ = grid_.all().storage();
+  Buffer<Index> next_{storage_};
 };
 
 }  // namespace lodemill::detail

@@ -1,12 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <numeric>
-#include <optional>
-#include <span>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/training/detail/class_column.hpp"
@@ -14,7 +7,7 @@
 
 namespace lodemill::detail {
 
-/// The record numbers of this rank's rows. Within a class they follow the order of all rows.
+/// The record numbers of this rank's rows. Within a class they follow the global row order.
 class OwnRecords {
  public:
   /// Collective.
@@ -22,8 +15,8 @@ class OwnRecords {
       : numbering_{numbering},
         firsts_{classes.own_counts},
         starts_(classes.own_counts.size() + 1),
-        records_(classes.of_row.size()),
-        rows_(classes.of_row.size()) {
+        records_(classes.of_row.size(), ranks.storage()),
+        rows_(classes.of_row.size(), ranks.storage()) {
     exclusive_scan<Sum>(ranks, firsts_);
     for (Index i = 0; i < std::ssize(firsts_); ++i) firsts_[i] += numbering.start(i);
     std::partial_sum(classes.own_counts.begin(), classes.own_counts.end(), starts_.begin() + 1);

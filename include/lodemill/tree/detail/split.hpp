@@ -1,17 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/tree/detail/attribute_list.hpp"
 #include "lodemill/tree/node.hpp"
 
 namespace lodemill::detail {
 
-/// A way to split a node. A numeric one is known by the two entries on either side of it.
+/// A candidate split of a node. A numeric one is identified by the entries on either side of it.
 struct Split {
   static constexpr std::int32_t none_missing = -1;
 
@@ -22,7 +16,7 @@ struct Split {
   Entry below = {};
   Entry above = {};
 
-  /// Among equal scores the lowest wins: by attribute, then threshold, then missing values right.
+  /// Breaks ties in score, lowest first: by attribute, then threshold, then missing values right.
   [[nodiscard]] Index precedence() const {
     return Index{attribute} << 33U | Index{above.key} << 1U | Index{missing_branch == 0};
   }
@@ -39,7 +33,7 @@ struct Candidate {
   std::vector<Route> routes;
 };
 
-/// Calls `visit(entries, branch)` on the parts of a node's segment of the split attribute's list.
+/// Calls `visit(entries, branch)` on runs that cover a node's segment of the split attribute.
 template <class Visit>
 void for_each_branch_run(const Split& split, std::span<const Route> routes,
                          std::span<const Entry> segment, Visit visit) {

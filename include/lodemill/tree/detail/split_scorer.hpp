@@ -1,16 +1,12 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "lodemill/core/index.hpp"
 #include "lodemill/tree/criteria.hpp"
 #include "lodemill/tree/detail/node_classes.hpp"
 
 namespace lodemill::detail {
 
-/// The score that decides. It is compiled once and works from whole counts, so equal counts give
-/// equal bits on every rank and thread.
+/// Computes the exact score that ranks splits. It is compiled once and works from integer counts,
+/// so equal counts give bit-identical scores on every rank and thread.
 class SplitScorer {
  public:
   using Score = double (*)(const void*, const Contingency&);
@@ -30,7 +26,7 @@ class SplitScorer {
     return score_(criterion_, {cells_, classes.totals(), branches});
   }
 
-  /// Of two branches, given the rows of each class in the first.
+  /// The score of a binary split, given the rows of each class in its left branch.
   double binary(const NodeClasses& classes, const Index* left) {
     counts_.resize(2 * classes.size());
     for (Index slot = 0; slot < classes.size(); ++slot) {

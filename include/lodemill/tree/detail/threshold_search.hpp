@@ -1,18 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <type_traits>
-#include <vector>
-
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/index.hpp"
-#include "lodemill/tree/criteria.hpp"
-#include "lodemill/tree/detail/node_classes.hpp"
 #include "lodemill/tree/detail/split.hpp"
 #include "lodemill/tree/detail/split_scorer.hpp"
 
@@ -28,32 +16,32 @@ struct Cuts {
   std::int32_t missing_branch;
 };
 
-/// One thread's space for a `ThresholdSearch`.
+/// One thread's scratch space for a `ThresholdSearch`.
 struct SearchSpace {
   SplitScorer scorer;
+  Storage storage = {};
   Buffer<Index> block_counts = {};
   std::vector<Index> left = {};
   std::vector<double> cells = {};
 };
 
-/// Finds the best cut exactly, and scores few of them.
+/// Finds the best threshold exactly, by branch and bound.
 ///
-/// One quick pass counts the classes before each block of entries. The counts at the two ends of a
-/// stretch of blocks bound the score of every cut within it, so a bisection drops the stretches
-/// that cannot beat the best split so far. Scores computed here only shortlist, with a margin for
-/// their rounding; the `SplitScorer` decides.
+/// One pass counts the classes before each block of entries. The counts at the two ends of a range
+/// of blocks bound the score of every cut within it, so a bisection skips the ranges that cannot
+/// beat the best split so far. Scores computed here only filter candidates, with a margin for
+/// rounding; the `SplitScorer` ranks them.
 template <SplitCriterion Score, bool TwoClasses>
 class ThresholdSearch {
  public:
   ThresholdSearch(const Score& score, const NodeClasses& classes, const Cuts& cuts,
                   SearchSpace& space, Split& best)
       : score_{score}, classes_{classes}, cuts_{cuts}, space_{space}, best_{best} {
-    Index before = 0;
-    for (const Index rows : cuts.before) before += rows;
+    const Index before = std::reduce(cuts.before.begin(), cuts.before.end());
     allowed_ = {cuts.min_leaf - before, classes.total_rows() - cuts.min_leaf - before + 1};
     space.left.resize(slots());
     space.cells.resize(2 * slots());
-    raise_floor(best.score);
+    raise_cutoff(best.score);
   }
 
   void run() {
@@ -70,7 +58,7 @@ class ThresholdSearch {
   [[nodiscard]] Index block_size() const { return std::max(small_block, 2 * slots()); }
   [[nodiscard]] const Index* counts_before(Index block) const { return counts_ + block * slots(); }
 
-  [[nodiscard]] Range places(Range blocks) const {
+  [[nodiscard]] Range positions(Range blocks) const {
     return {blocks.begin * block_size(),
             std::min(blocks.end * block_size(), std::ssize(cuts_.entries))};
   }
@@ -79,13 +67,14 @@ class ThresholdSearch {
     return place == 0 ? cuts_.previous : cuts_.entries[place - 1];
   }
 
-  void raise_floor(double score) {
+  void raise_cutoff(double score) {
     const double margin = 1e-11 * (classes_.total_weight() + std::abs(score));
-    if (score - margin > floor_) floor_ = score - margin;
+    if (score - margin > cutoff_) cutoff_ = score - margin;
   }
 
   void count_blocks(Index blocks) {
-    Index* counts = counts_ = room_for(space_.block_counts, (blocks + 1) * slots());
+    Index* counts = counts_ =
+        ensure_size(space_.block_counts, (blocks + 1) * slots(), space_.storage);
     std::ranges::copy(cuts_.before, counts);
     auto rest = cuts_.entries;
     if constexpr (TwoClasses) {
@@ -110,8 +99,8 @@ class ThresholdSearch {
   /// whose second has those not counted in `not_right`.
   template <class Use>
   double with_table(const Index* left, const Index* not_right, Use use) const {
-    std::array<double, 4> few{};
-    const std::span cells(TwoClasses ? few.data() : space_.cells.data(), 2 * slots());
+    std::array<double, 4> on_stack{};
+    const std::span cells(TwoClasses ? on_stack.data() : space_.cells.data(), 2 * slots());
     for (Index slot = 0; slot < slots(); ++slot) {
       const double weight = classes_.weights()[slot];
       cells[slot] = weight * static_cast<double>(left[slot]);
@@ -125,7 +114,7 @@ class ThresholdSearch {
     return with_table(left, left, [this](const Contingency& table) { return score_(table); });
   }
 
-  /// No cut in `blocks` scores higher.
+  /// An upper bound of the scores of the cuts in `blocks`.
   [[nodiscard]] double bound(Range blocks) const {
     const Index* const first = counts_before(blocks.begin);
     const Index* const last = counts_before(blocks.end);
@@ -148,8 +137,8 @@ class ThresholdSearch {
 
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the blocks.
   void search(Range blocks, double limit) {
-    if (limit < floor_) return;
-    const Range range = places(blocks);
+    if (limit < cutoff_) return;
+    const Range range = positions(blocks);
     if (range.end <= allowed_.begin || range.begin >= allowed_.end ||
         entry_before(range.begin).key == cuts_.entries[range.end - 1].key) {
       return;
@@ -165,20 +154,20 @@ class ThresholdSearch {
   }
 
   void scan(Index block) {
-    const Range range = places({block, block + 1});
-    std::array<Index, 2> few{};
-    Index* const left = TwoClasses ? few.data() : space_.left.data();
+    const Range range = positions({block, block + 1});
+    std::array<Index, 2> on_stack{};
+    Index* const left = TwoClasses ? on_stack.data() : space_.left.data();
     std::copy_n(counts_before(block), slots(), left);
     Entry below = entry_before(range.begin);
     for (Index place = range.begin; place < range.end; ++place) {
       const Entry above = cuts_.entries[place];
-      if (below.key != above.key && allowed_.contains(place) && estimate(left) >= floor_) {
+      if (below.key != above.key && allowed_.contains(place) && estimate(left) >= cutoff_) {
         if constexpr (TwoClasses) std::copy_n(left, 2, space_.left.data());
         consider(below, above);
       }
       if constexpr (TwoClasses) {
         const Index second{above.record >= classes_.second_start()};
-        few = {few[0] + 1 - second, few[1] + second};
+        on_stack = {on_stack[0] + 1 - second, on_stack[1] + second};
       } else {
         ++left[classes_.slot_of(above)];
       }
@@ -187,15 +176,11 @@ class ThresholdSearch {
   }
 
   void consider(Entry below, Entry above) {
-    const Split split{space_.scorer.binary(classes_, space_.left.data()),
-                      cuts_.attribute,
-                      2,
-                      cuts_.missing_branch,
-                      below,
-                      above};
+    const double score = space_.scorer.binary(classes_, space_.left.data());
+    const Split split{score, cuts_.attribute, 2, cuts_.missing_branch, below, above};
     if (!split.beats(best_)) return;
     best_ = split;
-    raise_floor(split.score);
+    raise_cutoff(split.score);
   }
 
   const Score& score_;
@@ -203,9 +188,9 @@ class ThresholdSearch {
   const Cuts& cuts_;
   SearchSpace& space_;
   Split& best_;
-  Range allowed_;  // The places at which a cut leaves `min_leaf` rows on both sides.
+  Range allowed_;  // The positions at which a cut leaves `min_leaf` rows on both sides.
   Index* counts_ = nullptr;
-  double floor_ = -infinity;
+  double cutoff_ = -infinity;  // A cut that is estimated below this cannot beat `best_`.
 };
 
 }  // namespace lodemill::detail

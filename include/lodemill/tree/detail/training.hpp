@@ -1,46 +1,26 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
-#include <numeric>
-#include <optional>
-#include <utility>
-#include <vector>
-
-#include "lodemill/core/observer.hpp"
-#include "lodemill/core/report.hpp"
-#include "lodemill/parallel/detail/agreement.hpp"
-#include "lodemill/policy/parallel.hpp"
 #include "lodemill/training/detail/class_column.hpp"
+#include "lodemill/training/detail/run.hpp"
 #include "lodemill/training/detail/unify.hpp"
 #include "lodemill/tree/detail/assemble.hpp"
-#include "lodemill/tree/detail/grower.hpp"
-#include "lodemill/tree/detail/presort.hpp"
 #include "lodemill/tree/detail/prune.hpp"
 #include "lodemill/tree/detail/small_nodes.hpp"
 
 namespace lodemill::detail {
 
-/// What the policies contribute to a run.
-struct TreePolicies {
-  MakeMarkTable make_table;
-  bool table_divided;
-  ChooseShape shape;
-  std::optional<Index> small_node_rows = {};  ///< Replaces the planned limit of a small node.
-};
-
 /// One collective run of the tree's training.
 class TreeTraining {
  public:
-  TreeTraining(const Context& context, const TreeOptions& options, const TreePolicies& policies,
-               Dataset data, const Observer& observer)
+  /// `small_rows` overrides the number of rows up to which one thread grows a node's subtree.
+  TreeTraining(const Context& context, const TreeOptions& options, const Policies& policies,
+               Dataset data, const Observer& observer, std::optional<Index> small_rows = {})
       : context_{context},
         ranks_{context.ranks()},
         options_{options},
         policies_{policies},
         observer_{observer},
+        small_rows_{small_rows},
         data_{unify(ranks_, std::move(data))},
         classes_{class_column(ranks_, data_)},
         rows_{std::reduce(classes_.counts.begin(), classes_.counts.end())} {
@@ -79,15 +59,15 @@ class TreeTraining {
       prune(tree, parameters.class_weights, options_.confidence);
     auto model = assemble(ranks_, tree, data_, own, parameters.class_weights);
     if (!report_.stopped) observer_({"subtrees", 1, 1});
-    warn_of(model);
+    add_warnings(model);
     return {std::move(model), std::move(report_)};
   }
 
  private:
-  /// If an observer stops it, the small nodes are to grow only as deep as the large ones did.
+  /// If an observer stops training, `max_depth` is lowered so that small nodes grow no deeper.
   void grow_large_nodes(const GrowContext& grow, GrowParameters& parameters, GrowingTree& tree,
                         SmallNodes& small) {
-    Grower grower{grow, parameters, policies_.make_table};
+    Grower grower{grow, parameters, policies_.make_bool_table};
     report_.table_bytes = all_reduce<Maximum>(ranks_, grower.table_bytes());
     Frontier frontier{0};
     if (parameters.may_split(tree.nodes.front())) frontier = Frontier::root(grow.lists);
@@ -105,12 +85,12 @@ class TreeTraining {
   [[nodiscard]] GrowingTree root() const {
     std::vector<ClassCount> counts;
     for (const Index rows : classes_.counts) counts.push_back({std::ssize(counts), rows});
-    GrowingTree tree;
+    GrowingTree tree{ranks_.storage()};
     tree.add_leaf(0, counts);
     return tree;
   }
 
-  /// Scaled to a mean of 1 over the rows, so that pruning can take a weight for a number of rows.
+  /// The class weights, scaled to a mean of 1 over the rows, since pruning treats them as counts.
   [[nodiscard]] std::vector<double> class_weights() const {
     auto weights = options_.class_weights.of(data_.schema.classes, classes_.counts);
     double total = 0;
@@ -120,24 +100,29 @@ class TreeTraining {
     return weights;
   }
 
-  /// The busiest rank's entries are both its work and its memory. Dividing the records adds a
-  /// distributed sort, and a pass and reductions on each level.
+  /// Chooses the process grid. The cost is the busiest rank's number of entries; dividing the
+  /// records adds a distributed sort, and a pass and reductions on each level.
   [[nodiscard]] Shape plan() const {
-    return policies_.shape(ranks_.size(), options_.shape, [this](Shape shape) {
-      if (policies_.table_divided) return static_cast<double>(shape.model);
-      const auto lists = static_cast<double>(ceil_div(std::ssize(attributes_), shape.model));
-      return lists / shape.data * (shape.data == 1 ? 1 : 1.2 + 0.05 * std::log2(shape.data));
+    const Machine machine;
+    const auto plans = plan_shapes(ranks_.size(), machine, [&](Shape shape) -> ShapePlan {
+      const double entries =
+          static_cast<double>(rows_ * ceil_div(std::ssize(attributes_), shape.model)) / shape.data;
+      const double passes = shape.data == 1 ? 1 : 1.2 + 0.05 * std::log2(shape.data);
+      // A distributed table must keep every rank's memory to its share of the records.
+      if (policies_.table_divided && shape.model > 1) return {shape, HUGE_VAL};
+      return {shape, machine.seconds(0, entries * passes * sizeof(Entry))};
     });
+    return choose_shape(policies_, options_.shape, plans);
   }
 
-  /// Small enough that each thread gets several, and that their lists fit in a cache.
+  /// The row limit of a small node: each thread gets several, and their lists fit in the cache.
   [[nodiscard]] Index small_node_rows() const {
     const Index workers = all_reduce<Sum>(ranks_, Index{context_.threads()});
     const Index cached = std::max<Index>(4096, (Index{1} << 20) / std::ssize(attributes_));
-    return policies_.small_node_rows.value_or(std::min(rows_ / (8 * workers), cached));
+    return small_rows_.value_or(std::min(rows_ / (8 * workers), cached));
   }
 
-  void warn_of(const TreeModel& model) {
+  void add_warnings(const TreeModel& model) {
     report_.warnings = class_warnings(data_.schema, classes_.counts);
     if (model.leaves() == 1 && report_.grown_leaves > 1) {
       report_.warnings.emplace_back(
@@ -149,13 +134,14 @@ class TreeTraining {
   const Context& context_;
   const Communicator& ranks_;
   const TreeOptions& options_;
-  const TreePolicies& policies_;
+  const Policies& policies_;
   const Observer& observer_;
+  std::optional<Index> small_rows_;
   Dataset data_;
   ClassColumn classes_;
   Index rows_;
   std::vector<std::int32_t> attributes_;
-  TreeReport report_{{.rows = rows_, .ranks = context_.size(), .threads = context_.threads()}};
+  TreeReport report_{{.rows = rows_}};
 };
 
 }  // namespace lodemill::detail

@@ -1,0 +1,94 @@
+// Activations, their derivatives and the losses. Rows must be padded to whole SIMD vectors. The
+// padding of values is never read, and that of deltas stays zero.
+
+/// Turns logits into probabilities in place, and returns their log-sum-exp.
+template <class T>
+T softmax(T* row, Index width) {
+  using S = Simd<T>;
+  const T highest = *std::max_element(row, row + width);
+  Vector<T> sums{};
+  for (Index i = 0; i < width; i += S::lanes) {
+    // A lower bound than -40 would give slow, subnormal deltas.
+    const auto powers = S::first(
+        width - i, exp_of<T>(S::min(S::all(0), S::max(S::all(-40), S::load(row + i) - highest))));
+    S::store(row + i, powers);
+    sums += powers;
+  }
+  const T total = S::sum(sums);
+  for (Index i = 0; i < width; i += S::lanes) S::store(row + i, S::load(row + i) * (1 / total));
+  return highest + std::log(total);
+}
+
+template <class T>
+void activate(Activation activation, Strided<T> values, Index rows, Index width) {
+  using S = Simd<T>;
+  for (Index row = 0; row < rows && activation != Activation::linear; ++row) {
+    T* const own = values[row];
+    if (activation == Activation::softmax) softmax(own, width);
+    for (Index i = 0; i < width && activation != Activation::softmax; i += S::lanes) {
+      const auto z = S::load(own + i);
+      S::store(own + i, activation == Activation::relu ? S::max(S::all(0), z)
+                        : activation == Activation::tanh
+                            ? tanh_of<T>(z)
+                            : 1 / (1 + exp_of<T>(S::min(S::all(40), S::max(S::all(-40), -z)))));
+    }
+  }
+}
+
+/// The chain rule through an activation: turns `deltas` from dL/dy into dL/dz, where y = f(z).
+template <class T>
+void differentiate(Activation activation, Strided<const T> outputs, Strided<T> deltas, Index rows,
+                   Index width) {
+  using S = Simd<T>;
+  for (Index row = 0; row < rows && activation != Activation::linear; ++row) {
+    T* const own = deltas[row];
+    const T mean = activation == Activation::softmax
+                       ? std::inner_product(own, own + width, outputs[row], T{0})
+                       : 0;
+    for (Index i = 0; i < width; i += S::lanes) {
+      const auto y = S::load(outputs[row] + i);
+      const auto delta = S::load(own + i);
+      S::store(own + i, activation == Activation::relu      ? (y > 0 ? delta : Vector<T>{})
+                        : activation == Activation::tanh    ? delta * (1 - y * y)
+                        : activation == Activation::sigmoid ? delta * (y * (1 - y))
+                                                            : y * (delta - mean));
+    }
+  }
+}
+
+/// On entry `sums` has the last layer's pre-activations z, and `deltas` the targets. Returns the
+/// total loss L, and leaves `weight` * dL/dz in `deltas`.
+template <class T>
+double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas, Index rows, T weight) {
+  using S = Simd<T>;
+  const Index width = output.width;
+  const bool squared = output.loss == NetworkLoss::squared_error;
+  const bool is_softmax = !squared && output.activation == Activation::softmax;
+  double total = 0;
+  for (Index row = 0; row < rows; ++row) {
+    Vector<T> terms{};
+    for (Index i = 0; i < width && !squared; i += S::lanes) {
+      const auto z = S::load(sums[row] + i);
+      terms -= z * S::load(deltas[row] + i);
+      // The cross-entropy of a sigmoid has the term log(1 + exp(z)).
+      if (!is_softmax)
+        terms +=
+            S::first(width - i, S::max(S::all(0), z) +
+                                    log_of<T>(1 + exp_of<T>(S::max(S::all(-40), S::min(z, -z)))));
+    }
+    if (is_softmax)
+      total += softmax(sums[row], width);
+    else
+      activate<T>(output.activation, sums.from(row, 0), 1, width);
+    for (Index i = 0; i < width; i += S::lanes) {
+      const auto y = S::first(width - i, S::load(sums[row] + i));
+      const auto error = y - S::load(deltas[row] + i);
+      if (squared) terms += error * error / 2;
+      S::store(sums[row] + i, y);
+      S::store(deltas[row] + i, error * weight);
+    }
+    total += S::sum(terms);
+  }
+  if (squared) differentiate<T>(output.activation, sums, deltas, rows, width);
+  return total;
+}

@@ -1,0 +1,249 @@
+#pragma once
+
+#include "lodemill/bp/detail/learner.hpp"
+#include "lodemill/bp/detail/planner_impl.hpp"
+#include "lodemill/training/detail/epochs.hpp"
+
+namespace lodemill::detail {
+
+/// One collective run of back-propagation.
+class BpTraining {
+ public:
+  BpTraining(const Context& context, const BpOptions& options, const Policies& policies,
+             Dataset data, const Observer& observer)
+      : context_{context},
+        options_{options},
+        observer_{observer},
+        data_{context, options, std::move(data), report_},
+        chosen_{options, data_.parts(), data_.training_rows, widest_input()},
+        grid_{context.ranks(), plan(policies)},
+        checkpoints_{context.ranks(), "bp", options, [&] { return data_.digest(); }} {
+    report_.shape = grid_.shape();
+    report_.batch = chosen_.batch;
+    report_.sparse = data_.sparse();
+  }
+
+  Trained<Network, BpReport> run() && {
+    Network network = options_.precision == Precision::float32 ? train<float>() : train<double>();
+    return {std::move(network), std::move(report_)};
+  }
+
+ private:
+  [[nodiscard]] std::span<const Layer> layers() const { return data_.parts().layers; }
+
+  [[nodiscard]] double widest_input() const {
+    double widest = data_.nonzeros();
+    for (const Layer& layer : layers().subspan(1))
+      widest = std::max(widest, static_cast<double>(layer.inputs));
+    return std::max(widest, 1.0);
+  }
+
+  [[nodiscard]] NetworkWork work(int threads) const {
+    return {widths_of(layers()),
+            data_.training_rows,
+            chosen_.batch,
+            data_.sparse() ? std::optional{data_.nonzeros()} : std::nullopt,
+            options_.precision == Precision::float32 ? 4 : 8,
+            1 + moment_count(options_),
+            threads};
+  }
+
+  Shape plan(const Policies& policies) {
+    const auto& plans = report_.plans =
+        plan_network(work(all_reduce<Minimum>(context_.ranks(), context_.threads())),
+                     options_.machine, context_.size());
+    const Shape shape = choose_shape(policies, options_.shape, plans);
+    if (options_.batch == 1) require_undivided_rows(shape, "a larger `batch`");
+    if (const auto own = std::ranges::find(plans, shape, &ShapePlan::shape); own != plans.end()) {
+      const auto weights = static_cast<double>(connections_of(layers()));
+      require_memory(context_, own->bytes + 16 * weights, "the network with its rows");
+    }
+    return shape;
+  }
+
+  /// If training diverges and `rate` is unset, it restarts with a quarter of the learning rate.
+  template <class T>
+  Network train() {
+    const Shard<T> shard{layers(), grid_.across_model()};
+    const Samples<T> training{grid_, data_, data_.training, context_.threads()};
+    const Samples<T> validation{grid_, data_, data_.validation, context_.threads()};
+    report_.own_weights = shard.own_weights();
+    for (int attempt = 1;; ++attempt, chosen_.rate /= 4) {
+      report_.rate = chosen_.rate;
+      const auto& start = options_.start;
+      Descent<T> descent{
+          shard, options_,
+          start ? shard.scatter(weights_of(*start)) : shard.initial_weights(options_.seed),
+          initial_state()};
+      if (descend(shard, descent, training, validation)) {
+        warn_of_a_poor_fit();
+        return assemble(shard.gather(descent.weights),
+                        options_.keep_state
+                            ? descent.state(shard, initial_state().epochs + report_.best_epoch)
+                            : OptimizerState{});
+      }
+      if (options_.rate || attempt == 5) {
+        fail("training diverged in epoch ", report_.epochs, "; lower the `rate` from ",
+             chosen_.rate, options_.standardize ? "" : ", or `standardize` the data");
+      }
+      report_.notes.push_back(
+          concat("a rate of ", chosen_.rate, " diverged, so training began again"));
+      report_.losses.clear();
+      report_.validation_losses.clear();
+      report_.epoch_seconds = 0;
+      report_.epochs = report_.best_epoch = resumed_epochs_ = 0;
+    }
+  }
+
+  /// Runs the epochs, and leaves the best weights in `descent`. Returns false on divergence.
+  template <class T>
+  bool descend(const Shard<T>& shard, Descent<T>& descent, const Samples<T>& training,
+               const Samples<T>& validation) {
+    const Output output{layers().back().activation, data_.parts().loss, layers().back().outputs};
+    Learner<T> learner{
+        grid_,         shard,
+        descent,       training,
+        output,        data_.sparse(),
+        chosen_.batch, StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
+    report_.busy_threads = learner.threads();
+    // A loss above `bound` is divergence. A `start` network may be badly scaled for any new row.
+    const double bound =
+        1e4 * (learner.loss_of(training, options_.start ? training.total() : 256) + baseline_ + 1);
+    const auto stable = [&](double loss) {
+      return !any_of(context_.ranks(),
+                     !(loss < bound) || !std::ranges::all_of(descent.weights, [](T weight) {
+                       return std::isfinite(weight);
+                     }));
+    };
+    std::optional<Descent<T>> best;
+    checkpoints_.resume(report_,
+                        [&](const GetArray& get) { return restore(get, shard, descent, best); });
+    const auto run_epoch = [&] {
+      return learner.run_epoch(options_.seed, initial_state().epochs + report_.epochs,
+                               [&](Index step) { return rate_at(step, learner.steps()); });
+    };
+    const auto review = [&] {
+      if (!stable(report_.losses.back())) return false;
+      if (validation.total() == 0 || is_best(learner.loss_of(validation, validation.total())))
+        report_.best_epoch = report_.epochs;
+      if (validation.total() > 0 && report_.best_epoch == report_.epochs) best.emplace(descent);
+      return true;
+    };
+    const EpochSteps steps{
+        run_epoch, [&](const PutArray& put) { store(put, shard, descent, best); }, review,
+        [&] {
+          return options_.validation && report_.epochs - report_.best_epoch >= options_.patience;
+        }};
+    if (!run_epochs(context_.ranks(), chosen_.epochs, steps, checkpoints_, observer_, report_))
+      return false;
+    if (best) descent = std::move(*best);
+    // Epoch losses precede the updates, so the last update is still unchecked.
+    return stable(learner.loss_of(training, 256));
+  }
+
+  [[nodiscard]] const OptimizerState& initial_state() const {
+    return options_.start ? options_.start->parts().state : data_.parts().state;
+  }
+
+  static std::vector<double> weights_of(const Network& network) {
+    std::vector<double> weights;
+    for (const Layer& layer : network.layers())
+      weights.insert(weights.end(), layer.weights.begin(), layer.weights.end());
+    return weights;
+  }
+
+  [[nodiscard]] double rate_at(Index step, Index steps) const {
+    if (options_.schedule == Schedule::constant) return chosen_.rate;
+    const double done = static_cast<double>(report_.epochs) +
+                        static_cast<double>(step) / static_cast<double>(steps);
+    return chosen_.rate * (1 - done / static_cast<double>(chosen_.epochs));
+  }
+
+  bool is_best(double loss) {
+    auto& losses = report_.validation_losses;
+    losses.push_back(loss);
+    return losses.size() == 1 || loss < losses[report_.best_epoch - 1];
+  }
+
+  /// Collective.
+  template <class T>
+  void store(const PutArray& put, const Shard<T>& shard, const Descent<T>& descent,
+             const std::optional<Descent<T>>& best) const {
+    put(std::array{chosen_.rate, static_cast<double>(report_.best_epoch)});
+    put(report_.losses);
+    put(report_.validation_losses);
+    descent.store(shard, put);
+    if (best && report_.best_epoch < report_.epochs) best->store(shard, put);
+  }
+
+  template <class T>
+  Index restore(const GetArray& get, const Shard<T>& shard, Descent<T>& descent,
+                std::optional<Descent<T>>& best) {
+    const auto head = get();
+    report_.rate = chosen_.rate = head.at(0);
+    report_.best_epoch = static_cast<Index>(head.at(1));
+    report_.losses = get();
+    report_.validation_losses = get();
+    descent.restore(shard, get);
+    if (!report_.validation_losses.empty() && report_.best_epoch > 0) best = descent;
+    if (best && report_.best_epoch < std::ssize(report_.losses)) best->restore(shard, get);
+    return resumed_epochs_ = report_.epochs = std::ssize(report_.losses);
+  }
+
+  void warn_of_a_poor_fit() {
+    if (report_.epochs > 2 && baseline_ > 1e-9 && report_.losses.back() > 0.98 * baseline_) {
+      report_.warnings.push_back(
+          concat("the network is no better than a constant; if the features say anything, try more "
+                 "`epochs`, another `rate` than ",
+                 chosen_.rate, ", or another `output_activation`"));
+    }
+  }
+
+  Network assemble(std::span<const double> weights, OptimizerState state) {
+    NetworkParts parts = data_.parts();
+    report_.mcups = static_cast<double>(weights.size()) *
+                    static_cast<double>(data_.training_rows * (report_.epochs - resumed_epochs_)) /
+                    std::max(report_.epoch_seconds, 1e-9) / 1e6;
+    for (Layer& layer : parts.layers) {
+      layer.weights.assign(weights.begin(), weights.begin() + layer.connections());
+      weights = weights.subspan(layer.connections());
+    }
+    parts.state = std::move(state);
+    return Network{std::move(parts)};
+  }
+
+  const Context& context_;
+  const BpOptions& options_;
+  const Observer& observer_;
+  BpReport report_;
+  TrainingData data_;
+  double baseline_ = data_.baseline_loss();
+  Index resumed_epochs_ = 0;
+  Hyperparameters chosen_;
+  Grid grid_;
+  Checkpoints checkpoints_;
+};
+
+LODEMILL_API Trained<Network, BpReport> train_method(const Context& context,
+                                                     const BpOptions& options,
+                                                     const Policies& policies,
+                                                     const TrainingInput& input,
+                                                     const Observer& observer) {
+  const auto read = [&](File file) {
+    const Schema* const schema = options.start ? &options.start->schema() : nullptr;
+    if (schema != nullptr) require_same_columns(file.options, *schema);
+    if (!file.options.missing)
+      file.options.missing =
+          (schema != nullptr ? schema->missing : std::nullopt).value_or(Missing::error);
+    Dataset data = input.read(context, file, input.loader, schema);
+    data.schema.missing = file.options.missing;
+    return data;
+  };
+  return run_training(context, options, [&] {
+    return run_on_rows(input, read, [&](Dataset data) {
+      return BpTraining{context, options, policies, std::move(data), observer}.run();
+    });
+  });
+}
+
+}  // namespace lodemill::detail

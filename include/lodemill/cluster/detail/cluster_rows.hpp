@@ -1,0 +1,88 @@
+#pragma once
+
+#include "lodemill/cluster/detail/nearest.hpp"
+#include "lodemill/cluster/options.hpp"
+#include "lodemill/data/preprocessor.hpp"
+#include "lodemill/training/detail/column_summary.hpp"
+#include "lodemill/training/detail/unify.hpp"
+#include "lodemill/training/detail/usable_rows.hpp"
+
+namespace lodemill::detail {
+
+/// A warning if one column's standard deviation is over 30 times another's, or "".
+inline std::string scale_warning(std::span<const ColumnSummary> summaries, const Schema& schema) {
+  const auto widest = std::ranges::max_element(
+      summaries, {}, [](const ColumnSummary& e) { return e.mostly_constant() ? 0 : e.deviation; });
+  const auto narrowest = std::ranges::min_element(summaries, {}, [](const ColumnSummary& e) {
+    return e.mostly_constant() ? HUGE_VAL : e.deviation;
+  });
+  if (widest->mostly_constant() || widest->deviation <= 30 * narrowest->deviation) return "";
+  return concat("column ", quote(schema.name(widest - summaries.begin())), " spreads ",
+                std::round(widest->deviation / narrowest->deviation), " times as widely as ",
+                quote(schema.name(narrowest - summaries.begin())),
+                ", so distances hardly see the latter; set `standardize` to even them");
+}
+
+/// This rank's rows as finite numbers, with the incomplete ones dropped or filled in.
+class ClusterRows {
+ public:
+  /// Collective.
+  ClusterRows(const Context& context, Dataset data) {
+    data.check();
+    const auto labelled = RowFilter::labelled(data);
+    // Labels only score a clustering. The model keeps their column's name, to skip it.
+    data.y.clear();
+    data.schema.classes = {};
+    data = with_numbers_only(unify(context.ranks(), std::move(data)), "clustering");
+    schema = data.schema;
+    schema.missing = schema.missing.value_or(Missing::error);
+    static_cast<void>(SparseGrid{schema.width, 1});  // Throws if there are too many columns.
+    x = data.x;
+    data.targets = {};
+    const RowFilter complete = usable_rows(context, data, schema);
+    if (schema.missing != Missing::error) {
+      for (const ColumnSummary& column : DataSummary{context, x, schema.width, true}.columns)
+        means.push_back(column.sample_mean);
+    }
+    if (schema.missing != Missing::error || x.sparse() != nullptr) {
+      std::vector<char> kept(x.rows());
+      std::vector<Index> numbers;
+      for (Index row = 0; row < x.rows(); ++row) {
+        kept[row] = char{complete.keeps(row) && labelled.keeps(row)};
+        if (kept[row] != 0) numbers.push_back(row);
+      }
+      filter = RowFilter{std::move(kept)};
+      x = x.single() && schema.missing != Missing::mean ? copy<float>(numbers)
+                                                        : copy<double>(numbers);
+    }
+    first_row = global_range(context.ranks(), x.rows()).begin;
+    rows = all_reduce<Sum>(context.ranks(), x.rows());
+    dropped = all_reduce<Sum>(context.ranks(), data.rows()) - rows;
+    if (rows == 0) fail("no rows are left to train on");
+    if (rows >= Neighbour::none) fail("a clustering takes at most ", Neighbour::none - 1, " rows");
+  }
+
+  Features x;
+  Schema schema;
+  std::vector<double> means;
+  Index first_row = 0;  ///< The number of rows on the lower ranks.
+  Index rows = 0;       ///< The number of rows on all ranks.
+  Index dropped = 0;
+  RowFilter filter;  ///< Which of the given rows are in `x`.
+
+ private:
+  /// A dense copy of some rows of `x`, with missing values imputed.
+  template <class T>
+  [[nodiscard]] Features copy(std::span<const Index> numbers) const {
+    const Index count = std::ssize(numbers);
+    const auto values = std::make_shared<Buffer<T>>((count + 1) * schema.width);
+    Preprocessor{schema, {}, means}.write(
+        x, count, [&](Index i) { return numbers[i]; }, {0, schema.width}, values->data());
+    std::vector<Values> columns;
+    for (Index i = 0; i < schema.width; ++i)
+      columns.emplace_back(values->data() + i, count, schema.width, values);
+    return Features{std::move(columns)};
+  }
+};
+
+}  // namespace lodemill::detail

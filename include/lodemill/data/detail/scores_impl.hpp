@@ -1,0 +1,153 @@
+#pragma once
+
+#include "lodemill/data/cluster_scores.hpp"
+#include "lodemill/data/detail/names.hpp"
+#include "lodemill/data/metrics.hpp"
+#include "lodemill/data/target_scores.hpp"
+
+namespace lodemill {
+namespace detail {
+
+/// The maximum sum of cells with no two in one row or column, by the Hungarian algorithm. There
+/// must be no more rows than columns.
+inline Index best_assignment(const std::vector<std::vector<Index>>& cells, Index columns) {
+  constexpr Index far = std::numeric_limits<Index>::max();
+  // Column `columns` is where each new row starts.
+  std::vector<Index> row_of(columns + 1, -1), row_potential(cells.size()),
+      column_potential(columns + 1), previous(columns);
+  for (Index row = 0; row < std::ssize(cells); ++row) {
+    std::vector<Index> slack(columns, far);
+    std::vector<bool> reached(columns + 1);
+    Index column = columns;
+    for (row_of[column] = row; row_of[column] >= 0;) {
+      reached[column] = true;
+      const Index from = row_of[column];
+      std::pair<Index, Index> nearest{far, 0};
+      for (Index other = 0; other < columns; ++other) {
+        if (reached[other]) continue;
+        const Index cost = -cells[from][other] - row_potential[from] - column_potential[other];
+        if (cost < slack[other]) {
+          slack[other] = cost;
+          previous[other] = column;
+        }
+        nearest = std::min(nearest, {slack[other], other});
+      }
+      for (Index other = 0; other <= columns; ++other) {
+        if (reached[other]) row_potential[row_of[other]] += nearest.first;
+        (reached[other] ? column_potential[other] : slack[other]) -= nearest.first;
+      }
+      column = nearest.second;
+    }
+    for (; column != columns; column = previous[column]) row_of[column] = row_of[previous[column]];
+  }
+  Index total = 0;
+  for (Index column = 0; column < columns; ++column)
+    total += row_of[column] < 0 ? 0 : cells[row_of[column]][column];
+  return total;
+}
+
+}  // namespace detail
+
+LODEMILL_API void TargetScores::add(const RowMatrix& predictions, const Features& truth) {
+  if (truth.width() == 0) return;
+  if (predictions.rows() != truth.rows() || predictions.cols() != truth.width() ||
+      truth.width() != std::ssize(targets))
+    detail::fail("the predictions and the targets differ in size");
+  truth.for_each({0, truth.rows()}, [&](Index row, Index column, double value) {
+    const double error = predictions(row, column) - value;
+    if (!std::isnan(value)) targets[column].add({1, value, 0, error * error});
+  });
+}
+
+LODEMILL_API void Scores::add(std::span<const Label> predictions, const Dataset& truth) {
+  if (truth.y.empty()) return;
+  if (predictions.size() != truth.y.size()) {
+    detail::fail("there are ", predictions.size(), " predictions for ", truth.y.size(), " rows");
+  }
+  std::map<Label, Index> actual_places;
+  detail::NameMatcher match{model_.names};
+  for (std::size_t row = 0; row < predictions.size(); ++row) {
+    const Label label = truth.y[row];
+    if (label == no_label) continue;
+    auto [entry, added] = actual_places.try_emplace(label);
+    if (added) {
+      const std::string name = !truth.schema.classes.names.empty()
+                                   ? truth.schema.classes.name(label)
+                               : model_.find(label) ? model_.name(label)
+                                                    : detail::concat(label);
+      const auto known = match(name);
+      entry->second = known ? *known : place_of(name);
+    }
+    ++classes_[entry->second].actual;
+    if (predictions[row] == no_label) continue;
+    const Index predicted = model_.index(predictions[row]);
+    ++classes_[predicted].predicted;
+    classes_[predicted].correct += Index{predicted == entry->second};
+  }
+}
+
+LODEMILL_API Index Scores::place_of(const std::string& name) {
+  const auto [entry, added] = places_.try_emplace(detail::class_key(name), classes_.size());
+  if (added) classes_.push_back({name});
+  return entry->second;
+}
+
+LODEMILL_API ClusterScores::ClusterScores(std::span<const Label> classes,
+                                          std::span<const Label> clusters) {
+  if (classes.size() != clusters.size())
+    detail::fail("there are ", clusters.size(), " clusters for ", classes.size(), " classes");
+  for (std::size_t row = 0; row < classes.size(); ++row) {
+    if (classes[row] != no_label) ++counts_[{classes[row], clusters[row]}];
+  }
+}
+
+LODEMILL_API double ClusterScores::hit_rate() const {
+  std::map<Label, Index> classes;
+  std::map<Label, Index> clusters;
+  Index rows = 0;
+  Index hits = 0;
+  for (const auto& [pair, count] : counts_) {
+    rows += count;
+    hits += pair.first == -1 && pair.second == -1 ? count : 0;
+    classes.emplace(pair.first, classes.size());
+    clusters.emplace(pair.second, clusters.size());
+  }
+  const bool by_class = classes.size() <= clusters.size();
+  const auto [few, many] = std::minmax({std::ssize(classes), std::ssize(clusters)});
+  if (few * few * many > Index{1} << 33)
+    detail::fail("there are too many classes and clusters to match them");
+  std::vector<std::vector<Index>> cells(few, std::vector<Index>(many));
+  for (const auto& [pair, count] : counts_) {
+    const Index first = classes[pair.first];
+    const Index second = clusters[pair.second];
+    if (pair.first != -1 && pair.second != -1)
+      (by_class ? cells[first][second] : cells[second][first]) = count;
+  }
+  return static_cast<double>(hits + detail::best_assignment(cells, many)) /
+         static_cast<double>(std::max<Index>(rows, 1));
+}
+
+LODEMILL_API double ClusterScores::adjusted_rand_index() const {
+  const auto pairs = [](Index rows) {
+    return static_cast<double>(rows) * static_cast<double>(rows - 1) / 2;
+  };
+  std::map<Label, Index> classes;
+  std::map<Label, Index> clusters;
+  Index rows = 0;
+  double both = 0;
+  for (const auto& [pair, count] : counts_) {
+    rows += count;
+    both += pairs(count);
+    classes[pair.first] += count;
+    clusters[pair.second] += count;
+  }
+  double in_classes = 0;
+  double in_clusters = 0;
+  for (const auto& [label, count] : classes) in_classes += pairs(count);
+  for (const auto& [label, count] : clusters) in_clusters += pairs(count);
+  if (both == in_classes && both == in_clusters) return 1;
+  const double chance = in_classes * in_clusters / pairs(rows);
+  return (both - chance) / ((in_classes + in_clusters) / 2 - chance);
+}
+
+}  // namespace lodemill

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "lodemill/data/features.hpp"
+
+namespace lodemill {
+
+/// One row of numbers in the caller's memory, such as a `std::array` or `x.row(i)`.
+class RowView {
+ public:
+  template <DenseRow Row>
+  RowView(const Row& row) : data_{std::addressof(row)}, size_{static_cast<Index>(row.size())} {
+    if constexpr (requires {
+                    { *row.data() } -> std::same_as<const double&>;
+                    row.innerStride();
+                  }) {
+      std::tie(data_, stride_) = std::pair{row.data(), Index{row.innerStride()}};
+    } else if constexpr (std::convertible_to<const Row&, std::span<const double>>) {
+      data_ = std::ranges::data(row);
+    } else {
+      read_ = [](const void* erased, Index i) {
+        const Row& own = *static_cast<const Row*>(erased);
+        return static_cast<double>(own[static_cast<decltype(own.size())>(i)]);
+      };
+    }
+  }
+
+  [[nodiscard]] Index size() const { return size_; }
+
+  double operator[](Index i) const {
+    return read_ != nullptr ? read_(data_, i) : static_cast<const double*>(data_)[i * stride_];
+  }
+
+  /// Calls `see(feature, value)` for each value.
+  template <class See>
+  void for_each(See see) const {
+    for (Index i = 0; i < size_; ++i) see(i, (*this)[i]);
+  }
+
+ private:
+  const void* data_;
+  Index size_;
+  Index stride_ = 1;
+  double (*read_)(const void*, Index) = nullptr;  // Null where `data_` points at doubles.
+};
+
+namespace detail {
+
+/// A view of one row of `Features`.
+struct FeatureRow {
+  const Features& x;
+  Index row;
+
+  double operator[](Index feature) const { return x(row, feature); }
+
+  /// Calls `see(feature, value)` for each stored value, by rising feature.
+  template <class See>
+  void for_each(See see) const {
+    if (const SparseRows* const sparse = x.sparse()) {
+      for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
+        see(sparse->columns[i], sparse->values[i]);
+    } else {
+      for (Index feature = 0; feature < x.width(); ++feature) see(feature, x.column(feature)[row]);
+    }
+  }
+};
+
+}  // namespace detail
+
+}  // namespace lodemill

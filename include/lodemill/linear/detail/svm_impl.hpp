@@ -1,0 +1,176 @@
+#pragma once
+
+#include "lodemill/linear/detail/average.hpp"
+#include "lodemill/linear/detail/global_losses.hpp"
+#include "lodemill/linear/detail/run.hpp"
+#include "lodemill/linear/svm_options.hpp"
+
+namespace lodemill::detail {
+
+/// One collective run of the averaged SVM.
+class SvmTraining {
+ public:
+  static constexpr bool parses_every_row = false;
+
+  SvmTraining(const Context& context, const SvmOptions& options, RowSource& rows,
+              const Observer& observer)
+      : context_{context},
+        options_{options},
+        observer_{observer},
+        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
+                 options.seed, !options.solver},
+        average_{context, problem_, options},
+        report_{problem_.report()} {}
+
+  Trained<LinearModel, SvmReport> run() && {
+    Stopwatch watch;
+    add_subsamples();
+    PlaneWeights weights = average_.mean();
+    report_.average_seconds = watch.lap();
+
+    report_.refined = !report_.stopped && decide_to_refine();
+    if (report_.refined) refine(weights);
+    report_.refine_seconds = watch.lap();
+
+    const bool read_all = report_.refined || problem_.source.all_read();
+    report_.rows_read = read_all ? std::ssize(problem_.catalog.classes) : average_.rows_read();
+    std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
+    return {problem_.model(options_.loss, weights), std::move(report_)};
+  }
+
+ private:
+  /// Newton's method copes with large values, but the penalty would suppress the weight that a tiny
+  /// standard deviation needs, and the bias that a large offset needs.
+  static constexpr ScaleLimits limits{
+      .offset = 10, .smallest = 0.01, .largest = ScaleLimits::infinity};
+  static constexpr Index stage = 20;
+  static constexpr Index max_subsamples = 200;
+  static constexpr double noise_tolerance = 0.005;
+
+  /// Rounds have fixed sizes, so neither the count nor an observer's stop depends on the ranks and
+  /// threads. Only a count that the user gave is solved in wider rounds, for many workers.
+  void add_subsamples() {
+    const Index size = average_.sampler().size();
+    const bool will_refine =
+        options_.refine == Refine::on || (refines_if_needed() && !data_flaw().empty());
+    const Index enough = ceil_div(problem_.total, size);
+    Index goal = options_.subsamples.value_or(will_refine ? std::min(stage, enough) : stage);
+    if (average_.sampler().takes_all()) goal = 1;
+    const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
+    const Index round = options_.subsamples ? ceil_div(workers, stage) * stage : stage;
+    while (average_.count() < goal && !report_.stopped) {
+      // The solvers of all other subsamples start from the average of the first two.
+      if (average_.count() == 0) average_.extend(std::min<Index>(2, goal));
+      average_.extend(std::min(round - average_.count() % round, goal - average_.count()));
+      report_.unsettled = average_.unsettled();
+      const bool may_add =
+          !options_.subsamples && !will_refine && goal < std::min(max_subsamples, enough / 2);
+      if (may_add && report_.unsettled > noise_tolerance) {
+        // Sampling noise falls as 1 / count.
+        const double lacking =
+            static_cast<double>(goal) * (report_.unsettled.value_or(0) / noise_tolerance - 1);
+        goal += 4 * std::lround(std::ceil(std::min(lacking, double{stage}) / 4));
+      }
+      const double done = static_cast<double>(average_.count()) / static_cast<double>(goal);
+      report_.stopped = should_stop(
+          context_.ranks(), observer_,
+          {"subsamples", average_.count(), done / 2, average_.loss_of(average_.mean())});
+    }
+    report_.subsamples = average_.count();
+    report_.own_subsamples = average_.solved_here();
+    report_.subsample_size = size;
+    report_.history = average_.history();
+  }
+
+  [[nodiscard]] bool refines_if_needed() const {
+    return options_.refine == Refine::automatic && !options_.solver;
+  }
+
+  /// Why no average of subsamples will be as good as the exact solution, or "".
+  [[nodiscard]] std::string data_flaw() const {
+    const Index size = average_.sampler().size();
+    const auto rare = [&](Index rows) {
+      return rows > 0 && 25 * rows * std::ssize(problem_.counts) < problem_.total;
+    };
+    if (std::ranges::any_of(problem_.counts, rare)) return "a class is rare";
+    if (5 * problem_.pilot_columns > size) return "there are many features for a subsample's rows";
+    if (problem_.pilot_rare_share > 0.01 && problem_.total > LinearProblem::pilot_size)
+      return "many rows have features that few share";
+    return refines_if_needed() && problem_.total <= 2 * stage * LinearProblem::pilot_size
+               ? "the data is small"
+               : "";
+  }
+
+  /// Why this average may be worse than the exact solution, or "".
+  [[nodiscard]] std::string average_flaw() const {
+    if (auto flaw = data_flaw(); !flaw.empty()) return flaw;
+    if (report_.unsettled.value_or(1) > 2 * noise_tolerance) return "the average has not settled";
+    if (!average_.converged()) return "a subsample's solver did not converge";
+    return average_.penalty_share() > 0.05 ? "the penalty weighs heavily on a subsample" : "";
+  }
+
+  bool decide_to_refine() {
+    if (average_.sampler().takes_all() && (options_.refine != Refine::on || !options_.solver)) {
+      report_.refine_reason = "one subsample has all rows";
+      if (!average_.converged()) warn_of_no_convergence();
+      return false;
+    }
+    const std::string flaw = average_flaw();
+    const bool refines = refines_if_needed() ? !flaw.empty() : options_.refine == Refine::on;
+    report_.refine_reason = !refines_if_needed() ? "as the options say"
+                            : refines            ? flaw
+                                                 : "the average has settled";
+    if (!refines && !flaw.empty()) {
+      report_.warnings.push_back(
+          concat("the average may be poor, since ", flaw, "; set `refine` to on"));
+    }
+    return refines;
+  }
+
+  /// Newton's method on all rows, from the average, one hyperplane after another.
+  void refine(PlaneWeights& weights) {
+    Passes passes{problem_, context_.threads(), options_.cache_mb << 20U};
+    GlobalLosses losses{context_.ranks(), problem_, passes, options_.c};
+    bool converged = true;
+    Index steps = 0;
+    for (Index plane = 0; plane < problem_.planes && !report_.stopped; ++plane) {
+      losses.select(plane);
+      weights[plane].resize(losses.width());
+      double left = 1;
+      const auto go_on = [&](double objective) {
+        const double done =
+            (static_cast<double>(plane) + 1 - (left *= 0.7)) / static_cast<double>(problem_.planes);
+        const double mean = objective / options_.c / static_cast<double>(problem_.total);
+        report_.stopped =
+            should_stop(context_.ranks(), observer_, {"refine", ++steps, 0.5 + done / 2, mean});
+        return !report_.stopped;
+      };
+      converged =
+          Newton{losses, weights[plane]}.minimise(options_.loss, 1e-5, true, go_on) && converged;
+    }
+    report_.passes = passes.count();
+    if (!converged && !report_.stopped) warn_of_no_convergence();
+  }
+
+  void warn_of_no_convergence() {
+    report_.warnings.emplace_back(
+        "the solver stopped before it converged; a lower `c` is easier to solve");
+  }
+
+  const Context& context_;
+  const SvmOptions& options_;
+  const Observer& observer_;
+  LinearProblem problem_;
+  SubsampleAverage average_;
+  SvmReport report_;
+};
+
+LODEMILL_API Trained<LinearModel, SvmReport> train_method(const Context& context,
+                                                          const SvmOptions& options,
+                                                          const Policies& /*policies*/,
+                                                          const TrainingInput& input,
+                                                          const Observer& observer) {
+  return train_linear<SvmTraining>(context, options, input, observer);
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,13 @@
+// The linear methods, for `lodemill::compiled`.
+
+#include "lodemill/linear/detail/model_impl.hpp"
+#include "lodemill/linear/detail/sgd_impl.hpp"
+#include "lodemill/linear/detail/svm_impl.hpp"
+#include "lodemill/plot/detail/linear_impl.hpp"
+
+namespace lodemill {
+
+template std::string to_text(const LinearModel&);
+template LinearModel ModelFile::get<LinearModel>() const;
+
+}  // namespace lodemill
