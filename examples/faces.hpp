@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <lodemill/core/eigen.hpp>
 #include <lodemill/som.hpp>
 #include <map>
 #include <span>

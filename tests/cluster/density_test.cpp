@@ -98,6 +98,10 @@ TEST_CASE("a density is the sum of its hats, and its marginal their integral") {
     CHECK(density.marginal({0, 2})(lm::columns(std::array{point[0]}, std::array{point[2]}))[0] ==
           Approx(integral).margin(1e-12));
   }
+  CHECK_ERROR("distinct columns", density.marginal({0, 0}));
+  CHECK_ERROR("distinct columns", density.marginal({3}));
+  const auto centre = lm::columns(std::array{0.5}, std::array{11.0}, std::array{0.5});
+  CHECK(density(centre, 0) == density(centre));
 }
 
 TEST_CASE("five points give the reference density", "[mpi]") {

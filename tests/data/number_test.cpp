@@ -1,5 +1,6 @@
 #include <lodemill/core/random.hpp>
 #include <lodemill/data/classes.hpp>
+#include <lodemill/data/detail/names.hpp>
 #include <lodemill/data/detail/number.hpp>
 #include <string>
 

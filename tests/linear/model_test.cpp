@@ -18,6 +18,7 @@ TEST_CASE("a linear model decides as worked out by hand") {
   CHECK(std::ranges::equal(model.decision_values(x).row(2), std::array{1, 1, 5}));
   CHECK(model.predict_one(std::array{0.5, 7.0}) == 9);
   CHECK(model.input_name(2) == "colour = green");
+  CHECK_ERROR("not been trained", lm::to_liblinear(lm::LinearModel{}));
   CHECK(lm::to_liblinear(model) ==
         "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 3\nlabel 3 5 9\nnr_feature 3\nbias 1\nw\n"
         "1 0 -1 \n0 2 0 \n0 0 4 \n0 1 2 \n");

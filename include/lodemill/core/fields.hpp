@@ -25,8 +25,10 @@ namespace detail {
 inline constexpr int field_lines = 160;
 
 template <int Number>
-  requires(Number < field_lines)
-struct Line {};
+struct Line {
+  static_assert(Number < field_lines,
+                "Move this LODEMILL_FIELD up in its file, or raise field_lines.");
+};
 
 template <class Struct, class Visit, int Number>
 void visit_line(Struct& object, Visit& visit, Line<Number> line) {
@@ -63,6 +65,7 @@ std::string_view name_of(Enum value) {
 ///
 /// The check across ranks, checkpoints, the command line and the manual's tables all read this.
 #define LODEMILL_FIELD(Type, name, ...)                                            \
+  static_assert(std::is_empty_v<::lodemill::detail::Line<__LINE__>>);              \
   static void field(::lodemill::detail::Line<__LINE__>, auto& self, auto& visit) { \
     visit(::lodemill::Field{#name, __VA_ARGS__}, self.name);                       \
   }                                                                                \

@@ -44,7 +44,7 @@ struct Schema {
   std::vector<std::string> fields = {};   ///< All columns of the file, to read one with no header.
   Index width = 0;                        ///< The number of features. A `Dataset` fills it in.
   bool sparse = false;                    ///< Absent features are zero, so any width fits.
-  std::optional<Missing> missing = {};    ///< Not set where missing values are used as they are.
+  std::optional<Missing> missing = {};    ///< Unset for the tree and the SOM, which use NaN.
   std::vector<std::string> targets = {};  ///< The names of the real values to predict, if any.
   /// The strings that meant "missing" in the training file, if they were not the default ones.
   std::optional<std::vector<std::string>> missing_values = {};

@@ -77,9 +77,10 @@ class Trainer {
   [[nodiscard]] Result train(const Context& context, const X& x, const Y& y,
                              const Observer& observer = {}) const {
     constexpr bool targets = Method::takes_targets && RealTargets<Y>;
-    static_assert(LabelRange<Y> || targets,
-                  "Labels are classes, so pass integers, such as a std::vector<int>; only "
-                  "BackPropagation takes real targets.");
+    static_assert(
+        LabelRange<Y> || targets,
+        "Labels are classes, so pass integers in one array, such as a std::vector<int>; only "
+        "BackPropagation takes real targets.");
     const auto rows = [&]() -> Dataset {
       if constexpr (LabelRange<Y>)
         return {features(x), y};

@@ -34,7 +34,8 @@ inline std::string why_unusable(double value, bool categorical) {
 [[noreturn]] inline void refuse_value(int rank, Index row, const Schema& schema, Index feature,
                                       double value) {
   fail("row ", row, " of rank ", rank, ", column ", quote(schema.name(feature)), ": ",
-       why_unusable(value, schema.categorical(feature)));
+       why_unusable(value, schema.categorical(feature)),
+       std::isnan(value) ? ", as in Dataset{x, y, {.missing = Missing::mean}}" : "");
 }
 
 inline void require_width(Index width, const Schema& schema) {

@@ -25,12 +25,15 @@ struct Adjustment {
 inline std::optional<Adjustment> choose_adjustment(std::span<const double> sample, Index rows,
                                                    ScaleLimits limits) {
   const bool dense = 2 * std::ssize(sample) > rows;
+  // A feature in under 5% of the rows must be 10 times smaller to count as too small, and one with
+  // under 50 values never does.
   const double smallest = 20 * std::ssize(sample) >= rows ? limits.smallest
                           : std::ssize(sample) >= 50      ? limits.smallest / 10
                                                           : 0;
   const auto unusual = [&](double value) {
     return std::abs(value) < smallest || std::abs(value) > limits.largest;
   };
+  // A sparse feature is left alone unless 5% of its values are unusual.
   if (sample.empty() ||
       (!dense && 20 * std::ranges::count_if(sample, unusual) < std::ssize(sample)))
     return {};

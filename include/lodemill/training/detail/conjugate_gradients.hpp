@@ -28,10 +28,10 @@ class ConjugateGradients {
   /// Multiplies the direction by A, and returns the dot product of the two.
   virtual double multiply() = 0;
 
-  /// Moves x along the direction, and returns the new r'z.
+  /// Adds `length` (alpha) times the direction p to x, and returns the new r'z.
   virtual double advance(double length) = 0;
 
-  /// Sets the direction p to z + `share` p.
+  /// Sets the direction p to z + `share` p, where `share` is beta.
   virtual void turn(double share) = 0;
 
   virtual std::vector<double> solution() = 0;
