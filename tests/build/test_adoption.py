@@ -54,7 +54,8 @@ class Adoption(unittest.TestCase):
             self.call("env", f"PKG_CONFIG_PATH={found}", f"CXXFLAGS={flags}", *make)
             results.add(self.call("consumer/gaps"))
         (result,) = results
-        self.assertEqual(result.count("0 1 " * 300), 4)
+        # The four classifiers and the clustering find the two groups; the map gives its units.
+        self.assertEqual(result.count("0 1 " * 300), 5)
 
     def test_a_package_trains_and_its_models_need_no_mpi(self):
         self.call("cpack", "--config", f"{BUILD}/CPackConfig.cmake", "-B", self.folder, "-G", "TGZ")

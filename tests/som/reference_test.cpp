@@ -144,7 +144,8 @@ TEST_CASE("A row that floats cannot hold gets its unit, and one with no value no
       {1e-30, 1e-30}, {1e45, 1e45}, {1e46, 1e46}, {std::nan(""), std::nan("")}};
   CHECK(model.predict(x.topRows(2)) == std::vector<lm::Label>{1, 2});
   CHECK(model.predict(x).back() == lm::no_unit);
-  CHECK_ERROR("1e100", model.predict(Eigen::RowVector2d{HUGE_VAL, 0}));
+  CHECK_ERROR("not finite", model.predict(Eigen::RowVector2d{HUGE_VAL, 0}));
+  CHECK_ERROR("1e100", model.predict(Eigen::RowVector2d{1e101, 0}));
 }
 
 TEST_CASE("The U-matrix, the hits and the errors are those of their definitions") {
