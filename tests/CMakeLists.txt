@@ -118,7 +118,7 @@ example_test(sgd "stale: accuracy 0.98")
 set(program LODEMILL=$<TARGET_FILE:lodemill-cli> LODEMILL_EXAMPLES=$<TARGET_FILE_DIR:example-nettalk>
   PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks LODEMILL_FAULTS=$<TARGET_FILE:lodemill-mpi-faults>
   "LODEMILL_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
-set(subjects program tree linear cluster bp som guarantees launch outputs inputs stored real_data)
+set(subjects program tree linear cluster bp som defaults guarantees launch outputs inputs stored real_data)
 if(TARGET lodemill-opencl)
   list(APPEND subjects devices)
 endif()

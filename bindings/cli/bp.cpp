@@ -99,12 +99,10 @@ Command bp_command(CLI::App& program, Settings& settings) {
   app.add_flag("--measure-machine", request->measure_machine,
                "Benchmark the ranks briefly, and choose --shape from the result")
       ->group("Running");
-  auto* const start =
-      add_path(app, "--start", request->start,
-               "A saved network to continue training; it keeps its layers, loss and scaling")
-          ->group("Network");
-  for (const char* settled :
-       {"--hidden", "--activation", "--output-activation", "--loss", "--standardize"})
+  auto* const start = add_path(app, "--start", request->start,
+                               "A saved network to continue training; it keeps its layers and loss")
+                          ->group("Network");
+  for (const char* settled : {"--hidden", "--activation", "--output-activation", "--loss"})
     start->excludes(settled);
   return {&app,
           [&settings, request](const lm::Context& context) { train(context, settings, *request); }};

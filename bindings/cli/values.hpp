@@ -152,6 +152,11 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, Target& target,
                ? app.add_flag(name + ",!--no-" + name.substr(2), target, help + "; on by default")
                : app.add_flag(name, target, help);
   } else if constexpr (std::same_as<T, bool>) {
+    if (name != "--header") {
+      return app.add_flag_function(
+          name + ",!--no-" + name.substr(2), [&target](std::int64_t count) { target = count > 0; },
+          help);
+    }
     return add_choice(app, name, target,
                       {{"yes", true}, {"no", false}, {"true", true}, {"false", false}}, help);
   } else if constexpr (std::same_as<T, lm::Criterion>) {

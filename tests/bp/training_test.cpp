@@ -40,6 +40,7 @@ TEST_CASE("Training on with the optimiser's state equals one longer run", "[mpi]
     options.epochs = 3;
     CHECK(largest_gap(lm::BackPropagation<>{options}.fit(context, own.x, own.targets), whole) <
           1e-12);
+    options.standardize = false;
     const auto shifted =
         lm::BackPropagation<>{options}.fit(context, own.x.array() + 1, own.targets);
     CHECK(shifted.parts().preprocessor == whole.parts().preprocessor);
@@ -132,10 +133,53 @@ TEST_CASE("A ruined or useless network is never returned in silence") {
   CHECK(warnings(rows.x) == "[]");
   CHECK(contains(warnings(0 * rows.x), "no better than a constant"));
   rows.x(4, 1) = 1e6;
-  CHECK(contains(warnings(rows.x), "one far value"));
+  CHECK(contains(warnings(rows.x), "1e+06, far from all others"));
   rows.targets.col(1).fill(1e-9);
   CHECK(std::abs(lm::BackPropagation<>{{.epochs = 2}}
                      .fit(alone(), rows.x, rows.targets)
                      .outputs(rows.x)(0, 1) -
                  1e-9) < 1e-15);
+}
+
+TEST_CASE("Training on refreshes the scaling, and keeps the function", "[mpi]") {
+  const auto context = world();
+  const Examples all{lm::share({0, 600}, context.size(), context.rank())};
+  const Eigen::MatrixXd narrow = all.x / 50;
+  const Eigen::MatrixXd low = all.targets / 20;
+  const auto first = lm::BackPropagation<>{{.epochs = 3}}.fit(context, narrow, low);
+  const Eigen::MatrixXd shifted = all.x.array() + 3;
+  const auto second = lm::BackPropagation<>{
+      {.epochs = 1,
+       .rate = 1e-30,
+       .precision = lm::Precision::float64,
+       .start = first}}.fit(context, shifted, all.targets);
+  CHECK(second.parts().preprocessor.scaling().scales[0] <
+        first.parts().preprocessor.scaling().scales[0] / 20);
+  CHECK(second.parts().targets.offsets[0] > 500);
+  const auto before = first.outputs(shifted);
+  const auto after = second.outputs(shifted);
+  for (Index row = 0; row < shifted.rows(); ++row) {
+    for (const Index target : {0, 1})
+      REQUIRE(after(row, target) == Approx(before(row, target)).epsilon(1e-9));
+  }
+}
+
+TEST_CASE("A class weight counts as that many copies of the class's rows") {
+  const Examples rows{{0, 90}};
+  std::vector<Index> copies;
+  std::vector<int> labels;
+  for (Index row = 0; row < 90; ++row) copies.insert(copies.end(), rows.y[row] == 2 ? 3 : 1, row);
+  labels.reserve(copies.size());
+  for (const Index row : copies) labels.push_back(rows.y[row]);
+  const Eigen::MatrixXd repeated = rows.x(copies, Eigen::all);
+  lm::BpOptions options{.hidden = {7},
+                        .epochs = 20,
+                        .batch = lm::full_batch,
+                        .rate = 0.01,
+                        .standardize = false,
+                        .precision = lm::Precision::float64};
+  const auto plain = lm::BackPropagation<>{options}.fit(alone(), repeated, labels);
+  options.class_weights.by_name = {{"2", 3}};
+  CHECK(largest_gap(plain, lm::BackPropagation<>{options}.fit(alone(), rows.x, rows.y)) < 1e-9);
+  CHECK_ERROR("need classes", lm::BackPropagation<>{options}.fit(alone(), rows.x, rows.targets));
 }

@@ -139,7 +139,7 @@ class FilesTest(ProgramTest):
             text = self.model(command, table())
             for damaged, words in [
                 (text[:-20], "cut short"),
-                (text.replace('"version":1', '"version":2'), "newer lodemill"),
+                (text.replace('"version":2', '"version":3'), "newer lodemill"),
                 (text.replace('"width":2', '"width":3'), "damaged"),
                 (text.replace('"kind":"', '"kind":"other'), "kind"),
                 ("{" + '"a":' + "[" * 100_000, "nested"),

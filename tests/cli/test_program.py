@@ -16,7 +16,10 @@ class ProgramConventionsTest(ProgramTest):
             lines, _ = self.run_program("predict", "m.json", "b.csv", ranks=ranks)
             self.assertEqual(lines, "large\nsmall one\nlarge\n")
         self.run_program("predict", "m.json", "b.csv", "--probabilities", "--output", "p.txt")
-        self.assertEqual(self.read("p.txt").splitlines()[0], "large\t1.0\t0.0")
+        label, large, small = self.read("p.txt").splitlines()[0].split("\t")
+        self.assertEqual(label, "large")
+        self.assertAlmostEqual(float(large), 20.5 / 21)
+        self.assertAlmostEqual(float(small), 0.5 / 21)
         self.assertEqual(self.summary("predict", "m.json", "a.csv")["test_accuracy"], 1)
 
     def test_what_does_not_fit_the_model_is_said(self):

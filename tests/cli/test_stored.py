@@ -30,6 +30,23 @@ class StoredTest(ProgramTest):
             for ours, theirs in cells:
                 self.assertAlmostEqual(float(ours), float(theirs), delta=tolerance, msg=name)
 
+    def assert_same_quality(self, name, case):
+        """For a run whose remaining steps differ from those that its release would have taken."""
+        data = case["predict"].split()[0]
+        self.run_program(
+            *case["command"].split(),
+            "--model",
+            "stored.json",
+            "--checkpoint",
+            f"{name}.finished",
+            "--resume",
+        )
+        ours, theirs = (
+            self.summary("predict", model, data)["test_accuracy"]
+            for model in ("resumed.json", "stored.json")
+        )
+        self.assertGreaterEqual(ours, theirs - 0.021, name)
+
     def resume(self, checkpoint, case):
         call = [*case["command"].split(), "--checkpoint", checkpoint, "--resume"]
         summary = self.summary(*call, "--model", "resumed.json")
@@ -47,7 +64,8 @@ class StoredTest(ProgramTest):
         for name, case in self.cases("checkpoints"):
             notes = self.resume(f"{name}.finished", case)["notes"]
             self.assertIn(f"resumed after epoch {case['epochs']}", notes)
-            self.assert_predicts("resumed.json", name, case)
+            # Weights in floats are rounded again when they are rewritten for another scaling.
+            self.assert_predicts("resumed.json", name, case, 1e-5 if case.get("rescaled") else 1e-9)
 
     def test_an_unfinished_checkpoint_ends_as_the_unbroken_run_did(self):
         for name, case in self.cases("checkpoints"):
@@ -56,6 +74,17 @@ class StoredTest(ProgramTest):
             self.assertIn(f"resumed after epoch {len(losses)}", summary["notes"])
             for ours, theirs in zip(summary["losses"][: len(losses)], losses, strict=True):
                 self.assertAlmostEqual(ours, theirs, delta=1e-9, msg=name)
+            if case["command"].startswith("sgd") or case.get("rescaled"):
+                self.assert_same_quality(name, case)
+                continue
             # The remaining epochs of a network in floats round by the instruction set.
             in_floats = case["command"].startswith("bp") and "float64" not in case["command"]
             self.assert_predicts("resumed.json", name, case, 1e-3 if in_floats else 1e-9)
+
+    def test_a_migrated_run_can_be_resumed_again(self):
+        for name, case in self.cases("checkpoints"):
+            self.resume(f"{name}.unfinished", case)
+            model = self.read("resumed.json")
+            notes = self.resume(f"{name}.unfinished", case)["notes"]
+            self.assertIn(f"resumed after epoch {case['epochs']}", notes)
+            self.assertEqual(self.read("resumed.json"), model, name)

@@ -11,7 +11,7 @@ TEST_CASE("a model is saved once for all ranks, and loads exactly", "[mpi]") {
   lm::save(world(), model, folder.path() / "m.json");
   CHECK(lm::load<lm::LinearModel>(folder.path() / "m.json") == model);
   const std::string text = content_of(folder.path() / "m.json");
-  CHECK(text.starts_with(R"({"format":"lodemill","version":1,"kind":"linear","model":{)"));
+  CHECK(text.starts_with(R"({"format":"lodemill","version":2,"kind":"linear","model":{)"));
   CHECK(contains(text, R"("bias":0.30000000000000004)"));
   CHECK_ERROR("cannot write", lm::save(world(), model, folder.path() / "absent" / "m.json"));
 }

@@ -165,20 +165,24 @@ TEMPLATE_TEST_CASE("activations, losses and their slopes match the formulas", "[
             kind != Activation::softmax)
           continue;
         const auto sums = random_matrix<T>(3, width, 1, 3);
+        const std::array<T, 3> row_weights{1, 0.5, 0.25};
         const auto loss_at = [&](Index row, Index moved, double step) {
           std::vector<double> z(sums[row], sums[row] + width);
           z[moved] += step;
-          return sum_over(width, [&](Index i) {
-            const double y = activated(kind, z.data(), width, i);
-            if (loss == NetworkLoss::squared_error) return std::pow(y - (i == row ? 1 : 0), 2) / 2;
-            return i == row ? -std::log(y) : kind == Activation::sigmoid ? -std::log(1 - y) : 0;
-          });
+          return row_weights[row] * sum_over(width, [&](Index i) {
+                   const double y = activated(kind, z.data(), width, i);
+                   if (loss == NetworkLoss::squared_error)
+                     return std::pow(y - (i == row ? 1 : 0), 2) / 2;
+                   return i == row                      ? -std::log(y)
+                          : kind == Activation::sigmoid ? -std::log(1 - y)
+                                                        : 0;
+                 });
         };
         auto values = sums;
         PaddedMatrix<T> deltas{3, width};
         for (Index row = 0; row < 3; ++row) deltas[row][row] = 1;
         const double total = LODEMILL_KERNEL(loss_and_deltas<T>)(
-            {kind, loss, width}, values.from(0, 0), deltas.from(0, 0), 3, 2);
+            {kind, loss, width}, values.from(0, 0), deltas.from(0, 0), row_weights, 2);
         CHECK(std::abs(total / sum_over(3, [&](Index row) { return loss_at(row, 0, 0); }) - 1) <
               8 * std::numeric_limits<T>::epsilon());
         const auto slope = [&](Index row, Index i) {
@@ -201,9 +205,9 @@ TEMPLATE_TEST_CASE("each optimiser's step matches its formula", "[kernels]", flo
       std::vector<T> state(4 * panel, T{0.25});
       auto weights = before;
       LODEMILL_KERNEL(descend<T>)
-      ({0.5, 0.75, 0.125, 0.5}, moments, 2 * panel, slopes[0], state.data(), weights[0]);
+      ({0.5, 0.75, 0.125, 0.5, 0.25}, moments, 2 * panel, slopes[0], state.data(), weights[0]);
       CHECK(gap(weights, 1, 2 * panel, [&](Index /*row*/, Index i) {
-              const double g = slopes[0][i];
+              const double g = slopes[0][i] + 0.25 * before[0][i];
               const double adam =
                   (0.125 + g / 2) /
                   (std::sqrt(0.25 * second_decay + (1 - second_decay) * g * g) + 0.125);

@@ -91,7 +91,34 @@ struct BruteForce {
       auto& cell = cells.emplace_back(weights.size());
       for (const Index row : members) cell[data.y[row]] += weights[data.y[row]];
     }
-    return cells.size() < 2 ? none : criterion(cells);
+    if (cells.size() < 2) return none;
+    if (!data.schema.categorical(attribute)) return criterion(cells);
+    std::set<double> categories;
+    for (const Index row : rows)
+      categories.insert(std::isnan(data.x(row, attribute)) ? -1 : data.x(row, attribute));
+    return criterion(cells) - correction(merged(cells), static_cast<double>(categories.size()));
+  }
+
+  /// The manual's correction for the tries of a split of `categories`, in a node of these `totals`.
+  [[nodiscard]] double correction(const std::vector<double>& totals, double categories) const {
+    if (criterion == textbook_evenness) return 0;
+    double unit =
+        std::inner_product(totals.begin(), totals.end(), weights.begin(), 0.0) / total_of(totals);
+    auto degrees = static_cast<double>(std::ssize(totals) - std::ranges::count(totals, 0) - 1);
+    if (criterion == textbook_entropy) unit /= 2 * std::log(2);
+    if (criterion == textbook_gini) {
+      const double p = std::ranges::max(totals) / total_of(totals);
+      const double variance = std::min(p, 2 * p * (1 - p));
+      const double impurity =
+          1 - std::inner_product(totals.begin(), totals.end(), totals.begin(), 0.0) /
+                  std::pow(total_of(totals), 2);
+      unit *= variance;
+      degrees = std::max(1.0, std::min(impurity / variance, degrees));
+    }
+    if (options.category_split == lm::CategorySplit::multiway)
+      return unit * 2 * std::log(2) * (categories - 2) * degrees;
+    const double log_tries = std::log(std::pow(2, categories - 1) - 1);
+    return unit * 2 * (log_tries + std::sqrt((degrees - 1) * log_tries));
   }
 
   [[nodiscard]] double best(const Rows& rows, Index attribute) const {

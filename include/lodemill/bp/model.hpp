@@ -38,6 +38,7 @@ struct NetworkParts {
   NetworkLoss loss = NetworkLoss::squared_error;
   Standardization targets = {};  ///< Maps real targets to the scale of the last layer.
   OptimizerState state = {};     ///< Empty unless trained with `keep_state`.
+  Index rows = 0;  ///< The most rows that one run has trained it on, or 0 if that is not known.
 
   friend bool operator==(const NetworkParts&, const NetworkParts&) = default;
 };

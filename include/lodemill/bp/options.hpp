@@ -25,7 +25,7 @@ inline constexpr Index full_batch = 0;
 /// Unset options are chosen from the data, and the report gives the chosen values.
 struct BpOptions {
   LODEMILL_FIELD(std::vector<Index>, hidden,
-                 "The width of each hidden layer; there may be none") = {128};
+                 "The width of each hidden layer; there may be none") = {128, 64};
   LODEMILL_FIELD(Activation, activation,
                  "The activation of the hidden layers: any but softmax") = Activation::relu;
   LODEMILL_FIELD(std::optional<Activation>, output_activation,
@@ -34,6 +34,8 @@ struct BpOptions {
   LODEMILL_FIELD(std::optional<NetworkLoss>, loss,
                  "The loss; by default cross-entropy for a softmax output or a sigmoid classifier, "
                  "and otherwise half the squared error") = {};
+  LODEMILL_FIELD(ClassWeights, class_weights,
+                 "The weights of the classes: balanced, or by name; by default all 1") = {};
   LODEMILL_FIELD(Optimizer, optimizer, "The rule that updates the weights") = Optimizer::adam;
   LODEMILL_FIELD(std::optional<Index>, epochs,
                  "The number of passes over the rows; by default 30, but up to 1,000 for small "
@@ -50,6 +52,9 @@ struct BpOptions {
   LODEMILL_FIELD(double, momentum, "SGD's momentum, or Adam's beta1") = 0.9;
   LODEMILL_FIELD(double, weight_decay,
                  "Each step shrinks the weights and biases by this times the learning rate") = 0;
+  LODEMILL_FIELD(std::optional<double>, penalty,
+                 "The L2 penalty: the mean loss gains this times half the sum of the squared "
+                 "weights; by default chosen from the data, or 0 if `epochs` is set") = {};
   LODEMILL_FIELD(bool, standardize, "Standardise the features and the real targets") = true;
   LODEMILL_FIELD(
       std::optional<double>, validation,
@@ -73,7 +78,7 @@ struct BpOptions {
       "The speeds and memory that the `shape` is planned for; by default a typical cluster",
       Role::layout) = {};
   LODEMILL_FIELD(std::optional<Network>, start,
-                 "A network to continue training; it keeps its layers, loss and scaling") = {};
+                 "A network to continue training; it keeps its layers and loss") = {};
   LODEMILL_FIELD(
       bool, keep_state,
       "Keep the optimiser's state in the model, for training to continue from it as `start`") =
@@ -106,6 +111,8 @@ struct BpOptions {
     if (!(momentum >= 0 && momentum < 1)) fail("`momentum` must be at least 0, and below 1");
     if (!(weight_decay >= 0 && weight_decay * rate.value_or(1e-9) < 1))
       fail("`weight_decay` must be at least 0, and below 1 / `rate`");
+    if (!(penalty.value_or(0) >= 0 && penalty.value_or(0) < 1e30))
+      fail("`penalty` must be at least 0, and finite");
     if (!(validation.value_or(0) >= 0 && validation.value_or(0) < 1))
       fail("`validation` must be a share of the rows: at least 0, and below 1");
     if (patience < 1) fail("`patience` must be at least 1");
@@ -123,6 +130,7 @@ struct BpReport : EpochReport {
   LODEMILL_FIELD(Index, best_epoch, "The epoch whose weights the model has, counted from 1") = 0;
   LODEMILL_FIELD(Index, batch, "The batch size over all ranks") = 0;
   LODEMILL_FIELD(double, rate, "The initial learning rate") = 0;
+  LODEMILL_FIELD(double, penalty, "The L2 penalty") = 0;
   LODEMILL_FIELD(Index, validation_rows, "The number of rows held out") = 0;
   LODEMILL_FIELD(std::vector<double>, validation_losses,
                  "The mean loss of the held-out rows after each epoch") = {};

@@ -102,9 +102,8 @@ class Preprocessor {
       for_each_input(detail::FeatureRow{x, row_at(i)},
                      [&](Index input, double value) { put(i, input, value); });
     for (Index feature = inputs.begin; !by_rows && feature < inputs.end; ++feature) {
-      const bool scaled = feature < std::ssize(scaling_.scales);
-      const double offset = scaled ? scaling_.offsets[feature] : 0;
-      const double scale = scaled ? scaling_.scales[feature] : 1;
+      const double offset = scaling_.offset(feature);
+      const double scale = scaling_.scale(feature);
       T* const column = out + (feature - inputs.begin);
       x.column(feature).with_data([=, this](const auto* data, Index stride) {
         for (Index i = 0; i < count; ++i) {

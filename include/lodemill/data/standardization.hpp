@@ -26,6 +26,12 @@ struct Standardization {
   double operator()(Index column, double value) const {
     return column < std::ssize(scales) ? (value - offsets[column]) * scales[column] : value;
   }
+  [[nodiscard]] double offset(Index column) const {
+    return column < std::ssize(offsets) ? offsets[column] : 0;
+  }
+  [[nodiscard]] double scale(Index column) const {
+    return column < std::ssize(scales) ? scales[column] : 1;
+  }
   [[nodiscard]] double undo(Index column, double value) const {
     return value / scales[column] + offsets[column];
   }

@@ -7,7 +7,7 @@
 namespace lodemill {
 
 /// The version of the model files that this library writes. It reads all versions up to this one.
-inline constexpr int model_file_version = 1;
+inline constexpr int model_file_version = 2;
 
 /// A model type that `save` and `load` accept.
 template <class Model>

@@ -24,9 +24,8 @@ struct SgdOptions {
   LODEMILL_FIELD(Sync, sync, "How the workers synchronise their weights") = Sync::bulk;
   LODEMILL_FIELD(Index, batch,
                  "The mini-batch size: in total if `sync` is bulk, and else per worker") = 32;
-  LODEMILL_FIELD(
-      std::optional<Index>, epochs,
-      "The number of epochs; by default enough for 20,000 steps, but from 5 to 1000") = {};
+  LODEMILL_FIELD(std::optional<Index>, epochs,
+                 "The number of epochs; by default as many as it takes to converge") = {};
   LODEMILL_FIELD(std::optional<double>, rate,
                  "The initial learning rate, which decays linearly to 0; by default the inverse of "
                  "a mini-batch's estimated curvature") = {};
@@ -34,7 +33,7 @@ struct SgdOptions {
   LODEMILL_FIELD(Index, staleness,
                  "The most steps that a worker may run ahead of another, if `sync` is stale") = 4;
   LODEMILL_FIELD(bool, standardize,
-                 "Standardise the features that have a large offset or an unusual scale") = true;
+                 "Standardise raw features, and those with a large offset or a tiny spread") = true;
   LODEMILL_FIELD(std::filesystem::path, index,
                  "A file that caches the data file's row index for the next run",
                  Role::presence) = {};

@@ -49,7 +49,7 @@ struct SvmOptions {
                  "Whether to refine the average to the exact solution on all rows; by default only "
                  "if the average may be poor") = Refine::automatic;
   LODEMILL_FIELD(bool, standardize,
-                 "Standardise the features that have a large offset or an unusual scale") = true;
+                 "Standardise raw features, and those with a large offset or a tiny spread") = true;
   LODEMILL_FIELD(SubsampleSolver, solver,
                  "A custom solver for each subsample; by default Newton's method",
                  Role::presence) = {};

@@ -63,7 +63,9 @@ struct SomOptions {
       SomStart::components;
   LODEMILL_FIELD(RowMatrix, codebook,
                  "The initial codebook, with a row per unit; overrides `start`") = {};
-  LODEMILL_FIELD(bool, standardize, "Divide each column by its standard deviation") = false;
+  LODEMILL_FIELD(std::optional<bool>, standardize,
+                 "Divide each column by its standard deviation; by default only if the columns are "
+                 "plainly in different units") = {};
   LODEMILL_FIELD(std::uint64_t, seed,
                  "The seed of the random initial units, and of the row order in online mode") =
       default_seed;

@@ -4,6 +4,7 @@
 
 #include "lodemill/tree/criteria.hpp"
 #include "lodemill/tree/detail/threshold_search.hpp"
+#include "lodemill/tree/detail/tries.hpp"
 
 namespace lodemill {
 
@@ -29,6 +30,7 @@ void search_cuts(const void* erased, const NodeClasses& classes, const Cuts& cut
 
 #define LODEMILL_CRITERION(linkage, Score)                                               \
   linkage template double score_split<Score>(const void*, const Contingency&);           \
+  linkage template NullScore null_score<Score>(const NodeClasses&);                      \
   linkage template void search_cuts<Score>(const void*, const NodeClasses&, const Cuts&, \
                                            SearchSpace&, Split&)
 #ifdef LODEMILL_COMPILED
@@ -47,12 +49,20 @@ class Criterion {
       : score_{std::make_shared<const Score>(std::move(score))},
         evaluate_{detail::score_split<Score>},
         search_{detail::search_cuts<Score>},
+        null_score_{detail::null_score<Score>},
         convex_{detail::ClaimsConvexity<Score>},
         type_{typeid(Score).name()} {}
 
   [[nodiscard]] bool convex() const { return convex_; }
   [[nodiscard]] std::string_view type() const { return type_; }
   [[nodiscard]] detail::SplitScorer scorer() const { return {evaluate_, score_.get()}; }
+
+  /// What to subtract from the score of a split of `categories` into `branches`, for its tries.
+  [[nodiscard]] double correction(const detail::NodeClasses& classes, Index categories,
+                                  Index branches) const {
+    const auto [unit, degrees] = null_score_(classes);
+    return unit * detail::chance_gain(categories, branches, degrees);
+  }
 
   /// Replaces `best` by the best of `cuts`, if that beats it.
   void search(const detail::NodeClasses& classes, const detail::Cuts& cuts,
@@ -65,6 +75,7 @@ class Criterion {
   std::shared_ptr<const void> score_;
   detail::SplitScorer::Score evaluate_;
   decltype(&detail::search_cuts<Gini>) search_;
+  decltype(&detail::null_score<Gini>) null_score_;
   bool convex_;
   std::string_view type_;
 };

@@ -33,7 +33,8 @@ class TreeModel {
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
 
-  /// For each row, the weighted fraction of each class in its leaf, in the schema's class order.
+  /// For each row, the probability of each class, in the schema's order: the weighted fractions in
+  /// its leaf, shrunk towards those of the leaf's ancestors.
   [[nodiscard]] LODEMILL_API RowMatrix probabilities(const Features& x) const;
 
   [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
@@ -63,8 +64,8 @@ class TreeModel {
     return std::span{parts_.routes}.subspan(node.routes.begin, node.routes.size());
   }
 
-  [[nodiscard]] std::span<const ClassCount> counts(const TreeNode& leaf) const {
-    return std::span{parts_.counts}.subspan(leaf.counts.begin, leaf.counts.size());
+  [[nodiscard]] std::span<const ClassCount> counts(const TreeNode& node) const {
+    return parts_.counts_of(node);
   }
 
   [[nodiscard]] Index leaves() const { return std::ranges::count_if(nodes(), &TreeNode::is_leaf); }

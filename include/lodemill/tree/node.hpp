@@ -30,11 +30,12 @@ struct TreeNode {
   std::int32_t branches = 0;     ///< 0 for a leaf.
   std::int32_t first_child = 0;  ///< The children are consecutive in `TreeModel::nodes`.
   std::int32_t missing_branch = 0;
-  Range routes = {};     ///< In `TreeModel::routes`, sorted by category.
-  Index prediction = 0;  ///< A leaf's weighted majority class: an index into the schema's classes.
-  Range counts = {};     ///< A leaf's training rows, in `TreeModel::counts`.
-  Index rows = 0;        ///< The training rows that reached the node.
-  double gain = 0;       ///< The criterion's score of the split.
+  std::int32_t parent = -1;  ///< -1 for the root.
+  Range routes = {};         ///< In `TreeModel::routes`, sorted by category.
+  Index prediction = 0;      ///< A leaf's most probable class: an index into the schema's classes.
+  Range counts = {};         ///< The training rows of each class, in `TreeModel::counts`.
+  Index rows = 0;            ///< The training rows that reached the node.
+  double gain = 0;           ///< The criterion's score of the split, corrected for its tries.
 
   [[nodiscard]] bool is_leaf() const { return branches == 0; }
 

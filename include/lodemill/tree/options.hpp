@@ -19,7 +19,8 @@ enum class CategorySplit {
 constexpr auto names_of(CategorySplit) { return std::array{"subset", "multiway"}; }
 
 enum class Prune {
-  error_based,  ///< C4.5's: a subtree is kept only if its estimated error is below a leaf's.
+  error_based,  ///< Keeps a subtree if C4.5's estimate of its error is lower, or a split is
+                ///< significant.
   none
 };
 
@@ -39,8 +40,8 @@ struct TreeOptions {
   LODEMILL_FIELD(ClassWeights, class_weights,
                  "The weights of the classes: balanced, or by name; by default all 1") = {};
   LODEMILL_FIELD(Prune, prune,
-                 "Whether to prune subtrees that are not expected to lower the error") =
-      Prune::error_based;
+                 "Whether to prune subtrees that neither lower the expected error nor change the "
+                 "probabilities significantly") = Prune::error_based;
   LODEMILL_FIELD(double, confidence,
                  "The confidence level of the pruning, up to 0.5; a lower one prunes more") = 0.05;
   LODEMILL_FIELD(

@@ -57,10 +57,12 @@ void differentiate(Activation activation, Strided<const T> outputs, Strided<T> d
 }
 
 /// On entry `sums` has the last layer's pre-activations z, and `deltas` the targets. Returns the
-/// total loss L, and leaves `weight` * dL/dz in `deltas`.
+/// total loss L, with the `row_weights`, and leaves `weight` * dL/dz in `deltas`.
 template <class T>
-double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas, Index rows, T weight) {
+double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas,
+                       std::span<const T> row_weights, T weight) {
   using S = Simd<T>;
+  const Index rows = std::ssize(row_weights);
   const Index width = output.width;
   const bool squared = output.loss == NetworkLoss::squared_error;
   const bool is_softmax = !squared && output.activation == Activation::softmax;
@@ -77,7 +79,7 @@ double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas, Index 
                                     log_of<T>(1 + exp_of<T>(S::max(S::all(-40), S::min(z, -z)))));
     }
     if (is_softmax)
-      total += softmax(sums[row], width);
+      total += row_weights[row] * softmax(sums[row], width);
     else
       activate<T>(output.activation, sums.from(row, 0), 1, width);
     for (Index i = 0; i < width; i += S::lanes) {
@@ -85,9 +87,9 @@ double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas, Index 
       const auto error = y - S::load(deltas[row] + i);
       if (squared) terms += error * error / 2;
       S::store(sums[row] + i, y);
-      S::store(deltas[row] + i, error * weight);
+      S::store(deltas[row] + i, error * (weight * row_weights[row]));
     }
-    total += S::sum(terms);
+    total += row_weights[row] * S::sum(terms);
   }
   if (squared) differentiate<T>(output.activation, sums, deltas, rows, width);
   return total;

@@ -80,17 +80,22 @@ struct Hyperparameters {
   Index epochs;
   double rate;
 
-  /// Small data gets smaller batches and more epochs, for a few thousand steps; huge data gets
+  /// Small data gets smaller batches and more epochs, for 1,000 to 3,000 steps; huge data gets
   /// fewer epochs. The rate falls with the fan-in, since a step changes a pre-activation in
-  /// proportion to it, and with smaller batches, whose gradients are noisier.
+  /// proportion to it, and with smaller batches, whose gradients are noisier. Rows that are only a
+  /// `new_share` of those that the network knows get that share of the rate and the steps.
   Hyperparameters(const BpOptions& options, const NetworkParts& network, Index rows,
-                  double widest_input)
+                  double widest_input, double new_share, bool version_1)
       : batch{options.batch == full_batch
                   ? rows
                   : std::min(rows, options.batch.value_or(std::clamp<Index>(rows / 16, 8, 128)))} {
     const Index steps = ceil_div(rows, batch);
     const Index usual_steps = ceil_div(rows, std::max<Index>(batch, 128));
-    epochs = options.epochs.value_or(std::min(std::clamp<Index>(3000 / steps, 30, 1000),
+    const Index wanted =
+        version_1
+            ? 3000
+            : std::lround(new_share * static_cast<double>(std::clamp<Index>(rows, 1000, 3000)));
+    epochs = options.epochs.value_or(std::min(std::clamp<Index>(wanted / steps, 30, 1000),
                                               std::max<Index>(3, 200'000 / usual_steps)));
     const double batch_fraction = std::min(1.0, static_cast<double>(batch) / 128);
     const double usual =
@@ -102,7 +107,8 @@ struct Hyperparameters {
     const Activation output = network.layers.back().activation;
     const bool sharp = options.optimizer == Optimizer::sgd &&
                        (output == Activation::linear || output == Activation::relu);
-    const double capped = std::min(usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
+    const double capped =
+        std::min(new_share * usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
     const double digits = std::pow(10, 1 - std::floor(std::log10(capped)));
     rate = options.rate.value_or(std::round(capped * digits) / digits);
   }

@@ -22,6 +22,7 @@ class Descent {
       : weights{std::move(start)},
         momentum_{options.momentum},
         weight_decay_{options.weight_decay},
+        penalised_{options.penalty > 0},
         moments_{moment_count(options)} {
     const bool fits =
         state.first.empty() == (moments_ < 1) && state.second.empty() == (moments_ < 2);
@@ -32,16 +33,17 @@ class Descent {
   }
 
   /// Whether a step is just weights -= rate * gradient.
-  [[nodiscard]] bool is_plain() const { return moments_ == 0 && weight_decay_ == 0; }
+  [[nodiscard]] bool is_plain() const { return moments_ == 0 && weight_decay_ == 0 && !penalised_; }
 
   /// The coefficients of step number `steps` + `ahead`, with the bias correction for Adam.
   [[nodiscard]] Step<T> step(Index ahead, double rate) const {
     const auto shrink = static_cast<T>(1 - rate * weight_decay_);
-    if (moments_ < 2) return {static_cast<T>(rate), shrink, 0, static_cast<T>(momentum_)};
+    if (moments_ < 2)
+      return {static_cast<T>(rate), shrink, 0, static_cast<T>(momentum_), static_cast<T>(penalty)};
     const auto number = static_cast<double>(steps + ahead + 1);
     const double root = std::sqrt(1 - std::pow(second_decay, number));
     return {static_cast<T>(rate * root / (1 - std::pow(momentum_, number))), shrink,
-            static_cast<T>(1e-8 * root), static_cast<T>(momentum_)};
+            static_cast<T>(1e-8 * root), static_cast<T>(momentum_), static_cast<T>(penalty)};
   }
 
   /// Updates the weights at `offsets`. `gradient` points to the derivative for the first of them.
@@ -79,6 +81,7 @@ class Descent {
 
   Buffer<T> weights;
   Index steps = 0;
+  double penalty = 0;  ///< The objective has this times half the sum of the squared weights.
 
  private:
   static constexpr Index panel = panel_width<T>;
@@ -100,6 +103,7 @@ class Descent {
 
   double momentum_;
   double weight_decay_;
+  bool penalised_;  // By the user; only Adam has a penalty by default.
   Index moments_;
   Buffer<T> moments_at_;  // The moments, interleaved by panel rows.
 };

@@ -37,6 +37,7 @@ struct Step {
   T shrink;   ///< 1 - rate * weight decay.
   T epsilon;  ///< Added to Adam's denominator.
   T momentum;
+  T penalty;  ///< The gradient gains this times the weight.
 };
 
 }  // namespace lodemill::detail

@@ -79,7 +79,7 @@ template <>
 struct Codec<Network> {
   static Json write(const Network& network) {
     require_trained(network);
-    const auto& [preprocessor, layers, loss, targets, state] = network.parts();
+    const auto& [preprocessor, layers, loss, targets, state, rows] = network.parts();
     require_room_for_json(network.connections() + 3 * network.schema().width + state.first.size() +
                           state.second.size());
     const auto scaling = [](const Standardization& own) -> Json {
@@ -95,6 +95,7 @@ struct Codec<Network> {
                                 {"outputs", outputs},
                                 {"activation", name_of(activation)},
                                 {"weights", weights}});
+    if (rows > 0) json["rows"] = rows;
     if (!state.empty())
       json["state"] = {{"epochs", state.epochs},
                        {"steps", state.steps},
@@ -121,6 +122,8 @@ struct Codec<Network> {
     if (const auto state = json.find("state"); state != json.end())
       parts.state = {count(*state, "epochs"), count(*state, "steps"), state->at("first"),
                      state->at("second")};
+    if (json.contains("rows"))
+      parts.rows = std::clamp<Index>(count(json, "rows"), 0, Index{1} << 60);
     return Network{std::move(parts)};
   }
 };

@@ -17,6 +17,7 @@ class Propagation {
         output_{output},
         team_{team},
         sparse_rows_(sparse ? most_rows : 0),
+        row_weights_(most_rows),
         scratch_(team.size()) {
     for (Index layer = 0; layer < shard.count(); ++layer) {
       values_.emplace_back(layer == 0 && sparse ? 0 : most_rows, shard[layer].depth());
@@ -43,9 +44,9 @@ class Propagation {
       for (Index row = own.begin; row < own.end; ++row)
         values_[layer + 1][row][width] = static_cast<T>(shard_.has_biases(layer + 1));
     }
-    return LODEMILL_KERNEL(loss_and_deltas<T>)(output_, values_.back().from(own.begin, 0),
-                                               deltas_.back().from(own.begin, 0), own.size(),
-                                               weight);
+    return LODEMILL_KERNEL(loss_and_deltas<T>)(
+        output_, values_.back().from(own.begin, 0), deltas_.back().from(own.begin, 0),
+        std::span{row_weights_}.subspan(own.begin, own.size()), weight);
   }
 
   /// Propagates the deltas back to the first layer. Called by every thread, on all ranks.
@@ -103,6 +104,7 @@ class Propagation {
         const auto row = samples.inputs().dense_row(rows[i]);
         *std::copy_n(row.data(), row.size(), values_[0][i]) = static_cast<T>(shard_.has_biases(0));
       }
+      row_weights_[i] = samples.weight(rows[i]);
       samples.write_targets(rows[i], deltas_.back()[i], output_.width);
     }
   }
@@ -137,6 +139,7 @@ class Propagation {
   std::vector<std::span<const SparseValue<T>>> sparse_rows_;
   std::vector<PaddedMatrix<T>> values_;  // Each layer's inputs and a 1; then the outputs.
   std::vector<PaddedMatrix<T>> deltas_;  // dL/dz for each layer's pre-activations z.
+  std::vector<T> row_weights_;
   std::vector<Buffer<T>> scratch_;
 };
 

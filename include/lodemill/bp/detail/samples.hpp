@@ -60,6 +60,13 @@ class Samples {
 
   [[nodiscard]] const RowBlock<T>& inputs() const { return inputs_; }
 
+  /// A row's factor in the loss.
+  [[nodiscard]] T weight(Index row) const {
+    return data_.classifies()
+               ? static_cast<T>(data_.class_weights[static_cast<Index>(targets_[row])])
+               : 1;
+  }
+
   /// Writes a row's target vector, which is one-hot for a class.
   void write_targets(Index row, T* targets, Index outputs) const {
     if (data_.classifies()) {

@@ -73,19 +73,6 @@ class Shard {
     return all;
   }
 
-  /// He uniform initialisation for ReLU layers, otherwise Glorot uniform. Biases are 0.
-  [[nodiscard]] Buffer<T> initial_weights(std::uint64_t seed) const {
-    std::vector<Index> first_biases;
-    for (Index layer = 0; layer < count(); ++layer)
-      first_biases.push_back(first_number(layer + 1) - layers_[layer].outputs);
-    return fill([&](Index layer, Index number) {
-      const auto& [inputs, outputs, kind, weights] = layers_[layer];
-      const double limit =
-          std::sqrt(6 / static_cast<double>(inputs + (kind == Activation::relu ? 0 : outputs)));
-      return number < first_biases[layer] ? Random{seed, number}.uniform(-limit, limit) : 0;
-    });
-  }
-
   /// The number of weights on this rank, without padding.
   [[nodiscard]] Index own_weights() const {
     Index weights = 0;

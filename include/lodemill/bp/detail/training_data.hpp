@@ -1,10 +1,10 @@
 #pragma once
 
 #include "lodemill/bp/detail/architecture.hpp"
+#include "lodemill/bp/detail/scaling.hpp"
 #include "lodemill/bp/options.hpp"
 #include "lodemill/training/detail/checkpoints.hpp"
 #include "lodemill/training/detail/class_column.hpp"
-#include "lodemill/training/detail/moments.hpp"
 #include "lodemill/training/detail/unify.hpp"
 #include "lodemill/training/detail/usable_rows.hpp"
 
@@ -14,8 +14,9 @@ namespace lodemill::detail {
 /// architecture for all ranks' rows, without weights.
 class TrainingData {
  public:
-  /// Collective.
-  TrainingData(const Context& context, const BpOptions& options, Dataset data, BpReport& report)
+  /// `first_split` holds out the rows that a run under version 1's defaults did. Collective.
+  TrainingData(const Context& context, const BpOptions& options, Dataset data, bool first_split,
+               BpReport& report)
       : context_{context}, data_{unify(context.ranks(), std::move(data))} {
     if (options.start) {
       adopt(*options.start, report);
@@ -28,22 +29,49 @@ class TrainingData {
                                  ? "labels"
                                  : concat("a target; each needs all ", schema().targets.size(),
                                           ", from ", quote(schema().targets[0]), " on"));
-    choose_rows(options, report);
-    if (!options.start && classifies()) check_classes(report);
-    fit_preprocessor(!options.start && options.standardize, report);
+    choose_rows(options, first_split, report);
+    weigh_classes(options, report);
+    const Index old_rows = !options.start    ? 0
+                           : parts_.rows > 0 ? parts_.rows
+                                             : options.start->connections();
+    parts_.rows = std::max(parts_.rows, training_rows);
+    new_share = std::min(1.0, static_cast<double>(training_rows) /
+                                  static_cast<double>(std::max<Index>(1, old_rows)));
+    fit_preprocessor(
+        options, static_cast<double>(training_rows) / static_cast<double>(old_rows + training_rows),
+        report);
     if (!classifies()) check_targets(parts_, data_.targets, training, context.rank());
-    count_nonzeros();
   }
 
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
+  [[nodiscard]] const Dataset& dataset() const { return data_; }
   [[nodiscard]] const Features& x() const { return data_.x; }
   [[nodiscard]] std::uint64_t digest() const { return digest_of(context_.ranks(), data_); }
   [[nodiscard]] bool classifies() const { return schema().classes.size() > 0; }
 
-  /// The mean number of stored values per row, and whether the sparse kernels pay.
+  /// The mean number of non-zero inputs per row, and whether the sparse kernels pay.
   [[nodiscard]] double nonzeros() const { return nonzeros_; }
   [[nodiscard]] bool sparse() const {
     return 5 * nonzeros_ < static_cast<double>(parts_.preprocessor.inputs());
+  }
+
+  /// Whether a numeric feature has one value in all training rows.
+  [[nodiscard]] bool constant(Index feature) const {
+    return !schema().categorical(feature) && features_[feature].constant();
+  }
+
+  /// The scalings of the features and the targets that version 1 gave these rows.
+  [[nodiscard]] std::pair<Standardization, Standardization> version_1_scalings() const {
+    auto features = Standardization::none(schema().width);
+    for (Index i = 0; i < schema().width; ++i) {
+      if (!schema().categorical(i))
+        version_1_scaling(features_[i], schema().sparse).store(features, i);
+    }
+    auto targets = parts_.targets;
+    for (Index i = 0; i < std::ssize(targets_); ++i) {
+      if (targets_[i].deviation > 0) version_1_scaling(targets_[i], false).store(targets, i);
+    }
+    return {std::move(features), std::move(targets)};
   }
 
   /// A row's class index, or its standardised real target for `output`.
@@ -58,9 +86,10 @@ class TrainingData {
     std::vector<double> sums(outputs + 1);  // Target sums, then the sum of all squares.
     for (const Index row : training) {
       for (Index i = 0; i < (classifies() ? 1 : outputs); ++i) {
-        const double value = classifies() ? 1 : target(row, i);
-        sums[classifies() ? static_cast<Index>(target(row, 0)) : i] += value;
-        sums.back() += value * value;
+        const Index output = classifies() ? static_cast<Index>(target(row, 0)) : i;
+        const double value = classifies() ? class_weights[output] : target(row, i);
+        sums[output] += value;
+        sums.back() += classifies() ? value : value * value;
       }
     }
     all_reduce<Sum>(context_.ranks(), sums);
@@ -77,9 +106,12 @@ class TrainingData {
     return loss;
   }
 
-  std::vector<Index> training;    ///< This rank's training rows.
-  std::vector<Index> validation;  ///< This rank's held-out rows.
-  Index training_rows = 0;        ///< The total over all ranks.
+  std::vector<Index> training;        ///< This rank's training rows.
+  std::vector<Index> validation;      ///< This rank's held-out rows.
+  Index training_rows = 0;            ///< The total over all ranks.
+  std::vector<double> class_weights;  ///< With a mean of 1 over the training rows.
+  double new_share =
+      1;  ///< The rows as a fraction of those that the `start` network knows, at most 1.
 
  private:
   [[nodiscard]] const Schema& schema() const { return parts_.preprocessor.schema(); }
@@ -115,7 +147,7 @@ class TrainingData {
                                        " are left out"));
   }
 
-  void choose_rows(const BpOptions& options, BpReport& report) {
+  void choose_rows(const BpOptions& options, bool first_split, BpReport& report) {
     const RowFilter usable = usable_rows(context_, data_, schema(), options.start.has_value());
     const bool by_default = !options.epochs && !options.start &&
                             all_reduce<Sum>(context_.ranks(), data_.rows()) >= 1000;
@@ -128,6 +160,7 @@ class TrainingData {
           Random{options.seed ^ sampling_seed, first + row}.uniform() < held_fraction;
       if (usable.keeps(row)) (held_out ? validation : training).push_back(row);
     }
+    if (classifies() && held_fraction > 0 && !first_split) return_rare_classes();
     std::array counts{data_.rows(), std::ssize(training), std::ssize(validation)};
     all_reduce<Sum>(context_.ranks(), counts);
     training_rows = counts[1];
@@ -135,73 +168,88 @@ class TrainingData {
     report.rows = counts[1] + counts[2];
     note_dropped_rows(counts[0] - report.rows, report);
     if (training_rows == 0) fail("no rows are left to train on");
-    if (options.validation.value_or(0) > 0 && report.validation_rows == 0)
-      fail("a `validation` share of ", held_fraction, " holds out none of the ", report.rows,
-           " rows");
   }
 
-  void check_classes(BpReport& report) const {
+  /// The training rows of each class. Collective.
+  [[nodiscard]] std::vector<Index> class_counts() const {
     std::vector<Index> counts(schema().classes.size());
     for (const Index row : training) ++counts[schema().classes.index(data_.y[row])];
     all_reduce<Sum>(context_.ranks(), counts);
-    if (data_.label_error.empty() &&
-        looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
-      fail(
-          "nearly every row has a label of its own; to predict real numbers, name their CSV "
-          "columns in the `target` option");
-    require_learnable(schema(), counts, data_.label_error);
-    report.warnings = class_warnings(schema(), counts);
+    return counts;
   }
 
-  /// Scales features by their standard deviation, or by their largest magnitude if sparse.
-  void fit_preprocessor(bool standardize, BpReport& report) {
+  /// A class that keeps under 5 rows cannot spare any, and its loss would swamp the validation's.
+  /// Rows of one class alone would favour a network that predicts nothing else.
+  void return_rare_classes() {
+    const auto counts = class_counts();
+    const auto common = [](Index rows) { return rows >= 5; };
+    const bool several = std::ranges::count_if(counts, common) > 1;
+    const auto rare = std::ranges::stable_partition(validation, [&](Index row) {
+      return several && common(counts[schema().classes.index(data_.y[row])]);
+    });
+    std::ranges::inplace_merge(training, training.insert(training.end(), rare.begin(), rare.end()));
+    validation.erase(rare.begin(), rare.end());
+  }
+
+  void weigh_classes(const BpOptions& options, BpReport& report) {
+    if (!classifies()) {
+      if (options.class_weights.balanced || !options.class_weights.by_name.empty())
+        fail("`class_weights` need classes, and these rows have real targets");
+      return;
+    }
+    const auto counts = class_counts();
+    if (!options.start) {
+      if (data_.label_error.empty() &&
+          looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
+        fail(
+            "nearly every row has a label of its own; to predict real numbers, name their CSV "
+            "columns in the `target` option");
+      require_learnable(schema(), counts, data_.label_error);
+      report.warnings = class_warnings(schema(), counts);
+    }
+    class_weights = unit_mean_weights(options.class_weights, schema().classes, counts);
+  }
+
+  /// `share` is these rows' fraction of all that the network will have seen.
+  void fit_preprocessor(const BpOptions& options, double share, BpReport& report) {
     const Schema schema = this->schema();
-    const bool lacks_means =
-        schema.missing != Missing::error && parts_.preprocessor.means().empty();
-    if (!standardize && !lacks_means) return;
-    const auto reciprocal = [](double scale) { return scale > 1e-200 ? 1 / scale : 1; };
-    const Moments moments{context_, data_.x, schema.width, training};
-    Standardization scaling = parts_.preprocessor.scaling();
-    for (Index i = 0; standardize && i < schema.width; ++i) {
-      if (schema.categorical(i)) continue;
-      // Centring would make sparse rows dense.
-      scaling.offsets[i] = schema.sparse ? 0 : moments.means[i];
-      scaling.scales[i] = reciprocal(schema.sparse ? moments.largest[i] : moments.deviations[i]);
-    }
-    parts_.preprocessor = Preprocessor{schema, std::move(scaling),
-                                       lacks_means ? moments.means : std::vector<double>{}};
-    if (!standardize) return;
-    const auto warn = [&](const std::string& name) {
-      report.warnings.push_back(
-          concat("one far value dwarfs the rest of column ", quote(name),
-                 ", which the network will hardly see; mend it, or mark it as missing"));
+    const auto update = [&](Standardization& scaling, Index i, const ColumnMoments& own,
+                            ColumnScaling fresh, const std::string& name) {
+      if (const auto value = own.marker(); value && !std::exchange(warned_, true))
+        report.warnings.push_back(marker_warning(name, *value));
+      if (!options.start) return fresh.store(scaling, i);
+      const auto both = refreshed(ColumnScaling::of(scaling, i), fresh, share);
+      if (both && !own.constant()) both->store(scaling, i);
     };
-    if (!moments.dominated.empty() && !schema.categorical(moments.dominated[0]))
-      warn(schema.name(moments.dominated[0]));
-    if (classifies() || parts_.layers.back().activation != Activation::linear) return;
-    const Moments targets{context_, data_.targets, std::ssize(schema.targets), training};
-    parts_.targets.offsets = targets.means;
-    for (std::size_t i = 0; i < schema.targets.size(); ++i) {
-      // A constant target gets a huge scale, which hides the network's noise in predictions.
-      parts_.targets.scales[i] =
-          reciprocal(targets.deviations[i] > 0 ? targets.deviations[i]
-                                               : 1e-9 * (std::abs(targets.means[i]) + 1e-9));
+    features_ = Moments{context_, data_.x, schema.width, training}.columns;
+    Standardization scaling = parts_.preprocessor.scaling();
+    auto means = parts_.preprocessor.means();
+    const bool lacks_means = schema.missing != Missing::error && means.empty();
+    for (Index i = 0; i < schema.width; ++i) {
+      const ColumnMoments& own = features_[i];
+      if (lacks_means) means.push_back(own.mean);
+      if (options.standardize && !schema.categorical(i))
+        update(scaling, i, own, feature_scaling(own), schema.name(i));
+      const double zeros =
+          schema.categorical(i) || scaling.offsets[i] != 0 ? 0 : own.count - own.nonzeros;
+      nonzeros_ += 1 - zeros / static_cast<double>(training_rows);
     }
-    if (!targets.dominated.empty()) warn(schema.targets[targets.dominated[0]]);
-  }
-
-  void count_nonzeros() {
-    const SparseRows* const rows = data_.x.sparse();
-    std::array counts{data_.rows(),
-                      rows != nullptr ? rows->starts.back() : data_.rows() * schema().width};
-    all_reduce<Sum>(context_.ranks(), counts);
-    nonzeros_ = static_cast<double>(counts[1]) / static_cast<double>(counts[0]);
+    parts_.preprocessor = Preprocessor{schema, std::move(scaling), std::move(means)};
+    if (!options.standardize || classifies() ||
+        parts_.layers.back().activation != Activation::linear)
+      return;
+    targets_ = Moments{context_, data_.targets, std::ssize(schema.targets), training}.columns;
+    for (Index i = 0; i < std::ssize(targets_); ++i)
+      update(parts_.targets, i, targets_[i], target_scaling(targets_[i]), schema.targets[i]);
   }
 
   const Context& context_;
   Dataset data_;
   NetworkParts parts_;
+  std::vector<ColumnMoments> features_;
+  std::vector<ColumnMoments> targets_;  // Empty unless they are standardised.
   double nonzeros_ = 0;
+  bool warned_ = false;
 };
 
 }  // namespace lodemill::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/bp/detail/initial_weights.hpp"
 #include "lodemill/bp/detail/learner.hpp"
 #include "lodemill/bp/detail/planner_impl.hpp"
 #include "lodemill/training/detail/epochs.hpp"
@@ -12,23 +13,65 @@ class BpTraining {
   BpTraining(const Context& context, const BpOptions& options, const Policies& policies,
              Dataset data, const Observer& observer)
       : context_{context},
-        options_{options},
+        policies_{policies},
         observer_{observer},
-        data_{context, options, std::move(data), report_},
-        chosen_{options, data_.parts(), data_.training_rows, widest_input()},
-        grid_{context.ranks(), plan(policies)},
-        checkpoints_{context.ranks(), "bp", options, [&] { return data_.digest(); }} {
+        checkpoints_{context.ranks(), "bp", options},
+        options_{checkpoints_.defaults() == 1 ? with_version_1_defaults(options) : options},
+        data_{context, options_, std::move(data), checkpoints_.defaults() == 1, report_},
+        chosen_{options_,       data_.parts(),   data_.training_rows,
+                widest_input(), data_.new_share, checkpoints_.defaults() == 1},
+        grid_{context.ranks(), plan()} {
+    checkpoints_.bind_data([&] { return data_.digest(); });
     report_.shape = grid_.shape();
     report_.batch = chosen_.batch;
     report_.sparse = data_.sparse();
   }
 
   Trained<Network, BpReport> run() && {
-    Network network = options_.precision == Precision::float32 ? train<float>() : train<double>();
+    if (options_.validation.value_or(0) > 0 && report_.validation_rows == 0)
+      fail("a `validation` share of ", options_.validation.value_or(0), " holds out none of the ",
+           report_.rows, " rows");
+    report_.penalty = options_.penalty ? *options_.penalty : default_penalty();
+    Network network = train();
     return {std::move(network), std::move(report_)};
   }
 
  private:
+  static BpOptions with_version_1_defaults(BpOptions options) {
+    if (options.hidden == BpOptions{}.hidden) options.hidden = {128};
+    options.penalty = 0;
+    return options;
+  }
+
+  /// A Gaussian prior on the weights, so its share of the mean loss falls with the rows. The
+  /// noise of real targets is unknown, and costs a trial run, which only a small table needs.
+  /// Collective.
+  [[nodiscard]] double default_penalty() const {
+    if (options_.epochs || options_.optimizer != Optimizer::adam || data_.new_share < 1) return 0;
+    // In more dimensions, a neuron finds more noise to fit.
+    const double prior =
+        3.2 * std::min(10.0, data_.nonzeros()) / static_cast<double>(data_.training_rows + 600);
+    if (data_.classifies()) return prior / static_cast<double>(layers().back().outputs);
+    return data_.training_rows > 5000 ? 0 : prior * unexplained_share();
+  }
+
+  /// The share of the targets' variance that a run without a penalty leaves on held-out rows.
+  [[nodiscard]] double unexplained_share() const {
+    BpOptions options = options_;
+    options.validation = 0.2;
+    options.patience = chosen_.epochs;
+    options.checkpoint.clear();
+    const Observer none;
+    BpTraining trial{context_, options, policies_, data_.dataset(), none};
+    trial.train();
+    const auto& losses = trial.report_.validation_losses;
+    return losses.empty() ? 0 : std::min(1.0, std::ranges::min(losses) / (trial.baseline_ + 1e-30));
+  }
+
+  Network train() {
+    return options_.precision == Precision::float32 ? train<float>() : train<double>();
+  }
+
   [[nodiscard]] std::span<const Layer> layers() const { return data_.parts().layers; }
 
   [[nodiscard]] double widest_input() const {
@@ -48,11 +91,11 @@ class BpTraining {
             threads};
   }
 
-  Shape plan(const Policies& policies) {
+  Shape plan() {
     const auto& plans = report_.plans =
         plan_network(work(all_reduce<Minimum>(context_.ranks(), context_.threads())),
                      options_.machine, context_.size());
-    const Shape shape = choose_shape(policies, options_.shape, plans);
+    const Shape shape = choose_shape(policies_, options_.shape, plans);
     if (options_.batch == 1) require_undivided_rows(shape, "a larger `batch`");
     if (const auto own = std::ranges::find(plans, shape, &ShapePlan::shape); own != plans.end()) {
       const auto weights = static_cast<double>(connections_of(layers()));
@@ -70,11 +113,11 @@ class BpTraining {
     report_.own_weights = shard.own_weights();
     for (int attempt = 1;; ++attempt, chosen_.rate /= 4) {
       report_.rate = chosen_.rate;
-      const auto& start = options_.start;
       Descent<T> descent{
           shard, options_,
-          start ? shard.scatter(weights_of(*start)) : shard.initial_weights(options_.seed),
-          initial_state()};
+          shard.scatter(options_.start ? inherited_weights(*options_.start, data_.parts())
+                                       : random_weights(data_, options_.seed)),
+          rescaled() ? OptimizerState{} : initial_state()};
       if (descend(shard, descent, training, validation)) {
         warn_of_a_poor_fit();
         return assemble(shard.gather(descent.weights),
@@ -106,9 +149,16 @@ class BpTraining {
         output,        data_.sparse(),
         chosen_.batch, StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
     report_.busy_threads = learner.threads();
-    // A loss above `bound` is divergence. A `start` network may be badly scaled for any new row.
-    const double bound =
-        1e4 * (learner.loss_of(training, options_.start ? training.total() : 256) + baseline_ + 1);
+    // A `start` network may be far off for any new row.
+    const double first_loss = learner.loss_of(training, options_.start ? training.total() : 256);
+    const double bound = 1e4 * (first_loss + baseline_ + 1);  // A higher loss is divergence.
+    // A network of a small corner of the rows has, in their scaling, weights too large to repair.
+    if (rescaled() && !options_.rate && data_.new_share == 1 && first_loss > baseline_ / 2) {
+      descent = {shard, options_, shard.scatter(random_weights(data_, options_.seed)), {}};
+      report_.notes.emplace_back(
+          "the `start` network knows little of these rows, which outnumber its own, so training "
+          "began from new weights");
+    }
     const auto stable = [&](double loss) {
       return !any_of(context_.ranks(),
                      !(loss < bound) || !std::ranges::all_of(descent.weights, [](T weight) {
@@ -119,6 +169,7 @@ class BpTraining {
     checkpoints_.resume(report_,
                         [&](const GetArray& get) { return restore(get, shard, descent, best); });
     const auto run_epoch = [&] {
+      descent.penalty = report_.penalty;
       return learner.run_epoch(options_.seed, initial_state().epochs + report_.epochs,
                                [&](Index step) { return rate_at(step, learner.steps()); });
     };
@@ -145,11 +196,11 @@ class BpTraining {
     return options_.start ? options_.start->parts().state : data_.parts().state;
   }
 
-  static std::vector<double> weights_of(const Network& network) {
-    std::vector<double> weights;
-    for (const Layer& layer : network.layers())
-      weights.insert(weights.end(), layer.weights.begin(), layer.weights.end());
-    return weights;
+  /// Whether the scaling of the `start` network has changed, which outdates its optimiser's state.
+  [[nodiscard]] bool rescaled() const {
+    return options_.start && (options_.start->parts().preprocessor.scaling() !=
+                                  data_.parts().preprocessor.scaling() ||
+                              options_.start->parts().targets != data_.parts().targets);
   }
 
   [[nodiscard]] double rate_at(Index step, Index steps) const {
@@ -169,7 +220,7 @@ class BpTraining {
   template <class T>
   void store(const PutArray& put, const Shard<T>& shard, const Descent<T>& descent,
              const std::optional<Descent<T>>& best) const {
-    put(std::array{chosen_.rate, static_cast<double>(report_.best_epoch)});
+    put(std::array{chosen_.rate, static_cast<double>(report_.best_epoch), report_.penalty});
     put(report_.losses);
     put(report_.validation_losses);
     descent.store(shard, put);
@@ -182,12 +233,31 @@ class BpTraining {
     const auto head = get();
     report_.rate = chosen_.rate = head.at(0);
     report_.best_epoch = static_cast<Index>(head.at(1));
+    if (checkpoints_.version() > 1) report_.penalty = head.at(2);
     report_.losses = get();
     report_.validation_losses = get();
     descent.restore(shard, get);
     if (!report_.validation_losses.empty() && report_.best_epoch > 0) best = descent;
     if (best && report_.best_epoch < std::ssize(report_.losses)) best->restore(shard, get);
+    if (checkpoints_.version() == 1) {
+      from_version_1(shard, descent);
+      if (best) from_version_1(shard, *best);
+    }
     return resumed_epochs_ = report_.epochs = std::ssize(report_.losses);
+  }
+
+  /// Rewrites the weights of a version-1 checkpoint for today's scaling. The optimiser's moments
+  /// stay, and adapt within some hundred steps. Collective.
+  template <class T>
+  void from_version_1(const Shard<T>& shard, Descent<T>& descent) const {
+    if (!options_.standardize) return;
+    const auto& start = options_.start;
+    const auto [features, targets] =
+        start ? std::pair{start->parts().preprocessor.scaling(), start->parts().targets}
+              : data_.version_1_scalings();
+    auto weights = shard.gather(descent.weights);
+    rescale_weights(weights, features, targets, data_.parts());
+    descent.weights = shard.scatter(weights);
   }
 
   void warn_of_a_poor_fit() {
@@ -213,15 +283,16 @@ class BpTraining {
   }
 
   const Context& context_;
-  const BpOptions& options_;
+  const Policies& policies_;
   const Observer& observer_;
+  Checkpoints checkpoints_;
+  BpOptions options_;
   BpReport report_;
   TrainingData data_;
   double baseline_ = data_.baseline_loss();
   Index resumed_epochs_ = 0;
   Hyperparameters chosen_;
   Grid grid_;
-  Checkpoints checkpoints_;
 };
 
 LODEMILL_API Trained<Network, BpReport> train_method(const Context& context,

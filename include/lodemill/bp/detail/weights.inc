@@ -98,7 +98,8 @@ void descend(Step<T> step, Index moments, Index count, const T* gradients, T* st
   for (Index row = 0; row < count; row += panel, state += moments * panel) {
 #pragma GCC unroll 2
     for (Index i = 0; i < panel; i += S::lanes) {
-      const auto gradient = S::load(gradients + row + i);
+      const auto gradient =
+          S::load(gradients + row + i) + step.penalty * S::load(weights + row + i);
       auto move = gradient;
       if (moments > 0)
         S::store(state + i,

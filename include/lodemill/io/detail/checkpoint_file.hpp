@@ -12,14 +12,17 @@ namespace lodemill::detail {
 using PutArray = std::function<void(std::span<const double>)>;
 using GetArray = std::function<std::vector<double>()>;
 
-/// A checkpoint is this line, and then records: a size, that many bytes, and a digest of all
-/// records so far. Each is written and read by itself, so a checkpoint never lies whole in memory.
-inline constexpr std::string_view checkpoint_magic = "lodemill checkpoint 1\n";
+inline constexpr int checkpoint_version = 2;
+
+/// A checkpoint is this text with its version's digit as a line, and then records: a size, that
+/// many bytes, and a digest of all records so far. Each is written and read by itself, so a
+/// checkpoint never lies whole in memory.
+inline constexpr std::string_view checkpoint_magic = "lodemill checkpoint ";
 
 class RecordWriter {
  public:
   explicit RecordWriter(const std::filesystem::path& path) : file_{path} {
-    file_.write(checkpoint_magic);
+    file_.write(concat(checkpoint_magic, checkpoint_version, '\n'));
   }
 
   template <class Value>
@@ -42,15 +45,19 @@ class RecordReader {
  public:
   explicit RecordReader(const std::filesystem::path& path)
       : name_{path.string()}, file_{Descriptor::open(path, O_RDONLY | O_NONBLOCK, name_)} {
-    std::string start(checkpoint_magic.size(), '\0');
+    std::string start(checkpoint_magic.size() + 2, '\0');
     place_ = file_.read(start);
-    if (!start.starts_with(checkpoint_magic.substr(0, checkpoint_magic.size() - 2)))
+    if (!start.starts_with(checkpoint_magic))
       fail(name_,
            ": this is not a checkpoint, and is left as it is; name another `checkpoint` file");
     require(place_ == std::ssize(start));
-    if (start != checkpoint_magic) fail(name_, ": the checkpoint needs a newer lodemill");
+    version_ = start[checkpoint_magic.size()] - '0';
+    if (version_ < 1 || version_ > checkpoint_version || start.back() != '\n')
+      fail(name_, ": the checkpoint needs a newer lodemill");
     size_ = static_cast<Index>(std::filesystem::file_size(path));
   }
+
+  [[nodiscard]] int version() const { return version_; }
 
   template <class Value>
   std::vector<Value> read() {
@@ -81,6 +88,7 @@ class RecordReader {
 
   std::string name_;
   Descriptor file_;
+  int version_ = 0;
   Index size_ = 0;
   Index place_ = 0;
   std::uint64_t digest_ = 0;

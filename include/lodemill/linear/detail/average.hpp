@@ -32,7 +32,7 @@ class SubsampleAverage {
                                                          : std::sqrt(ratio));
     for (std::size_t i = 0; i < costs_.size(); ++i) costs_[i] *= c_ * problem.class_weights[i];
     halves_.fill(PlaneWeights(problem.planes, std::vector<double>(problem.pilot_width)));
-    note_read(problem.pilot_rows);
+    note_read(problem.sample.numbers);
   }
 
   [[nodiscard]] const StratifiedSampler& sampler() const { return sampler_; }

@@ -9,8 +9,8 @@ constexpr double side_of(Index index, Index plane, Index planes) {
   return index == (planes == 1 ? 1 : plane) ? 1 : -1;
 }
 
-/// Preprocessed rows with their classes, for the solvers. Column 0 is the constant 1, whose weight
-/// is the bias, and column i + 1 is input i.
+/// Preprocessed rows with their classes, for the solvers. Unless they are rotated, column 0 is the
+/// constant 1, whose weight is the bias, and column i + 1 is input i.
 struct Batch : RowBlock<float> {
   std::vector<std::uint16_t> classes;
 

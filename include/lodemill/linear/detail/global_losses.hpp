@@ -37,15 +37,14 @@ class GlobalLosses {
         const double side = side_of(batch.classes[i], plane_, problem_.planes);
         const auto value = loss(side * dot(row, weights.data()));
         if (value.slope == 0) continue;
-        // Column 0 is 1 in every row, so its scale suits any sum with one term per row.
-        own[2 * width()].add(cost * value.loss / max_loss * units_[0], fine_);
+        own[2 * width()].add(cost * value.loss / max_loss * fine_, fine_);
         add(row, -cost * side * value.slope / max_slope, own);
         if (!value.curved) continue;
         add<true>(row, cost / highest_cost_, own + width());
         curved_[part][i / 64] |= std::uint64_t{1} << i % 64;
       }
     });
-    Evaluation at{sums.back().value(fine_) / units_[0] * max_loss, to_reals(sums.data(), max_slope),
+    Evaluation at{sums.back().value(fine_) / fine_ * max_loss, to_reals(sums.data(), max_slope),
                   to_reals(sums.data() + width(), highest_cost_ * loss.curvature())};
     for (Index i = 0; i < width(); ++i) at.diagonal[i] *= largest_[i];
     return at;

@@ -27,6 +27,13 @@ class WeightDelta {
     });
   }
 
+  void add(Index index, double amount) {
+    if (dense())
+      sums_[index] += amount;
+    else if (amount != 0)
+      list_.push_back({index, amount});
+  }
+
   /// Moves the delta into `updates`, and resets it. A dense delta lists every index, in order.
   void take(std::vector<Update>& updates) {
     updates.swap(list_);
@@ -42,11 +49,8 @@ class WeightDelta {
   std::vector<Update> list_;
 };
 
-/// One worker's copy of the weights of all hyperplanes.
-///
-/// The weights are a scale times an array, so the penalty shrinks them all by one multiplication,
-/// and a step costs only its rows' non-zeros. All workers have the same scale after the same
-/// number of steps, and so can exchange changes to their arrays.
+/// One worker's copy of the weights of all hyperplanes. A step costs only its rows' non-zeros; the
+/// penalty, which touches every weight, is applied for many steps at once.
 class Replica {
  public:
   Replica(Loss loss, Index width, Index planes)
@@ -57,22 +61,23 @@ class Replica {
     return std::max(0.0, -margin) + std::log1p(std::exp(-std::abs(margin)));
   }
 
-  /// Computes the gradient step on a mini-batch, and applies its weight decay. `rate` is per row.
+  /// Minus the derivative of the loss by the margin.
+  static double slope(Loss kind, double margin) {
+    if (kind == Loss::hinge) return margin < 1 ? 1 : 0;
+    return 1 / (1 + std::exp(std::min(margin, 100.0)));
+  }
+
+  /// Computes the gradient step on a mini-batch. `rate` is per row.
   /// The batch is followed in memory by `ahead` more examples, which are prefetched.
-  void compute_step(std::span<const Example> batch, Index ahead, double rate, double shrinkage) {
-    const double old_scale = scale_;
-    scale_ /= 1 + shrinkage;
+  void compute_step(std::span<const Example> batch, Index ahead, double rate) {
     batch_ = batch;
     factors_.resize(batch.size() * planes_);
     for (Index i = 0; i < std::ssize(batch); ++i) {
       if (i + lookahead < std::ssize(batch) + ahead) prefetch(batch.data()[i + lookahead]);
       for (Index plane = 0; plane < planes_; ++plane) {
         const double side = side_of(batch[i].index, plane, planes_);
-        const double margin =
-            side * old_scale * dot(batch[i].row(), values_.data() + plane * width_);
-        const double slope = loss_ == Loss::hinge ? (margin < 1 ? 1 : 0)
-                                                  : 1 / (1 + std::exp(std::min(margin, 100.0)));
-        factors_[i * planes_ + plane] = rate / old_scale * batch[i].weight * side * slope;
+        const double margin = side * dot(batch[i].row(), values_.data() + plane * width_);
+        factors_[i * planes_ + plane] = rate * batch[i].weight * side * slope(loss_, margin);
       }
     }
   }
@@ -93,22 +98,22 @@ class Replica {
     for (const auto [index, amount] : updates) values_[index] += factor * amount;
   }
 
-  /// Adds the weights of all hyperplanes, one after another, to `sums`.
-  void add_to(std::span<double> sums) const {
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += scale_ * values_[i];
+  /// Takes `share` of an implicit step of length `length` on the penalty, and adds it to `change`
+  /// unless that is null.
+  void decay(double length, const ColumnScales& scales, double share, WeightDelta* change) {
+    for (Index column = 0; column < width_; ++column) {
+      const double pull = length * scales[column] * scales[column];
+      const double factor = -share * pull / (1 + pull);
+      for (Index i = column; i < std::ssize(values_); i += width_) {
+        if (change != nullptr) change->add(i, factor * values_[i]);
+        values_[i] += factor * values_[i];
+      }
+    }
   }
 
-  /// The values, and then their scale.
-  [[nodiscard]] std::vector<double> state() const {
-    std::vector<double> state(values_.size() + 1, scale_);
-    std::ranges::copy(values_, state.begin());
-    return state;
-  }
-
-  void restore(const std::vector<double>& state) {
-    scale_ = state.at(values_.size());
-    std::copy_n(state.begin(), values_.size(), values_.begin());
-  }
+  /// The weights of all hyperplanes, one after another.
+  [[nodiscard]] std::span<const double> weights() const { return values_; }
+  [[nodiscard]] std::span<double> weights() { return values_; }
 
  private:
   static constexpr Index lookahead = 6;
@@ -134,7 +139,6 @@ class Replica {
   Loss loss_;
   Index width_;
   Index planes_;
-  double scale_ = 1;
   Buffer<double> values_;
   std::span<const Example> batch_;
   std::vector<double> factors_;

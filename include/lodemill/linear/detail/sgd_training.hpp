@@ -2,45 +2,17 @@
 
 #include <atomic>
 
+#include "lodemill/linear/detail/curvature.hpp"
 #include "lodemill/linear/detail/workers.hpp"
 #include "lodemill/linear/sgd_options.hpp"
 #include "lodemill/training/detail/epochs.hpp"
 
 namespace lodemill::detail {
 
-/// The greatest curvature of the logistic loss that a mini-batch of `batch` rows is expected to
-/// see: a quarter of the top eigenvalue of the rows' second moments, plus the part that a batch's
-/// own randomness adds (Gower and others, 2019).
-inline double batch_curvature(const LinearProblem& problem, const RowWeights& row_weights,
-                              Index batch) {
-  const Batch& pilot = problem.pilot;
-  std::vector<double> shares(pilot.rows());
-  double total = 0;
-  double norms = 0;
-  for (Index i = 0; i < pilot.rows(); ++i) {
-    const double weight = row_weights(pilot, i).weight;
-    shares[i] =
-        problem.pilot_weights[pilot.classes[i]] * weight / static_cast<double>(pilot.rows());
-    total += shares[i];
-    norms += shares[i] * weight * squared_norm(pilot[i]);
-  }
-  // The power method, from a random combination of the rows.
-  std::vector<double> vector(problem.pilot_width);
-  for (Index i = 0; i < pilot.rows(); ++i)
-    add_scaled(pilot[i], shares[i] * (1 + Random{0, i}.normal() * 8), vector.data());
-  double top = 0;
-  for (int round = 0; round < 8; ++round) {
-    const double length = std::sqrt(dot(vector, vector));
-    std::vector<double> image(vector.size());
-    for (Index i = 0; i < pilot.rows(); ++i)
-      add_scaled(pilot[i], shares[i] * dot(pilot[i], vector.data()) / length, image.data());
-    vector = std::move(image);
-    top = std::sqrt(dot(vector, vector));
-  }
-  return (top + norms / total / static_cast<double>(batch)) / 4;
-}
-
 /// One collective run of SGD.
+///
+/// The rate falls linearly to 0 over a cycle of epochs. Unless their number is given, cycles of
+/// doubling length follow each other until one hardly changes the model.
 class SgdTraining {
  public:
   static constexpr bool parses_every_row = true;
@@ -50,63 +22,155 @@ class SgdTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
-                 options.seed},
+        problem_{rows, options.class_weights, packing(options), options.seed},
         windows_{context, problem_, options.cache_mb << 20U, options.seed,
                  options.sync == Sync::bulk ? 1 : Team{context.threads()}.size()},
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
-        checkpoints_{context.ranks(), "sgd", options, [this] { return digest_of_rows(); }},
+        checkpoints_{context.ranks(), "sgd", options},
         report_{{problem_.report()}} {
+    checkpoints_.bind_data([this] { return digest_of_rows(); });
     report_.workers = workers_.count();
     report_.in_memory = windows_.in_memory();
     report_.load_seconds = watch_.lap();
   }
 
   Trained<LinearModel, SgdReport> run() && {
-    Index epochs = options_.epochs.value_or(std::clamp<Index>(
-        ceil_div(20'000 * workers_.step_rows(), problem_.total) * staleness_factor(), 5, 1000));
-    const double rows = static_cast<double>(epochs) * static_cast<double>(problem_.total);
-    RateSchedule schedule{
-        .rate = 0, .decline = 0, .penalty = 1 / (options_.c * static_cast<double>(problem_.total))};
-    schedule.rate = report_.rate =
-        initial_rate(schedule.penalty * rows / static_cast<double>(workers_.step_rows()));
-    schedule.decline = schedule.rate / rows;
-
-    checkpoints_.resume(report_, [&](const GetArray& get) {
-      const auto head = get();
-      epochs = static_cast<Index>(head.at(0));
-      report_.rate = head.at(1);
-      schedule = {head.at(2), head.at(3), schedule.penalty};
-      report_.losses = get();
-      workers_.restore(get);
-      return report_.epochs = std::ssize(report_.losses);
-    });
-    const auto state = [&](const PutArray& put) {
-      put(std::array{static_cast<double>(epochs), report_.rate, schedule.rate, schedule.decline});
-      put(report_.losses);
-      workers_.store(put);
-    };
+    report_.rate = options_.rate.value_or(default_rate());
+    if (options_.rate > options_.c * static_cast<double>(problem_.total))
+      fail("a `rate` of ", report_.rate,
+           " would diverge on the penalty alone; lower it, or raise `c`");
+    const Index first = options_.epochs.value_or(std::clamp<Index>(
+        ceil_div(1000 * workers_.step_rows(), problem_.total) * staleness_factor(), 1, 16));
+    cycle_ = {0, first};
+    goal_ = options_.epochs ? first : first * ((1 << max_cycles) - 1);
+    checkpoints_.resume(report_, [&](const GetArray& get) { return restore(get); });
 
     auto weights = planes_of(workers_.mean());
     const auto run_epoch = [&] {
-      for (Index number = 0; number < windows_.count(); ++number) {
-        const Window& window = windows_.window(report_.epochs, number);
-        workers_.train(window, schedule);
-        schedule.rate -= schedule.decline * static_cast<double>(window.rows);
-      }
+      train_epoch();
       weights = planes_of(workers_.mean());
-      return loss_of(weights);
+      const auto margins = margins_of(weights);
+      const double loss = loss_of(margins);
+      if (report_.epochs + 1 == cycle_.end && !options_.epochs) end_cycle(margins, loss);
+      return loss;
     };
-    run_epochs(context_.ranks(), epochs, {run_epoch, state}, checkpoints_, observer_, report_);
+    const EpochSteps steps{.run = run_epoch,
+                           .store = [&](const PutArray& put) { store(put); },
+                           .converged = [&] { return report_.epochs >= goal_; }};
+    run_epochs(context_.ranks(), goal_, steps, checkpoints_, observer_, report_);
     report_.most_lead = workers_.most_lead();
-    if (!report_.stopped) require_progress(weights);
-    std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
+    if (!report_.stopped) require_progress();
+    problem_.add_warnings(context_.ranks(), weights, report_);
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
  private:
-  /// One learning rate serves all features, so they must have similar scales.
-  static constexpr ScaleLimits limits{.offset = 3, .smallest = 0.1, .largest = 2.5};
+  static constexpr int max_cycles = 6;
+
+  /// A given rate on features that are not standardised means plain SGD. No column's rate for a row
+  /// need exceed about C: at that rate the penalty alone makes its weight converge within epochs.
+  static Packing packing(const SgdOptions& options) {
+    const bool plain = options.rate && !options.standardize;
+    return {.standardize = options.standardize,
+            .rotate = !plain,
+            .max_gain = plain ? 0 : options.c * static_cast<double>(options.batch)};
+  }
+
+  void train_epoch() {
+    const double rate = report_.rate * rate_unit();
+    const auto rows = static_cast<double>(problem_.total);
+    const double decline = rate / (static_cast<double>(cycle_.size()) * rows);
+    RateSchedule schedule{decline * rows * static_cast<double>(cycle_.end - report_.epochs),
+                          decline, 1 / (options_.c * rows)};
+    for (Index number = 0; number < windows_.count(); ++number) {
+      const Window& window = windows_.window(report_.epochs, number);
+      workers_.train(window, schedule);
+      schedule.rate -= schedule.decline * static_cast<double>(window.rows);
+    }
+  }
+
+  /// Ends the run if the cycle gained little, and else starts the next. The gain is estimated to
+  /// second order from the change of the pilot's margins, which is far less noisy than their loss.
+  void end_cycle(std::vector<double> margins, double loss) {
+    const double gain = settled_.empty() ? HUGE_VAL : pilot_mean([&](Index i) {
+      return (Replica::slope(options_.loss, settled_[i]) -
+              Replica::slope(options_.loss, margins[i])) *
+             (margins[i] - settled_[i]) / 2;
+    });
+    if (gain <= 0.01 * loss + 1e-4 || cycle_.end == goal_) {
+      goal_ = cycle_.end;
+    } else {
+      cycle_ = {cycle_.end, cycle_.end + 2 * cycle_.size()};
+      settled_ = std::move(margins);
+    }
+  }
+
+  /// A replica is stored as it is, and as weights of the inputs. Those stand in where the columns
+  /// come out differently, as they may on another instruction set. Collective.
+  void store(const PutArray& put) const {
+    put(std::array{static_cast<double>(goal_), report_.rate, static_cast<double>(cycle_.begin),
+                   static_cast<double>(cycle_.end)});
+    put(report_.losses);
+    put(settled_);
+    workers_.store(put, [&](std::span<const double> weights) {
+      put(weights);
+      put(input_weights(weights));
+    });
+  }
+
+  Index restore(const GetArray& get) {
+    const auto head = get();
+    goal_ = static_cast<Index>(head.at(0));
+    report_.losses = get();
+    if (checkpoints_.version() == 1) {
+      cycle_ = {0, goal_};
+      workers_.restore(get, [&] { return from_version_1(get()); });
+    } else {
+      report_.rate = head.at(1);
+      cycle_ = {static_cast<Index>(head.at(2)), static_cast<Index>(head.at(3))};
+      settled_ = get();
+      workers_.restore(get, [&] {
+        const auto weights = get();
+        const auto of_inputs = get();
+        return input_weights(weights) == of_inputs ? weights : column_weights(of_inputs);
+      });
+    }
+    return report_.epochs = std::ssize(report_.losses);
+  }
+
+  /// Version 1 has the weights of the inputs in its own scaling, and last a factor on them all.
+  [[nodiscard]] std::vector<double> from_version_1(std::vector<double> state) const {
+    const double factor = state.at(state.size() - 1);
+    state.pop_back();
+    for (double& weight : state) weight *= factor;
+    const auto scaling = options_.standardize ? version_1_scaling(problem_.sample, problem_.total)
+                                              : Standardization{};
+    return column_weights(map_planes(state, [&](std::vector<double> plane) {
+      problem_.rescale(plane, scaling, problem_.preprocessor.scaling());
+      return plane;
+    }));
+  }
+
+  /// Joins `map(plane)` for the hyperplanes that follow each other in `weights`.
+  [[nodiscard]] std::vector<double> map_planes(
+      std::span<const double> weights,
+      const std::function<std::vector<double>(std::vector<double>)>& map) const {
+    std::vector<double> all;
+    for (auto& plane : planes_of(weights)) {
+      auto mapped = map(std::move(plane));
+      mapped.resize(windows_.width());
+      all.insert(all.end(), mapped.begin(), mapped.end());
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<double> input_weights(std::span<const double> weights) const {
+    return map_planes(weights, [&](const auto& plane) { return problem_.input_weights(plane); });
+  }
+
+  [[nodiscard]] std::vector<double> column_weights(std::span<const double> weights) const {
+    return map_planes(weights, [&](const auto& plane) { return problem_.column_weights(plane); });
+  }
 
   /// A hash of the training data, which a checkpoint must match. Collective.
   [[nodiscard]] std::uint64_t digest_of_rows() const {
@@ -133,52 +197,60 @@ class SgdTraining {
                : 1;
   }
 
-  /// The initial learning rate. Over the run, weight decay divides a replica's scale by
-  /// exp(`shrinkage` * rate / 2), so the rate is capped to keep that scale from underflowing.
-  [[nodiscard]] double initial_rate(double shrinkage) const {
-    if (options_.rate) {
-      if (*options_.rate * shrinkage > 1000)
-        fail("a `rate` of ", *options_.rate, " would diverge; lower it, or raise `c`");
-      return *options_.rate;
-    }
-    double rate = 1 / batch_curvature(problem_, windows_.weights(), options_.batch);
+  /// The factor on the `rate` that makes up for rows which the column scales have lengthened.
+  [[nodiscard]] double rate_unit() const { return std::min(1.0, 1 / problem_.growth); }
+
+  [[nodiscard]] double default_rate() const {
+    double rate = std::min(4.0, 1 / batch_curvature(problem_, windows_.weights(), options_.batch));
     if (options_.loss == Loss::hinge) rate /= 2;
-    rate /= static_cast<double>(staleness_factor());
-    return std::min(rate, 200 / shrinkage);
+    return rate / static_cast<double>(staleness_factor()) / rate_unit();
   }
 
-  [[nodiscard]] std::vector<std::vector<double>> planes_of(const std::vector<double>& all) const {
+  [[nodiscard]] std::vector<std::vector<double>> planes_of(std::span<const double> all) const {
     if (!std::isfinite(dot(all, all))) diverged();
     std::vector<std::vector<double>> planes;
-    for (auto start = all.begin(); start != all.end(); start += windows_.width())
-      planes.emplace_back(start, start + windows_.width());
+    for (Index plane = 0; plane < problem_.planes; ++plane) {
+      const Range own = share({0, std::ssize(all)}, problem_.planes, plane);
+      planes.emplace_back(all.begin() + own.begin, all.begin() + own.end);
+    }
     return planes;
   }
 
-  /// The mean loss of the pilot rows, with the row weights that the steps use.
-  [[nodiscard]] double loss_of(std::span<const std::vector<double>> weights) const {
+  /// The margin of each pilot row for each hyperplane, row after row.
+  [[nodiscard]] std::vector<double> margins_of(std::span<const std::vector<double>> weights) const {
+    std::vector<double> margins;
+    for (Index i = 0; i < problem_.pilot.rows(); ++i) {
+      for (Index plane = 0; plane < problem_.planes; ++plane) {
+        margins.push_back(side_of(problem_.pilot.classes[i], plane, problem_.planes) *
+                          dot(problem_.pilot[i], weights[plane].data()));
+      }
+    }
+    return margins;
+  }
+
+  /// The mean over the pilot rows of the sum of `term(i)` for their margins i, with the row weights
+  /// that the steps use.
+  template <class Term>
+  [[nodiscard]] double pilot_mean(Term term) const {
     double sum = 0;
     for (Index i = 0; i < problem_.pilot.rows(); ++i) {
       const Example example = windows_.weights()(problem_.pilot, i);
-      for (Index plane = 0; plane < problem_.planes; ++plane) {
-        const double margin = side_of(example.index, plane, problem_.planes) *
-                              dot(example.row(), weights[plane].data());
-        sum += problem_.pilot_weights[example.index] * example.weight *
-               Replica::loss(options_.loss, margin);
-      }
+      for (Index plane = 0; plane < problem_.planes; ++plane)
+        sum += problem_.sample.weights[example.index] * example.weight *
+               term(i * problem_.planes + plane);
     }
     return sum / static_cast<double>(problem_.pilot.rows());
   }
 
+  [[nodiscard]] double loss_of(std::span<const double> margins) const {
+    return pilot_mean([&](Index i) { return Replica::loss(options_.loss, margins[i]); });
+  }
+
   /// Both losses have bounded slopes, so a rate that is too high leaves finite but useless weights.
-  void require_progress(std::vector<std::vector<double>> weights) {
-    const auto& losses = report_.losses;
-    if (losses[(losses.size() - 1) / 2] > 1.03 * losses.back()) {
-      report_.warnings.emplace_back(
-          "the loss was still falling; more `epochs` may give a better model");
-    }
-    for (auto& plane : weights) std::ranges::fill(plane, 0);
-    if (report_.losses.back() > 1.5 * loss_of(weights)) diverged();
+  void require_progress() const {
+    const double at_start =
+        pilot_mean([&](Index /*i*/) { return Replica::loss(options_.loss, 0); });
+    if (report_.losses.back() > 1.5 * at_start) diverged();
   }
 
   [[noreturn]] void diverged() const {
@@ -195,6 +267,9 @@ class SgdTraining {
   Workers workers_;
   Checkpoints checkpoints_;
   SgdReport report_;
+  Range cycle_;                  // The epochs of the current cycle.
+  Index goal_ = 0;               // The last epoch, as far as is known.
+  std::vector<double> settled_;  // The pilot's margins after the last cycle.
 };
 
 }  // namespace lodemill::detail

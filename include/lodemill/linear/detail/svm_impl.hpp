@@ -17,8 +17,12 @@ class SvmTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, options.standardize ? limits : ScaleLimits::none(),
-                 options.seed, !options.solver},
+        problem_{rows,
+                 options.class_weights,
+                 {.standardize = options.standardize,
+                  .rotate = !options.solver,
+                  .may_be_dense = !options.solver},
+                 options.seed},
         average_{context, problem_, options},
         report_{problem_.report()} {}
 
@@ -34,15 +38,11 @@ class SvmTraining {
 
     const bool read_all = report_.refined || problem_.source.all_read();
     report_.rows_read = read_all ? std::ssize(problem_.catalog.classes) : average_.rows_read();
-    std::ranges::copy(problem_.one_class_warning(weights), std::back_inserter(report_.warnings));
+    problem_.add_warnings(context_.ranks(), weights, report_);
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
  private:
-  /// Newton's method copes with large values, but the penalty would suppress the weight that a tiny
-  /// standard deviation needs, and the bias that a large offset needs.
-  static constexpr ScaleLimits limits{
-      .offset = 10, .smallest = 0.01, .largest = ScaleLimits::infinity};
   static constexpr Index stage = 20;
   static constexpr Index max_subsamples = 200;
   static constexpr double noise_tolerance = 0.005;
@@ -93,10 +93,10 @@ class SvmTraining {
       return rows > 0 && 25 * rows * std::ssize(problem_.counts) < problem_.total;
     };
     if (std::ranges::any_of(problem_.counts, rare)) return "a class is rare";
-    if (5 * problem_.pilot_columns > size) return "there are many features for a subsample's rows";
-    if (problem_.pilot_rare_share > 0.01 && problem_.total > LinearProblem::pilot_size)
+    if (5 * problem_.sample.inputs > size) return "there are many features for a subsample's rows";
+    if (problem_.sample.rare_share > 0.01 && problem_.total > PilotSample::size)
       return "many rows have features that few share";
-    return refines_if_needed() && problem_.total <= 2 * stage * LinearProblem::pilot_size
+    return refines_if_needed() && problem_.total <= 2 * stage * PilotSample::size
                ? "the data is small"
                : "";
   }

@@ -27,8 +27,10 @@ class Workers {
           Index width, StepWatcher watcher)
       : ranks_{context.ranks()},
         options_{options},
+        scales_{problem.scales},
         size_{width * problem.planes},
         step_terms_{options.batch * problem.mean_nonzeros * problem.planes},
+        decay_steps_{ceil_div(4 * size_, step_terms_)},
         team_{useful_threads(context)},
         exchange_{ranks_, team_},
         watcher_{std::move(watcher)} {
@@ -69,35 +71,39 @@ class Workers {
   /// The mean of all workers' weights, the same on every rank. Collective.
   [[nodiscard]] std::vector<double> mean() const {
     std::vector<double> sums(size_);
-    for (const auto& member : members_) member.replica.add_to(sums);
+    for (const auto& member : members_) add_scaled(member.replica.weights(), 1, sums.data());
     all_reduce<Sum>(ranks_, sums);
     for (double& sum : sums) sum /= static_cast<double>(count());
     return sums;
   }
 
   /// Checkpoints each worker's replica, or just one if all are equal between windows. Collective.
-  void store(const PutArray& put) const {
+  void store(const PutArray& put, const PutArray& put_replica) const {
     put(std::array{static_cast<double>(count())});
     for (Index worker = 0; worker < stored_replicas(); ++worker) {
       const auto rank =
           static_cast<int>(std::ranges::upper_bound(firsts_, worker) - firsts_.begin() - 1);
       std::vector<double> state;
-      if (rank == ranks_.rank()) state = members_[worker - firsts_[rank]].replica.state();
+      if (rank == ranks_.rank())
+        std::ranges::copy(members_[worker - firsts_[rank]].replica.weights(),
+                          std::back_inserter(state));
       if (rank > 0) broadcast(ranks_, state, rank);
-      put(state);
+      put_replica(state);
     }
   }
 
-  void restore(const GetArray& get) {
+  void restore(const GetArray& get, const GetArray& get_replica) {
     if (const auto saved = static_cast<Index>(get().at(0));
         saved != count() && (options_.sync == Sync::periodic || options_.sync == Sync::final))
       fail("the checkpoint is of ", saved, " workers, and this `sync` cannot go on with ", count(),
            "; ranks times threads must stay the same");
     for (Index worker = 0; worker < stored_replicas(); ++worker) {
-      const auto state = get();
+      const auto state = get_replica();
+      if (std::ssize(state) != size_)
+        fail("there are ", state.size(), " values for ", size_, " weights");
       for (int member = 0; member < team_.size(); ++member) {
         if (options_.sync != Sync::final || firsts_[ranks_.rank()] + member == worker)
-          members_[member].replica.restore(state);
+          std::ranges::copy(state, members_[member].replica.weights().begin());
       }
     }
   }
@@ -114,6 +120,7 @@ class Workers {
     Replica replica;
     WeightDelta change;
     Index lead = 0;
+    double owed = 0;  // The length of the step on the penalty that is not yet taken.
   };
 
   struct Round {
@@ -152,14 +159,24 @@ class Workers {
     members_[member].replica.compute_step(
         std::span{window.examples}.subspan(rows.begin, rows.size()),
         std::ssize(window.examples) - rows.end,
-        share_of_rate * rate / static_cast<double>(options_.batch),
-        rate * round.schedule.penalty * done / static_cast<double>(step_rows()));
+        share_of_rate * rate / static_cast<double>(options_.batch));
+    members_[member].owed +=
+        rate * round.schedule.penalty * done / static_cast<double>(step_rows());
+  }
+
+  /// Applies `share` of the penalty that is owed after a step, if that is due. See
+  /// `Replica::decay`.
+  void decay(const Round& round, Member& own, Index step, double share = 1,
+             WeightDelta* change = nullptr) const {
+    if ((step + 1) % decay_steps_ == 0 || step + 1 == round.steps)
+      own.replica.decay(std::exchange(own.owed, 0), scales_, share, change);
   }
 
   void independent(const Round& round, int member) {
     for (Index step = 0; step < round.steps; ++step) {
       compute_step(round, member, step);
       members_[member].replica.step();
+      decay(round, members_[member], step);
     }
   }
 
@@ -169,6 +186,7 @@ class Workers {
       compute_step(round, member, step);
       own.replica.record(own.change);
       exchange_.share(member, own.change, own.replica, 1, 0);
+      decay(round, own, step);
     }
   }
 
@@ -180,6 +198,7 @@ class Workers {
       compute_step(round, member, step - 1);
       own.replica.step();
       own.replica.record(own.change);
+      decay(round, own, step - 1, 1, &own.change);
       if (step % options_.period == 0 || step == round.steps) {
         exchange_.share(member, own.change, own.replica, 1 / static_cast<double>(count()), -1);
       }
@@ -195,6 +214,7 @@ class Workers {
       compute_step(round, member, step, 1 / static_cast<double>(count()));
       own.replica.step();
       own.replica.record(own.change);
+      decay(round, own, step, 1 / static_cast<double>(count()), &own.change);
       exchange.post(member, own.change);
     }
     exchange.finish(member, own.replica);
@@ -202,8 +222,10 @@ class Workers {
 
   const Communicator& ranks_;
   const SgdOptions& options_;
-  Index size_;        // The number of weights in a replica.
-  Index step_terms_;  // About how many weights one step updates.
+  const ColumnScales& scales_;
+  Index size_;         // The number of weights in a replica.
+  Index step_terms_;   // About how many weights one step updates.
+  Index decay_steps_;  // The steps between two of the penalty, which keep its cost a small share.
   Team team_;
   Exchange exchange_;
   StepWatcher watcher_;

@@ -30,16 +30,10 @@ inline std::set<Index> largest_splits(const TreeModel& model, Index leaves) {
   return chosen;
 }
 
-/// The training rows of each class below a node, by rising class.
-inline std::vector<Index> rows_by_class(const TreeModel& model, Index root) {
+/// The training rows of each class in a node, by rising class.
+inline std::vector<Index> rows_by_class(const TreeModel& model, Index node) {
   std::vector<Index> rows(model.schema().classes.size());
-  for (std::vector<Index> stack = {root}; !stack.empty();) {
-    const TreeNode& node = model.nodes()[stack.back()];
-    stack.pop_back();
-    for (const auto count : model.counts(node)) rows[count.index] += count.rows;
-    for (Index branch = 0; branch < node.branches; ++branch)
-      stack.push_back(node.first_child + branch);
-  }
+  for (const auto count : model.counts(model.nodes()[node])) rows[count.index] = count.rows;
   return rows;
 }
 

@@ -24,7 +24,8 @@ class BatchEpochs {
     for (Index i = 0; i < width_; ++i) {
       const ColumnSummary& column = summary.columns[i];
       if (std::ldexp(column.high - column.low, 10 - fixed_point_bits(map.total_rows)) >
-          column.deviation) {
+              column.deviation &&
+          column.deviation > 0) {
         fail("column ", quote(preprocessor.schema().name(i)), " has the value ",
              column.high - column.mean > column.mean - column.low ? column.high : column.low,
              ", which is too far from the others to be averaged with them; if it marks a missing "

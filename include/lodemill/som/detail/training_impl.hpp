@@ -25,12 +25,14 @@ class SomTraining {
         data_{numeric(context, unify(context.ranks(), std::move(data)), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
         summary_{context, data_.x, data_.schema.width, true},
+        checkpoints_{context.ranks(), "som", options},
+        standardizes_{options.standardize.value_or(checkpoints_.defaults() > 1 &&
+                                                   summary_.has_mixed_units())},
         preprocessor_{fit_preprocessor()},
         axes_{principal_axes(summary_, preprocessor_)},
         chosen_{options, rows_, axes_[0].stableNorm() / axes_[1].stableNorm()},
-        grid_{context.ranks(), plan(policies)},
-        checkpoints_{context.ranks(), "som", options,
-                     [&] { return digest_of(context.ranks(), data_); }} {
+        grid_{context.ranks(), plan(policies)} {
+    checkpoints_.bind_data([&] { return digest_of(context.ranks(), data_); });
     report_.rows = rows_;
     report_.shape = grid_.shape();
     report_.radius = chosen_.radius;
@@ -46,7 +48,10 @@ class SomTraining {
   }
 
   Trained<SomModel, SomReport> run() && {
-    if (!options_.standardize) warn_of_uneven_columns();
+    if (standardizes_ && !options_.standardize)
+      report_.notes.emplace_back(
+          "the columns are in different units, so each was standardised; to keep them as they are, "
+          "turn `standardize` off");
     SomModel model = annotate(SomModel{{preprocessor_, chosen_.lattice, options_.neighbourhood,
                                         train(), std::vector<Index>(chosen_.lattice.units())}});
     return {std::move(model), std::move(report_)};
@@ -70,23 +75,18 @@ class SomTraining {
         fail("column ", quote(data_.schema.name(i)),
              " has no value; leave it out with the `ignore` option");
     }
-    return Preprocessor::keeping_missing(data_.schema, summary_.scaling(options_.standardize));
+    return Preprocessor::keeping_missing(data_.schema, summary_.scaling(standardizes_));
   }
 
-  /// Warns if one column dominates the distances.
-  void warn_of_uneven_columns() {
-    std::vector<double> deviations;
-    for (const ColumnSummary& column : summary_.columns) {
-      if (column.deviation > 0) deviations.push_back(column.deviation);
-    }
-    const auto widest = std::ranges::max_element(summary_.columns, {}, &ColumnSummary::deviation);
-    if (deviations.empty() ||
-        widest->deviation <= 30 * nth_smallest(deviations, (deviations.size() - 1) / 2))
-      return;
-    report_.warnings.push_back(concat("column ",
-                                      quote(data_.schema.name(widest - summary_.columns.begin())),
-                                      " spreads over 30 times as widely as most, so distances "
-                                      "hardly see those; set `standardize` to even them"));
+  /// The units of a version-1 checkpoint, whose scaling took rounding noise for a spread.
+  /// Collective.
+  [[nodiscard]] std::vector<double> from_version_1(std::vector<double> units) const {
+    const Index width = data_.schema.width;
+    const auto old =
+        DataSummary{context_, data_.x, width, true, true}.scaling(standardizes_).scales;
+    for (Index i = 0; i < std::ssize(units); ++i)
+      units[i] *= preprocessor_.scaling().scales[i % width] / old[i % width];
+    return units;
   }
 
   static Dataset numeric(const Context& context, Dataset data, const SomOptions& options) {
@@ -120,7 +120,7 @@ class SomTraining {
       start_from_components(map, means, axes_);
     }
     checkpoints_.resume(report_, [&](const GetArray& get) {
-      map.scatter(get());
+      map.scatter(checkpoints_.version() == 1 ? from_version_1(get()) : get());
       report_.losses = get();
       return report_.epochs = std::ssize(report_.losses);
     });
@@ -190,11 +190,12 @@ class SomTraining {
   Dataset data_;
   Index rows_;
   DataSummary summary_;
+  Checkpoints checkpoints_;
+  bool standardizes_;
   Preprocessor preprocessor_;
   PrincipalAxes axes_;
   MapHyperparameters chosen_;
   Grid grid_;
-  Checkpoints checkpoints_;
   SomReport report_;
 };
 

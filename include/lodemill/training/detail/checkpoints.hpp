@@ -42,22 +42,41 @@ enum class Stage { running, stopped, finished };
 /// Writes and reads the checkpoints of one run, on the first rank.
 class Checkpoints {
  public:
-  /// `options` has `checkpoint` and `resume`. `data_digest` is called only if there is a file.
-  /// Throws if the file is unwritable, is to be resumed and belongs to another run, or would be
-  /// overwritten and is anything but a finished run's checkpoint. Collective.
+  /// `options` has `checkpoint` and `resume`. Throws if the file is unwritable, is to be resumed
+  /// and has other options, or would be overwritten and is anything but a finished run's
+  /// checkpoint. Collective.
   template <class Options>
-  Checkpoints(const Communicator& ranks, std::string_view method, const Options& options,
-              const std::function<std::uint64_t()>& data_digest)
+  Checkpoints(const Communicator& ranks, std::string_view method, const Options& options)
       : ranks_{ranks}, path_{options.checkpoint} {
     if (path_.empty()) return;
-    Json settings = settings_of(options, Role::model);
-    settings["method"] = method;
-    settings["data"] = data_digest();
-    settings_ = std::move(settings);
-    if (ranks.rank() == 0) open(options.resume);
-    resumes_ = any_of(ranks, reader_.has_value());
+    settings_ = settings_of(options, Role::model);
+    settings_["method"] = method;
+    std::array<Index, 2> versions{};
+    if (ranks.rank() == 0 && open(options.resume)) {
+      require_same_settings(settings_of(Options{}, Role::model));
+      versions = {reader_->version(), stored_.value("defaults", 1)};
+    }
+    all_reduce<Maximum>(ranks, versions);
+    resumes_ = versions[0] > 0;
     starts_afresh_ = options.resume && !resumes_;
+    if (resumes_) std::tie(version_, defaults_) = std::pair{versions[0], versions[1]};
+    settings_["defaults"] = defaults_;
   }
+
+  /// Records the training rows, and throws if the run to resume had others. `digest` is called only
+  /// if there is a file. Collective.
+  void bind_data(const std::function<std::uint64_t()>& digest) {
+    if (path_.empty()) return;
+    settings_["data"] = digest();
+    if (reader_ && stored_["data"] != settings_["data"])
+      fail(path_.string(), ": the checkpoint is of a run on other data");
+  }
+
+  /// The format version of the state that `resume` reads.
+  [[nodiscard]] Index version() const { return version_; }
+
+  /// The format version under which the run began. Its defaults stand for unset options.
+  [[nodiscard]] Index defaults() const { return defaults_; }
 
   /// Calls `restore`, which returns the epochs done, if there is a state to resume from; the first
   /// time only. Collective.
@@ -105,37 +124,46 @@ class Checkpoints {
   }
 
  private:
-  void open(bool resume) {
+  /// Returns whether there is a state to resume from.
+  bool open(bool resume) {
     const OutputFile trial{path_};
-    if (!std::filesystem::is_regular_file(path_) || std::filesystem::is_empty(path_)) return;
+    if (!std::filesystem::is_regular_file(path_) || std::filesystem::is_empty(path_)) return false;
     const auto text = reader_.emplace(path_).read<char>();
-    const Json theirs = unpacked({text.data(), text.size()});
-    if (!resume) {
-      if (!theirs.value("finished", false))
-        fail(path_.string(), ": the checkpoint may be of an unfinished run; set `resume` to go on ",
-             "from it, or remove it to start afresh");
-      return reader_.reset();
-    }
+    stored_ = unpacked({text.data(), text.size()});
+    if (!resume && !stored_.value("finished", false))
+      fail(path_.string(), ": the checkpoint may be of an unfinished run; set `resume` to go on ",
+           "from it, or remove it to start afresh");
+    if (!resume) reader_.reset();
+    return resume;
+  }
+
+  void require_same_settings(const Json& defaults) {
+    if (stored_["method"] != settings_["method"])
+      fail(path_.string(), ": the checkpoint is of another method");
+    // What version 1 wrote for an unset option, where that is not today's default.
+    const Json unset_then = {{"epochs", 0},          {"rate", 0},
+                             {"start", 0},           {"hidden", Json::array({128})},
+                             {"standardize", false}, {"weight_decay", 0}};
     const Json ours = unpacked(packed(settings_));
-    const auto differs = [&](const std::string& name) {
-      // Release 0.1.0 wrote 0 for these three when they were not set.
-      const bool unset =
-          ours[name].is_null() && (name == "epochs" || name == "rate" || name == "start");
-      return !theirs.contains(name) ||
-             (theirs[name] != ours[name] && !(unset && theirs[name] == 0));
-    };
-    if (differs("method")) fail(path_.string(), ": the checkpoint is of another method");
-    for (auto each = ours.begin(); each != ours.end(); ++each) {
-      if (each.key() != "data" && differs(each.key()))
-        fail(path_.string(), ": the checkpoint is of a run with another `", each.key(), "`");
+    for (auto each = defaults.begin(); each != defaults.end(); ++each) {
+      const std::string& name = each.key();
+      const bool unset = ours[name] == each.value();
+      const bool was_unset =
+          reader_->version() == 1 &&
+          (!stored_.contains(name) ||
+           (stored_[name] == unset_then.value(name, each.value()) && !each->is_boolean()));
+      if (stored_[name] != ours[name] && !(unset && was_unset))
+        fail(path_.string(), ": the checkpoint is of a run with another `", name, "`");
     }
-    if (differs("data")) fail(path_.string(), ": the checkpoint is of a run on other data");
   }
 
   const Communicator& ranks_;
   std::filesystem::path path_;
   Json settings_;  // The method, the options that shape the model, and a digest of the data.
   std::optional<RecordReader> reader_;
+  Json stored_;  // The settings in the file, on the first rank.
+  Index version_ = checkpoint_version;
+  Index defaults_ = checkpoint_version;
   bool resumes_ = false;
   bool starts_afresh_ = false;
   Stopwatch watch_;

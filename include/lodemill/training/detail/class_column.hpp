@@ -46,6 +46,18 @@ inline std::vector<std::string> class_warnings(const Schema& schema,
                  " has only one row")};
 }
 
+/// The weight of each class, scaled to a mean of 1 over the rows that `counts` counts.
+inline std::vector<double> unit_mean_weights(const ClassWeights& given, const Classes& classes,
+                                             std::span<const Index> counts) {
+  auto weights = given.of(classes, counts);
+  double total = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    total += weights[i] * static_cast<double>(counts[i]);
+  const auto rows = static_cast<double>(std::reduce(counts.begin(), counts.end()));
+  for (double& weight : weights) weight *= rows / total;
+  return weights;
+}
+
 /// Each row's class, as an index into the schema's classes.
 struct ClassColumn {
   Buffer<std::uint16_t> of_row;

@@ -5,6 +5,7 @@
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/standardization.hpp"
 #include "lodemill/parallel/context.hpp"
+#include "lodemill/training/detail/column_rules.hpp"
 
 namespace lodemill::detail {
 
@@ -37,8 +38,10 @@ struct ColumnSummary {
 /// from a sample that is chosen by row number, so no layout changes a bit of it.
 class DataSummary {
  public:
-  /// Outliers count for the ranges only `with_outliers`. Collective.
-  DataSummary(const Context& context, const Features& x, Index width, bool with_outliers)
+  /// Outliers count for the ranges only `with_outliers`. A spread that is rounding noise counts
+  /// only `with_noise`. Collective.
+  DataSummary(const Context& context, const Features& x, Index width, bool with_outliers,
+              bool with_noise = false)
       : columns(width) {
     const Index first = global_range(context.ranks(), x.rows()).begin;
     const Index rows = all_reduce<Sum>(context.ranks(), x.rows());
@@ -50,15 +53,28 @@ class DataSummary {
     }
     sample = all_gather(context.ranks(), own).take();
     parallel_for(context.threads(), width,
-                 [&](Index column, int /*thread*/) { summarise(column); });
+                 [&](Index column, int /*thread*/) { summarise(column, with_noise); });
     find_ranges(context, x, with_outliers);
     for (ColumnSummary& column : columns) {
       if (std::isnan(column.mean)) column.mean = column.low;
-      if (column.deviation == 0) column.deviation = std::max(0.0, column.high - column.low);
+      if (column.deviation == 0 && (with_noise || !differ_by_rounding(column.low, column.high)))
+        column.deviation = std::max(0.0, column.high - column.low);
     }
     if (const double widest = std::ranges::max(columns, {}, &ColumnSummary::deviation).deviation;
         widest > 0 && widest < 1e-100)
       fail("the values spread by less than 1e-100; give them in smaller units");
+  }
+
+  /// Whether the columns are plainly in different units: the middle 90% of one is over 100 times
+  /// the whole range of another. Columns that hardly vary, like an image's corners, do not count.
+  [[nodiscard]] bool has_mixed_units() const {
+    double widest = 0;
+    double narrowest = HUGE_VAL;
+    for (const ColumnSummary& column : columns) {
+      widest = std::max(widest, column.quantile_95 - column.quantile_05);
+      if (!column.mostly_constant()) narrowest = std::min(narrowest, column.high - column.low);
+    }
+    return widest > 100 * narrowest;
   }
 
   /// The scaling to unit standard deviation, or the identity if not `wanted`.
@@ -75,7 +91,7 @@ class DataSummary {
   bool has_missing = false;
 
  private:
-  void summarise(Index column) {
+  void summarise(Index column, bool with_noise) {
     ColumnSummary& own = columns[column];
     std::vector<double> values;
     for (Index i = column; i < std::ssize(sample); i += std::ssize(columns)) {
@@ -87,6 +103,11 @@ class DataSummary {
         std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
     own.quantile_05 = nth_smallest(values, values.size() / 20);
     own.quantile_95 = nth_smallest(values, values.size() - 1 - values.size() / 20);
+    if (!with_noise && differ_by_rounding(own.quantile_05, own.quantile_95)) {
+      for (double& value : values)
+        value = differ_by_rounding(value, own.quantile_05) ? own.quantile_05 : value;
+      own.quantile_95 = own.quantile_05;
+    }
     for (Index i = column; i < std::ssize(sample); i += std::ssize(columns))
       sample[i] = own.is_outlier(sample[i]) ? missing_value : sample[i];
     std::erase_if(values, [&](double value) { return own.is_outlier(value); });

@@ -27,7 +27,8 @@ inline bool run_epochs(const Communicator& ranks, Index goal, const EpochSteps& 
     ++report.epochs;
     if (!steps.review()) return false;
     checkpoints.after_epoch(finished() ? Stage::finished : Stage::running, report, steps.store);
-    const double fraction = static_cast<double>(report.epochs) / static_cast<double>(goal);
+    const double fraction =
+        finished() ? 1 : static_cast<double>(report.epochs) / static_cast<double>(goal);
     report.stopped =
         should_stop(ranks, observer, {"epoch", report.epochs, fraction, report.losses.back()}) &&
         !finished();

@@ -3,6 +3,7 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/parallel/context.hpp"
+#include "lodemill/training/detail/column_rules.hpp"
 
 namespace lodemill::detail {
 
@@ -19,94 +20,119 @@ template <class Visit>
   }
 }
 
-/// The mean and standard deviation of each column, over some rows of all ranks. Missing values are
-/// left out, and the absent ones of sparse rows are zeros. The layout affects only the rounding.
+/// The statistics of one column, without its missing values.
+struct ColumnMoments {
+  double count = 0;
+  double nonzeros = 0;
+  double mean = 0;
+  double deviation = 0;  ///< Exactly 0 if all values are equal.
+  Extremes extremes = {};
+
+  [[nodiscard]] bool constant() const {
+    return count == 0 || differ_by_rounding(extremes.low, extremes.high);
+  }
+
+  [[nodiscard]] std::optional<double> marker() const {
+    return nonzeros >= Extremes::min_values ? extremes.marker() : std::nullopt;
+  }
+};
+
+/// The statistics of each column, over some rows of all ranks. Zeros are only counted, so it does
+/// not matter whether they are stored. The layout affects only the rounding.
 class Moments {
  public:
   /// Collective.
   Moments(const Context& context, const Features& x, Index width, std::span<const Index> rows)
-      : context_{context}, x_{x}, rows_{rows}, columns_(width) {
+      : columns(width), context_{context}, x_{x}, rows_{rows} {
     const auto total = static_cast<double>(all_reduce<Sum>(context.ranks(), std::ssize(rows)));
-    accumulate([](Column& own, Index /*column*/, double value) {
-      own = {std::min(own.low, value), std::max(own.high, value), own.sum + value, own.stored + 1};
+    const auto first = accumulate([](Sums& own, Index /*column*/, double value) {
+      own = {std::min(own.low, value), std::max(own.high, value), own.sum + value, own.nonzeros + 1,
+             own.missing};
     });
-    const auto ranges = columns_;
-    for (Index column = 0; column < width; ++column) {
-      const auto [low, high, sum, stored] = ranges[column];
-      means.push_back(low == high && x.sparse() == nullptr
-                          ? low
-                          : sum / std::max(1.0, x.sparse() != nullptr ? total : stored));
-      largest.push_back(stored > 0 ? std::max(-low, high) : 0);
+    for (Index i = 0; i < width; ++i) {
+      ColumnMoments& own = columns[i];
+      own = {.count = total - first[i].missing, .nonzeros = first[i].nonzeros};
+      if (own.nonzeros < own.count) own.extremes.add(0);
+      for (const double value : {first[i].low, first[i].high}) {
+        if (own.nonzeros > 0) own.extremes.add(value);
+      }
+      own.mean = own.extremes.low == own.extremes.high ? own.extremes.low
+                                                       : first[i].sum / std::max(1.0, own.count);
     }
-    if (any_of(context.ranks(), x.sparse() != nullptr)) return;
-    accumulate([&](Column& own, Index column, double value) {
-      own.sum += (value - means[column]) * (value - means[column]);
+    const auto second = accumulate([&](Sums& own, Index column, double value) {
+      own.sum += (value - columns[column].mean) * (value - columns[column].mean);
+      if (value > first[column].low) own.low = std::min(own.low, value);
+      if (value < first[column].high) own.high = std::max(own.high, value);
     });
-    for (Index column = 0; column < width; ++column) {
-      const auto [low, high, sum, count] = ranges[column];
-      deviations.push_back(std::sqrt(columns_[column].sum / std::max(1.0, count)));
-      const double farthest = std::max(high - means[column], means[column] - low);
-      const double rest = 1 - farthest * farthest * count / (count - 1) / columns_[column].sum;
-      if (count >= 100 && rest > 1e-12 && rest < 0.01) dominated.push_back(column);
+    for (Index i = 0; i < width; ++i) {
+      ColumnMoments& own = columns[i];
+      const double squares = second[i].sum + (own.count - own.nonzeros) * own.mean * own.mean;
+      own.deviation = std::sqrt(squares / std::max(1.0, own.count));
+      for (const double value : {second[i].low, second[i].high}) {
+        if (std::isfinite(value)) own.extremes.add(value);
+      }
     }
   }
 
-  std::vector<double> means;
-  std::vector<double> largest;     ///< Each column's largest magnitude.
-  std::vector<double> deviations;  ///< Empty for sparse rows. Exactly 0 for a constant column.
-  /// The columns in which one value accounts for over 99% of the variance, but not all of it.
-  std::vector<Index> dominated;
+  std::vector<ColumnMoments> columns;
 
  private:
-  struct Column {
+  struct Sums {
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
     double sum = 0;
-    double stored = 0;
+    double nonzeros = 0;
+    double missing = 0;
   };
 
+  /// Calls `add(sums, column, value)` for each value that is neither zero nor missing.
   template <class Add>
-  void accumulate(Add add) {
-    const Index width = std::ssize(columns_);
+  [[nodiscard]] std::vector<Sums> accumulate(Add add) const {
+    const Index width = std::ssize(columns);
     const int threads = x_.sparse() != nullptr ? 1 : context_.threads();
-    std::vector<std::vector<Column>> parts(threads, std::vector<Column>(width + 4));
+    std::vector<std::vector<Sums>> parts(threads, std::vector<Sums>(width + 4));
     parallel_for(threads, threads, [&](Index part, int /*thread*/) {
       const Range own = share({0, std::ssize(rows_)}, threads, part);
-      Column* const columns = parts[part].data();
+      Sums* const all = parts[part].data();
       // The sums of one column stay in registers for as long as its values follow each other.
-      Column sums;
+      Sums sums;
       Index current = width;
       for_each_value(x_, rows_.subspan(own.begin, own.size()),
                      [&](Index /*i*/, Index column, double value) {
-                       if (column >= width || std::isnan(value)) return;
+                       if (column >= width || value == 0) return;
                        if (column != current) {
-                         columns[std::exchange(current, column)] = sums;
-                         sums = columns[column];
+                         all[std::exchange(current, column)] = sums;
+                         sums = all[column];
                        }
-                       add(sums, column, value);
+                       if (std::isnan(value))
+                         ++sums.missing;
+                       else
+                         add(sums, column, value);
                      });
-      columns[current] = sums;
+      all[current] = sums;
     });
     std::vector<double> highs(2 * width, -HUGE_VAL);
-    std::vector<double> sums(2 * width);
+    std::vector<double> sums(3 * width);
     for (const auto& part : parts) {
       for (Index i = 0; i < width; ++i) {
         highs[2 * i] = std::max(highs[2 * i], -part[i].low);
         highs[2 * i + 1] = std::max(highs[2 * i + 1], part[i].high);
-        sums[2 * i] += part[i].sum;
-        sums[2 * i + 1] += part[i].stored;
+        sums[3 * i] += part[i].sum;
+        sums[3 * i + 1] += part[i].nonzeros;
+        sums[3 * i + 2] += part[i].missing;
       }
     }
     all_reduce<Maximum>(context_.ranks(), highs);
     all_reduce<Sum>(context_.ranks(), sums);
+    std::vector<Sums> result(width);
     for (Index i = 0; i < width; ++i)
-      columns_[i] = {-highs[2 * i], highs[2 * i + 1], sums[2 * i], sums[2 * i + 1]};
+      result[i] = {-highs[2 * i], highs[2 * i + 1], sums[3 * i], sums[3 * i + 1], sums[3 * i + 2]};
+    return result;
   }
 
   const Context& context_;
   const Features& x_;
   std::span<const Index> rows_;
-  std::vector<Column> columns_;
 };
 
 }  // namespace lodemill::detail

@@ -22,17 +22,6 @@ inline double threshold_between(double low, double high) {
   return threshold == 0 ? 0 : threshold;  // Never -0, which would be printed differently.
 }
 
-/// The reachable nodes in breadth-first order, which does not depend on ranks or threads.
-inline std::vector<Index> breadth_first(const GrowingTree& tree) {
-  std::vector<Index> order = {0};
-  for (std::size_t next = 0; next < order.size(); ++next) {
-    const GrowingNode& node = tree.nodes[order[next]];
-    for (Index branch = 0; branch < node.split.branches; ++branch)
-      order.push_back(node.first_child + branch);
-  }
-  return order;
-}
-
 /// The threshold of each node in `order`. Attribute lists hold only keys, so the ranks that own the
 /// records on either side of a cut look up their values. Collective.
 inline std::vector<double> thresholds(const Communicator& ranks, const GrowingTree& tree,
@@ -72,10 +61,11 @@ inline std::int32_t missing_branch_of(const GrowingTree& tree, const GrowingNode
 
 /// Converts a grown tree into a `TreeModel`. Collective.
 inline TreeModel assemble(const Communicator& ranks, const GrowingTree& tree, const Dataset& data,
-                          const OwnRecords& own, std::vector<double> class_weights) {
+                          const OwnRecords& own, std::vector<double> class_weights,
+                          double shrinkage) {
   const auto order = breadth_first(tree);
   const auto cuts = thresholds(ranks, tree, order, data, own);
-  TreeParts parts{data.schema, std::move(class_weights)};
+  TreeParts parts{data.schema, std::move(class_weights), shrinkage};
   for (std::size_t i = 0; i < order.size(); ++i) {
     const GrowingNode& node = tree.nodes[order[i]];
     if (node.split.branches == 0) {

@@ -36,7 +36,8 @@ struct CategoryCounts {
 ///
 /// With two classes and a convex criterion, the best subset is a prefix of the categories sorted by
 /// one class's proportion (Breiman and others, 1984). Otherwise all subsets are tried up to
-/// `exhaustive_limit` categories, and beyond that the prefixes of each class's order.
+/// `exhaustive_limit` categories, and beyond that the prefixes of each class's order. The best
+/// score is then corrected for the number of subsets, so that many categories are no advantage.
 class CategorySearch {
  public:
   static constexpr Index exhaustive_limit = 12;
@@ -58,8 +59,11 @@ class CategorySearch {
       for (Index slot = classes_.size() == 2 ? 1 : 0; slot < classes_.size(); ++slot)
         try_prefixes(slot);
     }
+    if (split_.branches == 0) return;
     split_.attribute = attribute;
-    if (split_.branches > 0 && split_.beats(best.split)) adopt(best);
+    split_.score -= options_.criterion.correction(
+        classes_, options_.category_split == CategorySplit::multiway ? 2 : size(), split_.branches);
+    if (split_.beats(best.split)) adopt(best);
   }
 
  private:

@@ -74,4 +74,15 @@ struct GrowingTree {
   }
 };
 
+/// The reachable nodes in breadth-first order, which does not depend on ranks or threads.
+inline std::vector<Index> breadth_first(const GrowingTree& tree) {
+  std::vector<Index> order = {0};
+  for (std::size_t next = 0; next < order.size(); ++next) {
+    const GrowingNode& node = tree.nodes[order[next]];
+    for (Index branch = 0; branch < node.split.branches; ++branch)
+      order.push_back(node.first_child + branch);
+  }
+  return order;
+}
+
 }  // namespace lodemill::detail

@@ -37,11 +37,15 @@ struct Codec<TreeModel> {
     for (const TreeNode& node : model.nodes()) list.push_back(write(model, node));
     return {{"schema", encode(model.schema())},
             {"class_weights", model.parts().class_weights},
+            {"shrinkage", model.parts().shrinkage},
             {"nodes", std::move(list)}};
   }
 
   static TreeModel read(const Json& json) {
-    TreeParts parts{decode<Schema>(json.at("schema")), json.at("class_weights")};
+    TreeParts parts{decode<Schema>(json.at("schema")), json.at("class_weights"),
+                    json.value("shrinkage", 0.0)};
+    if (!(parts.shrinkage >= 0 && parts.shrinkage < 1e100))
+      fail("the shrinkage must be at least 0");
     const auto valid = [](double weight) { return weight > 1e-100 && weight < 1e100; };
     if (std::ssize(parts.class_weights) != parts.schema.classes.size() ||
         !std::ranges::all_of(parts.class_weights, valid))
@@ -53,8 +57,10 @@ struct Codec<TreeModel> {
  private:
   static Json write(const TreeModel& model, const TreeNode& node) {
     Json json;
-    for (const auto [index, rows] : model.counts(node)) json["counts"].push_back({index, rows});
-    if (node.is_leaf()) return json;
+    if (node.is_leaf()) {
+      for (const auto [index, rows] : model.counts(node)) json["counts"].push_back({index, rows});
+      return json;
+    }
     json = {{"attribute", node.attribute}, {"missing", node.missing_branch}, {"gain", node.gain}};
     if (node.routes.empty())
       json["threshold"] = node.threshold;
@@ -106,13 +112,13 @@ LODEMILL_API Label TreeModel::predict_one(RowView row) const {
 
 LODEMILL_API RowMatrix TreeModel::probabilities(const Features& x) const {
   RowMatrix result{x.rows(), schema().classes.size()};
+  // In a large batch, a leaf's probabilities are copied from the last row that reached it.
+  std::vector<Index> last_rows(16 * x.rows() > std::ssize(nodes()) ? nodes().size() : 0, -1);
   detail::for_each_leaf(*this, x, [&](Index row, const TreeNode& leaf) {
-    const auto shares = result.row(row);
-    double total = 0;
-    for (const auto [index, rows] : counts(leaf)) {
-      total += shares[index] = parts_.class_weights[index] * static_cast<double>(rows);
-    }
-    for (const auto count : counts(leaf)) shares[count.index] /= total;
+    const Index known =
+        last_rows.empty() ? -1 : std::exchange(last_rows[&leaf - nodes().data()], row);
+    if (known < 0) return parts_.add_probabilities(leaf, result.row(row));
+    std::ranges::copy(result.row(known), result.row(row).begin());
   });
   return result;
 }

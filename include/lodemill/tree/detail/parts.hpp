@@ -11,6 +11,7 @@ namespace lodemill::detail {
 struct TreeParts {
   Schema schema = {};
   std::vector<double> class_weights = {};
+  double shrinkage = 0;  ///< The rows that a node's ancestors count as in its probabilities.
   std::vector<TreeNode> nodes = {};
   std::vector<Route> routes = {};
   std::vector<ClassCount> counts = {};
@@ -18,18 +19,12 @@ struct TreeParts {
 
   void add_leaf(std::span<const ClassCount> leaf_counts) {
     TreeNode leaf{.counts = append(counts, leaf_counts)};
-    double max_weight = 0;
     Index previous = -1;
     for (const auto [index, rows] : leaf_counts) {
       require(index > std::exchange(previous, index) && index < std::ssize(class_weights),
               "a class");
       require(rows > 0 && rows <= std::numeric_limits<std::uint32_t>::max(), "a count");
       leaf.rows += rows;
-      if (const double weight = class_weights[index] * static_cast<double>(rows);
-          weight > max_weight) {
-        max_weight = weight;
-        leaf.prediction = index;
-      }
     }
     require(leaf.rows > 0, "a count");
     add(leaf);
@@ -56,12 +51,32 @@ struct TreeParts {
     add(node);
   }
 
-  /// Checks that the tree is complete, and sums the rows of the internal nodes.
+  /// Checks that the tree is complete, counts the classes of the internal nodes, and sets the
+  /// leaves' predictions.
   void finish() {
     if (std::ssize(nodes) != expected_nodes) fail("the tree lacks some of its nodes");
     for (Index i = expected_nodes - 1; i >= 0; --i) {
-      for (Index branch = 0; branch < nodes[i].branches; ++branch)
-        nodes[i].rows += nodes[nodes[i].first_child + branch].rows;
+      if (!nodes[i].is_leaf()) sum_children(i);
+    }
+    std::vector<double> shares(class_weights.size());
+    for (TreeNode& node : nodes) {
+      if (node.is_leaf()) node.prediction = most_probable(node, shares);
+    }
+  }
+
+  [[nodiscard]] std::span<const ClassCount> counts_of(const TreeNode& node) const {
+    return std::span{counts}.subspan(node.counts.begin, node.counts.size());
+  }
+
+  /// Adds the probability of each class in `leaf` to `shares`. Each step down from the root moves
+  /// them by n / (n + `shrinkage`) of the change in the weighted fractions, for a child of n rows.
+  void add_probabilities(const TreeNode& leaf, std::span<double> shares) const {
+    double left = 1;
+    for (const TreeNode* node = &leaf; left > 0; node = &nodes[std::max(0, node->parent)]) {
+      const double above = ancestors_share(*node);
+      const double factor = (std::exchange(left, above) - above) / weight_of(*node);
+      for (const ClassCount count : counts_of(*node))
+        shares[count.index] += factor * weight_of(count);
     }
   }
 
@@ -73,6 +88,54 @@ struct TreeParts {
     if (items.empty()) return {};
     pool.insert(pool.end(), items.begin(), items.end());
     return {std::ssize(pool) - std::ssize(items), std::ssize(pool)};
+  }
+
+  [[nodiscard]] double weight_of(ClassCount count) const {
+    return class_weights[count.index] * static_cast<double>(count.rows);
+  }
+
+  [[nodiscard]] double weight_of(const TreeNode& node) const {
+    double total = 0;
+    for (const ClassCount count : counts_of(node)) total += weight_of(count);
+    return total;
+  }
+
+  [[nodiscard]] double ancestors_share(const TreeNode& node) const {
+    return node.parent < 0 ? 0 : shrinkage / (static_cast<double>(node.rows) + shrinkage);
+  }
+
+  void sum_children(Index parent) {
+    std::vector<ClassCount> all;
+    for (TreeNode& child :
+         std::span{nodes}.subspan(nodes[parent].first_child, nodes[parent].branches)) {
+      child.parent = static_cast<std::int32_t>(parent);
+      nodes[parent].rows += child.rows;
+      std::ranges::copy(counts_of(child), std::back_inserter(all));
+    }
+    std::ranges::sort(all, {}, &ClassCount::index);
+    const Index first = std::ssize(counts);
+    for (const ClassCount count : all) {
+      if (std::ssize(counts) == first || counts.back().index != count.index)
+        counts.push_back({count.index});
+      counts.back().rows += count.rows;
+    }
+    nodes[parent].counts = {first, std::ssize(counts)};
+  }
+
+  /// The ancestors are consulted only if they could outvote the leaf. `shares` is scratch space.
+  [[nodiscard]] Index most_probable(const TreeNode& leaf, std::span<double> shares) const {
+    const auto own = counts_of(leaf);
+    const auto best =
+        std::ranges::max(own, {}, [this](ClassCount count) { return weight_of(count); });
+    double second = 0;
+    for (const ClassCount count : own)
+      second = std::max(second, count == best ? 0 : weight_of(count));
+    const double above = ancestors_share(leaf);
+    if (above == 0 || (1 - above) * (weight_of(best) - second) >= above * weight_of(leaf))
+      return best.index;
+    std::ranges::fill(shares, 0);
+    add_probabilities(leaf, shares);
+    return std::ranges::max_element(shares) - shares.begin();
   }
 
   void require(bool valid, const char* what) const {

@@ -3,10 +3,12 @@
 #include "lodemill/core/detail/normal.hpp"
 #include "lodemill/kernels/math.hpp"
 #include "lodemill/tree/detail/growing_tree.hpp"
+#include "lodemill/tree/detail/tries.hpp"
+#include "lodemill/tree/options.hpp"
 
 namespace lodemill::detail {
 
-/// C4.5's pessimistic error estimate of a leaf: its weight times the upper confidence limit of its
+/// C4.5's pessimistic error estimate of a leaf: its rows times the upper confidence limit of its
 /// error rate (Quinlan, 1993).
 class PessimisticErrors {
  public:
@@ -16,18 +18,18 @@ class PessimisticErrors {
 
   /// The binomial limit is exact for no errors. From one error on it is Wilson's, with a continuity
   /// correction, and between the two it is interpolated.
-  double operator()(double weight, double errors) const {
-    if (errors >= 1) return wilson(weight, errors);
-    const double none = -weight * portable::expm1(log_confidence_ / weight);
-    return errors == 0 ? none : none + errors * (wilson(weight, 1) - none);
+  double operator()(double rows, double errors) const {
+    if (errors >= 1) return wilson(rows, errors);
+    const double none = -rows * portable::expm1(log_confidence_ / rows);
+    return errors == 0 ? none : none + errors * (wilson(rows, 1) - none);
   }
 
  private:
-  [[nodiscard]] double wilson(double weight, double errors) const {
+  [[nodiscard]] double wilson(double rows, double errors) const {
     const double wrong = errors + 0.5;
-    if (wrong >= weight) return weight;
-    const double spread = z_ * std::sqrt(wrong * (1 - wrong / weight) + z_ * z_ / 4);
-    return weight * (wrong + z_ * z_ / 2 + spread) / (weight + z_ * z_);
+    if (wrong >= rows) return rows;
+    const double spread = z_ * std::sqrt(wrong * (1 - wrong / rows) + z_ * z_ / 4);
+    return rows * (wrong + z_ * z_ / 2 + spread) / (rows + z_ * z_);
   }
 
   double log_confidence_;
@@ -36,26 +38,124 @@ class PessimisticErrors {
   double z_;
 };
 
-/// Replaces each subtree by a leaf, bottom up, unless the subtree's estimated error is lower.
-inline void prune(GrowingTree& tree, std::span<const double> class_weights, double confidence) {
-  const PessimisticErrors expected_errors{confidence};
-  std::vector<double> errors(tree.nodes.size());
-  for (Index i = std::ssize(tree.nodes) - 1; i >= 0; --i) {
-    double weight = 0;
-    double max_weight = 0;
-    for (const auto [index, rows] : tree.counts_of(i)) {
-      weight += class_weights[index] * static_cast<double>(rows);
-      max_weight = std::max(max_weight, class_weights[index] * static_cast<double>(rows));
+/// Replaces each subtree by a leaf, bottom up, unless its estimated error is lower or its splits
+/// change the class probabilities significantly.
+class Pruner {
+ public:
+  Pruner(GrowingTree& tree, std::span<const double> class_weights, Index attributes,
+         CategorySplit category_split)
+      : tree_{tree},
+        log_attributes_{portable::log(static_cast<double>(attributes))},
+        nodes_(tree.nodes.size()) {
+    const auto order = breadth_first(tree);
+    for (auto i = order.rbegin(); i != order.rend(); ++i) {
+      measure_leaf(*i, class_weights);
+      if (tree.nodes[*i].split.branches > 0) measure_split(*i, category_split);
     }
-    errors[i] = expected_errors(weight, std::max(0.0, weight - max_weight));
-    GrowingNode& node = tree.nodes[i];
-    if (node.split.branches == 0) continue;
-    double below = 0;
-    for (Index branch = 0; branch < node.split.branches; ++branch)
-      below += errors[node.first_child + branch];
-    if (errors[i] <= below) node.split = {};
-    errors[i] = std::min(errors[i], below);
   }
-}
+
+  /// Prunes at each tenth of a decade from 0.5 down to `confidence`. One pass at a lower confidence
+  /// can keep what a higher one prunes; this way the trees are nested.
+  void prune(double confidence) {
+    const Index last = std::lround(portable::log(0.5 / confidence) / level_step);
+    for (Index level = 0; level <= last && tree_.nodes.front().split.branches > 0; ++level)
+      prune_at(0.5 * portable::exp(-level_step * static_cast<double>(level)));
+  }
+
+ private:
+  static constexpr double level_step = std::numbers::ln10 / 10;
+
+  struct Node {
+    double weight = 0;
+    double rows = 0;  // Kish's effective number of rows, so that weights are no evidence.
+    Index majority = 0;
+    double error_rate = 0;
+    double deviance = 0;      // -2 times the log-likelihood of the rows' classes, without weights.
+    double chance_share = 0;  // The fraction of a categorical split's gain that its tries explain.
+    double statistic = 0;     // The split's G-statistic: the deviance that it removes.
+    double log_tries = 0;
+    double leaf_errors = 0;
+    double errors = 0;
+    bool lowers_errors = false;
+    double surplus = 0;  // By how much the statistics of the subtree exceed their critical values.
+  };
+
+  void measure_leaf(Index i, std::span<const double> class_weights) {
+    Node& own = nodes_[i];
+    double majority = 0;
+    double squares = 0;
+    for (const auto [index, count] : tree_.counts_of(i)) {
+      const auto rows = static_cast<double>(count);
+      own.weight += class_weights[index] * rows;
+      squares += class_weights[index] * class_weights[index] * rows;
+      if (class_weights[index] * rows > majority)
+        std::tie(own.majority, majority) = std::pair{index, class_weights[index] * rows};
+      if (count < tree_.nodes[i].rows)
+        own.deviance += 2 * rows * portable::log(static_cast<double>(tree_.nodes[i].rows) / rows);
+    }
+    own.rows = own.weight * own.weight / squares;
+    own.error_rate = std::max(0.0, 1 - majority / own.weight);
+  }
+
+  void measure_split(Index i, CategorySplit category_split) {
+    const GrowingNode& node = tree_.nodes[i];
+    Node& own = nodes_[i];
+    own.statistic = own.deviance;
+    for (const Node& child : children(i)) own.statistic -= child.deviance;
+    own.log_tries = log_attributes_;
+    // A split that changes a class must hold against the tries of the whole tree: one for each
+    // value.
+    if (std::ranges::any_of(children(i),
+                            [&](const Node& child) { return child.majority != own.majority; }))
+      own.log_tries += portable::log(static_cast<double>(tree_.nodes.front().rows));
+    if (!node.routes.empty() && category_split == CategorySplit::subset) {
+      const double subsets =
+          log_subsets(node.routes.size() + Index{node.split.missing_branch != Split::none_missing});
+      own.log_tries += subsets;
+      own.chance_share = 2 * subsets / std::max({own.statistic, 2 * subsets, 1.0});
+    }
+  }
+
+  [[nodiscard]] std::span<Node> children(Index i) {
+    return std::span{nodes_}.subspan(tree_.nodes[i].first_child, tree_.nodes[i].split.branches);
+  }
+
+  void prune_at(double confidence) {
+    const PessimisticErrors expected_errors{confidence};
+    const double log_odds = -portable::log(confidence);
+    const auto order = breadth_first(tree_);
+    for (auto i = order.rbegin(); i != order.rend(); ++i) {
+      Node& own = nodes_[*i];
+      own.errors = own.leaf_errors =
+          own.weight / own.rows * expected_errors(own.rows, own.error_rate * own.rows);
+      own.surplus = 0;
+      const GrowingNode& node = tree_.nodes[*i];
+      if (node.split.branches == 0) continue;
+      const auto degrees =
+          static_cast<double>((node.counts.size() - 1) * (node.split.branches - 1));
+      own.surplus = own.statistic - (degrees - 1) - best_of(own.log_tries + log_odds, degrees);
+      double below = 0;
+      double saved = own.leaf_errors;
+      for (const Node& child : children(*i)) {
+        below += child.errors;
+        saved -= child.leaf_errors;
+        own.surplus += std::max(0.0, child.surplus);
+      }
+      below += own.chance_share * std::max(0.0, saved);
+      own.lowers_errors = below * (1 + 1e-12) < own.leaf_errors;
+      own.errors = std::min(own.leaf_errors, below);
+    }
+    // Below a split that stays only for its probabilities, the errors keep no other.
+    for (const Index i : order) {
+      if (nodes_[i].lowers_errors) continue;
+      for (Node& child : children(i)) child.lowers_errors = false;
+      if (nodes_[i].surplus <= 0) tree_.nodes[i].split = {};
+    }
+  }
+
+  GrowingTree& tree_;
+  double log_attributes_;
+  std::vector<Node> nodes_;
+};
 
 }  // namespace lodemill::detail

@@ -33,8 +33,9 @@ class TreeTraining {
 
   Trained<TreeModel, TreeReport> run() && {
     Stopwatch watch;
-    GrowParameters parameters{options_, class_weights(),
-                              options_.max_depth.value_or(std::numeric_limits<int>::max())};
+    GrowParameters parameters{
+        options_, unit_mean_weights(options_.class_weights, data_.schema.classes, classes_.counts),
+        options_.max_depth.value_or(std::numeric_limits<int>::max())};
     GrowingTree tree = root();
     GrowContext grow{
         Grid{ranks_, plan()}, context_.threads(), {tree.counts, std::ssize(classes_.counts)}, {}};
@@ -56,14 +57,18 @@ class TreeTraining {
     for (const Index node : breadth_first(tree))
       report_.grown_leaves += Index{tree.nodes[node].split.branches == 0};
     if (options_.prune == Prune::error_based)
-      prune(tree, parameters.class_weights, options_.confidence);
-    auto model = assemble(ranks_, tree, data_, own, parameters.class_weights);
+      Pruner{tree, parameters.class_weights, std::ssize(attributes_), options_.category_split}
+          .prune(options_.confidence);
+    auto model = assemble(ranks_, tree, data_, own, parameters.class_weights, shrinkage);
     if (!report_.stopped) observer_({"subtrees", 1, 1});
     add_warnings(model);
     return {std::move(model), std::move(report_)};
   }
 
  private:
+  /// With at most 1, a leaf of one class always predicts that class.
+  static constexpr double shrinkage = 1;
+
   /// If an observer stops training, `max_depth` is lowered so that small nodes grow no deeper.
   void grow_large_nodes(const GrowContext& grow, GrowParameters& parameters, GrowingTree& tree,
                         SmallNodes& small) {
@@ -88,16 +93,6 @@ class TreeTraining {
     GrowingTree tree{ranks_.storage()};
     tree.add_leaf(0, counts);
     return tree;
-  }
-
-  /// The class weights, scaled to a mean of 1 over the rows, since pruning treats them as counts.
-  [[nodiscard]] std::vector<double> class_weights() const {
-    auto weights = options_.class_weights.of(data_.schema.classes, classes_.counts);
-    double total = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i)
-      total += weights[i] * static_cast<double>(classes_.counts[i]);
-    for (double& weight : weights) weight *= static_cast<double>(rows_) / total;
-    return weights;
   }
 
   /// Chooses the process grid. The cost is the busiest rank's number of entries; dividing the
@@ -126,8 +121,8 @@ class TreeTraining {
     report_.warnings = class_warnings(data_.schema, classes_.counts);
     if (model.leaves() == 1 && report_.grown_leaves > 1) {
       report_.warnings.emplace_back(
-          "pruning left one leaf: no split is expected to beat the most common class. If a rare "
-          "class matters, set `class_weights`; with very few rows, set `prune` to none");
+          "pruning left one leaf, since no split is better than chance; with very few rows, set "
+          "`prune` to none");
     }
   }
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lodemill/bp/detail/training_data.hpp"
+
+namespace lodemill::detail {
+
+/// The weights of all layers: He uniform for ReLU layers, otherwise Glorot uniform.
+///
+/// The first hidden layer's biases are drawn like its weights, so that its neurons bend all over
+/// the data and not only at its mean. A constant feature's weights are 0, since training cannot fit
+/// them.
+inline std::vector<double> random_weights(const TrainingData& data, std::uint64_t seed) {
+  const NetworkParts& parts = data.parts();
+  std::vector<double> weights;
+  weights.reserve(connections_of(parts.layers));
+  for (const Layer& layer : parts.layers) {
+    const double limit = std::sqrt(
+        6 / static_cast<double>(layer.inputs +
+                                (layer.activation == Activation::relu ? 0 : layer.outputs)));
+    const bool has_biases = weights.empty() && parts.layers.size() > 1;
+    for (Index i = 0; i < layer.connections(); ++i) {
+      const bool drawn = has_biases || i < layer.inputs * layer.outputs;
+      weights.push_back(drawn ? Random{seed, std::ssize(weights)}.uniform(-limit, limit) : 0);
+    }
+  }
+  const Index outputs = parts.layers.front().outputs;
+  for (Index feature = 0; feature < parts.preprocessor.schema().width; ++feature) {
+    if (data.constant(feature))
+      std::fill_n(&weights[parts.preprocessor.one_hot().first_input(feature) * outputs], outputs,
+                  0);
+  }
+  return weights;
+}
+
+/// The weights of all layers of `start`, rewritten for the scaling of `parts`.
+inline std::vector<double> inherited_weights(const Network& start, const NetworkParts& parts) {
+  std::vector<double> weights;
+  for (const Layer& layer : start.layers())
+    weights.insert(weights.end(), layer.weights.begin(), layer.weights.end());
+  rescale_weights(weights, start.parts().preprocessor.scaling(), start.parts().targets, parts);
+  return weights;
+}
+
+}  // namespace lodemill::detail

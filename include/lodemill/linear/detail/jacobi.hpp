@@ -1,0 +1,61 @@
+#pragma once
+
+#include "lodemill/kernels/detail/vectors.hpp"
+
+namespace lodemill::detail {
+
+/// A square matrix, as its columns.
+using Columns = std::vector<std::vector<double>>;
+
+/// The Cholesky factor of the Gram matrix of `columns`, with a ridge that keeps it regular.
+inline Columns gram_factor(std::span<const std::vector<double>> columns) {
+  const Index size = std::ssize(columns);
+  Columns factor(size, std::vector<double>(size));
+  for (Index j = 0; j < size; ++j) {
+    auto& own = factor[j];
+    for (Index i = j; i < size; ++i) own[i] = dot(columns[i], columns[j]);
+    const double ridge = 1e-14 * own[j] + 1e-100;
+    for (Index k = 0; k < j; ++k)
+      add_scaled(std::span{factor[k]}.subspan(j), -factor[k][j], &own[j]);
+    const bool independent = own[j] > ridge;
+    const double pivot = std::sqrt(std::max(own[j], ridge));
+    for (double& value : own) value = independent ? value / pivot : 0;
+    own[j] = pivot;
+  }
+  return factor;
+}
+
+/// The eigenvectors of L L^T, by one-sided Jacobi rotations of the columns of L (Veselic and Hari,
+/// 1989). Unlike the QR algorithm, this resolves rows of L whose sizes differ by any factor.
+inline Columns eigenvectors(Columns factor) {
+  const Index size = std::ssize(factor);
+  std::vector<double> norms(size);
+  const auto orthogonalise = [&](Index p, Index q) {
+    const double product = dot(factor[p], factor[q]);
+    if (product * product <= 1e-27 * norms[p] * norms[q]) return false;
+    const double cotangent = (norms[q] - norms[p]) / (2 * product);
+    const double tangent = std::copysign(1.0, cotangent) /
+                           (std::abs(cotangent) + std::sqrt(1 + cotangent * cotangent));
+    const double cosine = 1 / std::sqrt(1 + tangent * tangent);
+    vectorized([a = factor[p].data(), b = factor[q].data(), size, cosine, tangent] {
+      for (Index i = 0; i < size; ++i)
+        a[i] = cosine * (a[i] - tangent * std::exchange(b[i], cosine * (b[i] + tangent * a[i])));
+    });
+    norms[p] = dot(factor[p], factor[p]);
+    norms[q] = dot(factor[q], factor[q]);
+    return true;
+  };
+  for (Index p = 0; p < size; ++p) norms[p] = dot(factor[p], factor[p]);
+  bool rotated = true;
+  for (int sweep = 0; sweep < 40 && std::exchange(rotated, false); ++sweep) {
+    for (Index p = 0; p < size; ++p) {
+      for (Index q = p + 1; q < size; ++q) rotated = orthogonalise(p, q) || rotated;
+    }
+  }
+  for (Index p = 0; p < size; ++p) {
+    for (double& value : factor[p]) value /= std::sqrt(norms[p]);
+  }
+  return factor;
+}
+
+}  // namespace lodemill::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+#include "lodemill/linear/detail/jacobi.hpp"
+#include "lodemill/training/detail/column_summary.hpp"
+
+namespace lodemill::detail {
+
+/// The size beyond which a column's value is an outlier: 3 times the 90th percentile of its
+/// non-zero `magnitudes`, which are reordered.
+inline double outlier_size(std::vector<double>& magnitudes) {
+  return magnitudes.empty() ? 0 : 3 * nth_smallest(magnitudes, magnitudes.size() * 9 / 10);
+}
+
+/// Some columns of some rows.
+struct ColumnSample {
+  std::vector<std::int32_t> columns = {};  ///< Rising.
+  std::vector<double> scales = {};         ///< The factor that standardising put on each.
+  Columns values = {};
+  std::vector<std::uint16_t> classes = {};  ///< Of the rows.
+};
+
+/// Turns strongly correlated columns onto their principal axes. A rotation leaves the penalty, and
+/// so the solution, as it is; but afterwards a step size for each column is all that a solver needs
+/// to converge quickly.
+///
+/// Standardising two wide columns can make their difference so narrow that the penalty crushes it.
+/// Such an axis is widened again, but never beyond its width in the raw data.
+class Rotation {
+ public:
+  Rotation() = default;
+
+  /// Neighbouring columns form blocks, and a block is rotated if the others explain 90% of one of
+  /// its columns.
+  explicit Rotation(ColumnSample sample) {
+    shorten_outlying_rows(sample.values);
+    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 4, 8, max_block);
+    const Index blocks = ceil_div(std::ssize(sample.columns), most);
+    for (Index block = 0; block < blocks; ++block) {
+      const Range own = share({0, std::ssize(sample.columns)}, blocks, block);
+      Columns factor = gram_factor(std::span{sample.values}.subspan(own.begin, own.size()));
+      bool correlated = false;
+      for (Index j = 0; j < own.size(); ++j) {
+        const auto& values = sample.values[own.begin + j];
+        correlated = correlated || factor[j][j] * factor[j][j] < 0.1 * dot(values, values);
+      }
+      if (!correlated) continue;
+      for (auto& axis : blocks_.emplace_back(eigenvectors(std::move(factor))))
+        gains_.push_back(gain_of(axis, sample, own.begin));
+      columns_.insert(columns_.end(), sample.columns.begin() + own.begin,
+                      sample.columns.begin() + own.end);
+    }
+    slots_.assign(columns_.empty() ? 0 : columns_.back() + 1, -1);
+    for (std::int32_t slot = 0; slot < size(); ++slot) slots_[columns_[slot]] = slot;
+  }
+
+  /// The number of rotated columns.
+  [[nodiscard]] Index size() const { return std::ssize(columns_); }
+
+  /// Calls `put(column, value)` for the rotated row of the values that `row(see)` shows to `see`.
+  /// The rotated columns come last.
+  template <class Row, class Put>
+  void apply(Row row, std::vector<double>& scratch, Put put) const {
+    if (columns_.empty()) return row(put);
+    scratch.assign(size(), 0);
+    row([&](Index column, double value) {
+      if (column >= std::ssize(slots_) || slots_[column] < 0) return put(column, value);
+      scratch[slots_[column]] = value;
+    });
+    Index slot = 0;
+    for (const Columns& axes : blocks_) {
+      const double* const values = &scratch[slot];
+      for (const auto& axis : axes) {
+        put(columns_[slot], gains_[slot] * LODEMILL_KERNEL(dot<double, double>)(axis.data(), values,
+                                                                                std::ssize(axis)));
+        ++slot;
+      }
+    }
+  }
+
+  /// The weights of the rotated columns, for those of the original ones.
+  [[nodiscard]] std::vector<double> rotate(std::span<const double> weights) const {
+    std::vector<double> rotated(std::max(weights.size(), slots_.size()));
+    std::vector<double> scratch;
+    const auto row = [&](auto see) {
+      for (Index column = 0; column < std::ssize(weights); ++column) see(column, weights[column]);
+    };
+    apply(row, scratch, [&](Index column, double weight) { rotated[column] = weight; });
+    for (Index slot = 0; slot < size(); ++slot)
+      rotated[columns_[slot]] /= gains_[slot] * gains_[slot];
+    return rotated;
+  }
+
+  /// The inverse of `rotate`.
+  [[nodiscard]] std::vector<double> undo(std::vector<double> weights) const {
+    weights.resize(std::max(weights.size(), slots_.size()));
+    for (Index slot = 0; slot < size(); ++slot) weights[columns_[slot]] *= gains_[slot];
+    auto columns = columns_.begin();
+    for (const Columns& axes : blocks_) {
+      std::vector<double> sums(axes.size());
+      for (Index k = 0; k < std::ssize(axes); ++k)
+        add_scaled(axes[k], weights[columns[k]], sums.data());
+      for (const double sum : sums) weights[*columns++] = sum;
+    }
+    return weights;
+  }
+
+ private:
+  /// Rotating a row of this many columns costs about as much as parsing it.
+  static constexpr Index max_block = 256;
+
+  /// The factor on an `axis` of the columns from `first` on. It brings a root mean square below 0.1
+  /// to 1 if the classes differ along the axis beyond doubt, and else to 0.01, so that noise stays
+  /// penalised.
+  static double gain_of(std::span<const double> axis, const ColumnSample& sample, Index first) {
+    std::vector<double> values(sample.classes.size());
+    double raw_norm = 0;  // That of the axis' weights in the raw data's units.
+    for (Index j = 0; j < std::ssize(axis); ++j) {
+      add_scaled(sample.values[first + j], axis[j], values.data());
+      raw_norm += axis[j] * sample.scales[first + j] * axis[j] * sample.scales[first + j];
+    }
+    const auto rows = static_cast<double>(values.size());
+    const double square = dot(values, values) / rows;
+    // Below this, an axis is an exact relation between the columns, and holds only rounding errors.
+    if (square > 0.01 || square < 1e-26) return 1;
+    std::vector<std::pair<double, double>> classes(std::ranges::max(sample.classes) + 1);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      classes[sample.classes[i]].first += values[i];
+      classes[sample.classes[i]].second += 1;
+    }
+    double chi_square = 0;
+    for (const auto& [sum, count] : classes)
+      chi_square += count > 0 ? sum * sum / count / square : 0;
+    const double wanted = chi_square > 16 + 2 * static_cast<double>(classes.size()) ? 1 : 0.01;
+    return std::max(1.0, std::min(wanted / std::sqrt(square), 1 / std::sqrt(raw_norm)));
+  }
+
+  /// Scales each row down until it has no outlier, which keeps the linear relations in it.
+  static void shorten_outlying_rows(Columns& samples) {
+    std::vector<double> factors(samples.front().size(), 1);
+    std::vector<double> magnitudes;
+    for (const auto& values : samples) {
+      magnitudes.clear();
+      for (const double value : values) {
+        if (value != 0) magnitudes.push_back(std::abs(value));
+      }
+      const double limit = outlier_size(magnitudes);
+      for (std::size_t row = 0; row < values.size(); ++row) {
+        if (std::abs(values[row]) * factors[row] > limit)
+          factors[row] = limit / std::abs(values[row]);
+      }
+    }
+    for (auto& values : samples)
+      std::ranges::transform(values, factors, values.begin(), std::multiplies{});
+  }
+
+  std::vector<Columns> blocks_;        // The axes of each rotated block.
+  std::vector<std::int32_t> columns_;  // The columns of all those blocks.
+  std::vector<double> gains_;          // The factor on each of their axes.
+  std::vector<std::int32_t> slots_;    // Each column's place in `columns_`, or -1.
+};
+
+}  // namespace lodemill::detail
