@@ -106,21 +106,38 @@ class ScalingTest(DefaultsTest):
         def rows(values):
             return [(x, self.random.choice(values), int(x > 0)) for x in self.normals(300)]
 
-        self.save("train.csv", rows([0.3, 0.1 + 0.2]))
-        self.save("test.csv", rows([0.3001]))
-        for call in [["svm"], ["sgd"], ["bp"], ["som", "--standardize", "--label", "y"]]:
-            self.assertGreater(self.score(*call), 0.97, call)
+        for values in [[0.3, 0.1 + 0.2], [0, 0.1 + 0.2 - 0.3], [0.3, 0.30000001]]:
+            self.save("train.csv", rows(values))
+            self.save("test.csv", rows([values[0] + 1e-4]))
+            for call in [["svm"], ["sgd"], ["bp"], ["som", "--standardize", "--label", "y"]]:
+                self.assertGreater(self.score(*call), 0.97, (call, values))
 
     def test_the_class_may_lie_in_a_small_difference_of_wide_columns(self):
-        def row():
+        def row(others):
             start = 1.7e9 + self.random.uniform(0, 3e7)
             length = self.random.expovariate(1 / 3600)
-            return start, *self.normals(20), start + length, int(length > 2500)
+            return start, *self.normals(others), start + length, int(length > 2500)
 
-        self.generate(row, 3000)
+        self.generate(lambda: row(20), 3000)
         self.assertGreater(self.score("svm"), 0.97)
         for mode in MODES:
             self.assertGreater(self.score("sgd", "--sync", mode, "--threads", 2), 0.97, mode)
+        self.generate(lambda: row(300), 3000)
+        self.assertGreater(self.score("svm"), 0.9)
+
+    def test_the_class_may_lie_in_the_residuals_of_common_factors(self):
+        loadings, effects = self.normals(40), self.normals(40)
+
+        def row():
+            factor, *own = self.normals(41)
+            score = sum(x * effect for x, effect in zip(own, effects, strict=True))
+            return *(80 * factor * a + x for a, x in zip(loadings, own, strict=True)), int(
+                score > 0
+            )
+
+        self.generate(row, 1000)
+        for command in ["svm", "sgd"]:
+            self.assertGreater(self.score(command), self.score(command, "--no-standardize") - 0.02)
 
     def test_libsvm_and_csv_give_one_result(self):
         def row():

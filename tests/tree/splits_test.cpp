@@ -93,10 +93,22 @@ struct BruteForce {
     }
     if (cells.size() < 2) return none;
     if (!data.schema.categorical(attribute)) return criterion(cells);
-    std::set<double> categories;
-    for (const Index row : rows)
-      categories.insert(std::isnan(data.x(row, attribute)) ? -1 : data.x(row, attribute));
-    return criterion(cells) - correction(merged(cells), static_cast<double>(categories.size()));
+    std::map<double, std::vector<double>> categories;
+    for (const Index row : rows) {
+      const double value = data.x(row, attribute);
+      ++categories.try_emplace(std::isnan(value) ? -1 : value, weights.size())
+            .first->second[data.y[row]];
+    }
+    Cells counts;
+    for (const auto& [category, own] : categories) counts.push_back(own);
+    const auto all = merged(counts);
+    const double n = total_of(all);
+    const auto k = static_cast<double>(counts.size());
+    const double impurity = n - std::inner_product(all.begin(), all.end(), all.begin(), 0.0) / n;
+    if (impurity == 0) return 0;
+    const double within =
+        ((1 - textbook_gini(counts) / impurity) * (n - 1) + k / 4) / (n - k + k / 4);
+    return criterion(cells) - within * correction(merged(cells), k);
   }
 
   /// The manual's correction for the tries of a split of `categories`, in a node of these `totals`.

@@ -83,7 +83,8 @@ struct Hyperparameters {
   /// Small data gets smaller batches and more epochs, for 1,000 to 3,000 steps; huge data gets
   /// fewer epochs. The rate falls with the fan-in, since a step changes a pre-activation in
   /// proportion to it, and with smaller batches, whose gradients are noisier. Rows that are only a
-  /// `new_share` of those that the network knows get that share of the rate and the steps.
+  /// `new_share` of those that the network knows get that share of the steps, and that to the
+  /// power 1.5 of the rate.
   Hyperparameters(const BpOptions& options, const NetworkParts& network, Index rows,
                   double widest_input, double new_share, bool version_1)
       : batch{options.batch == full_batch
@@ -107,8 +108,8 @@ struct Hyperparameters {
     const Activation output = network.layers.back().activation;
     const bool sharp = options.optimizer == Optimizer::sgd &&
                        (output == Activation::linear || output == Activation::relu);
-    const double capped =
-        std::min(new_share * usual / (sharp ? 10 : 1), 0.1 / (options.weight_decay + 1e-9));
+    const double capped = std::min(new_share * std::sqrt(new_share) * usual / (sharp ? 10 : 1),
+                                   0.1 / (options.weight_decay + 1e-9));
     const double digits = std::pow(10, 1 - std::floor(std::log10(capped)));
     rate = options.rate.value_or(std::round(capped * digits) / digits);
   }

@@ -219,7 +219,7 @@ class TrainingData {
         report.warnings.push_back(marker_warning(name, *value));
       if (!options.start) return fresh.store(scaling, i);
       const auto both = refreshed(ColumnScaling::of(scaling, i), fresh, share);
-      if (both && !own.constant()) both->store(scaling, i);
+      if (both && !own.constant() && new_share >= 0.25) both->store(scaling, i);
     };
     features_ = Moments{context_, data_.x, schema.width, training}.columns;
     Standardization scaling = parts_.preprocessor.scaling();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/linear/detail/jacobi.hpp"
+#include "lodemill/linear/detail/axis_gains.hpp"
 #include "lodemill/training/detail/column_summary.hpp"
 
 namespace lodemill::detail {
@@ -10,14 +10,6 @@ namespace lodemill::detail {
 inline double outlier_size(std::vector<double>& magnitudes) {
   return magnitudes.empty() ? 0 : 3 * nth_smallest(magnitudes, magnitudes.size() * 9 / 10);
 }
-
-/// Some columns of some rows.
-struct ColumnSample {
-  std::vector<std::int32_t> columns = {};  ///< Rising.
-  std::vector<double> scales = {};         ///< The factor that standardising put on each.
-  Columns values = {};
-  std::vector<std::uint16_t> classes = {};  ///< Of the rows.
-};
 
 /// Turns strongly correlated columns onto their principal axes. A rotation leaves the penalty, and
 /// so the solution, as it is; but afterwards a step size for each column is all that a solver needs
@@ -29,12 +21,13 @@ class Rotation {
  public:
   Rotation() = default;
 
-  /// Neighbouring columns form blocks, and a block is rotated if the others explain 90% of one of
-  /// its columns.
+  /// Similar columns form blocks, and a block is rotated if the others explain 90% of one of its
+  /// columns.
   explicit Rotation(ColumnSample sample) {
     shorten_outlying_rows(sample.values);
-    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 4, 8, max_block);
+    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8, max_block);
     const Index blocks = ceil_div(std::ssize(sample.columns), most);
+    if (blocks > 1) sample = by_similarity(std::move(sample));
     for (Index block = 0; block < blocks; ++block) {
       const Range own = share({0, std::ssize(sample.columns)}, blocks, block);
       Columns factor = gram_factor(std::span{sample.values}.subspan(own.begin, own.size()));
@@ -44,12 +37,12 @@ class Rotation {
         correlated = correlated || factor[j][j] * factor[j][j] < 0.1 * dot(values, values);
       }
       if (!correlated) continue;
-      for (auto& axis : blocks_.emplace_back(eigenvectors(std::move(factor))))
-        gains_.push_back(gain_of(axis, sample, own.begin));
+      const Columns& axes = blocks_.emplace_back(eigenvectors(std::move(factor)));
+      std::ranges::copy(axis_gains(axes, sample, own.begin), std::back_inserter(gains_));
       columns_.insert(columns_.end(), sample.columns.begin() + own.begin,
                       sample.columns.begin() + own.end);
     }
-    slots_.assign(columns_.empty() ? 0 : columns_.back() + 1, -1);
+    slots_.assign(columns_.empty() ? 0 : std::ranges::max(columns_) + 1, -1);
     for (std::int32_t slot = 0; slot < size(); ++slot) slots_[columns_[slot]] = slot;
   }
 
@@ -108,30 +101,25 @@ class Rotation {
   /// Rotating a row of this many columns costs about as much as parsing it.
   static constexpr Index max_block = 256;
 
-  /// The factor on an `axis` of the columns from `first` on. It brings a root mean square below 0.1
-  /// to 1 if the classes differ along the axis beyond doubt, and else to 0.01, so that noise stays
-  /// penalised.
-  static double gain_of(std::span<const double> axis, const ColumnSample& sample, Index first) {
-    std::vector<double> values(sample.classes.size());
-    double raw_norm = 0;  // That of the axis' weights in the raw data's units.
-    for (Index j = 0; j < std::ssize(axis); ++j) {
-      add_scaled(sample.values[first + j], axis[j], values.data());
-      raw_norm += axis[j] * sample.scales[first + j] * axis[j] * sample.scales[first + j];
+  /// Orders all columns but the first by their correlation with one random vector. Columns that are
+  /// nearly multiples of each other then are neighbours.
+  static ColumnSample by_similarity(ColumnSample sample) {
+    Random random{sampling_seed, 0};
+    std::vector<double> probe(sample.classes.size());
+    for (double& value : probe) value = random.uniform(-1, 1);
+    std::vector<std::pair<double, std::size_t>> order;
+    for (const auto& values : sample.values)
+      order.emplace_back(
+          order.empty() ? -1 : std::pow(dot(values, probe), 2) / (dot(values, values) + 1e-300),
+          order.size());
+    std::ranges::sort(order);
+    ColumnSample sorted{.classes = std::move(sample.classes)};
+    for (const auto& [key, i] : order) {
+      sorted.columns.push_back(sample.columns[i]);
+      sorted.scales.push_back(sample.scales[i]);
+      sorted.values.push_back(std::move(sample.values[i]));
     }
-    const auto rows = static_cast<double>(values.size());
-    const double square = dot(values, values) / rows;
-    // Below this, an axis is an exact relation between the columns, and holds only rounding errors.
-    if (square > 0.01 || square < 1e-26) return 1;
-    std::vector<std::pair<double, double>> classes(std::ranges::max(sample.classes) + 1);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      classes[sample.classes[i]].first += values[i];
-      classes[sample.classes[i]].second += 1;
-    }
-    double chi_square = 0;
-    for (const auto& [sum, count] : classes)
-      chi_square += count > 0 ? sum * sum / count / square : 0;
-    const double wanted = chi_square > 16 + 2 * static_cast<double>(classes.size()) ? 1 : 0.01;
-    return std::max(1.0, std::min(wanted / std::sqrt(square), 1 / std::sqrt(raw_norm)));
+    return sorted;
   }
 
   /// Scales each row down until it has no outlier, which keeps the linear relations in it.

@@ -28,7 +28,9 @@ struct FeatureSize {
     const double low = quantile(0.1);
     const double high = quantile(0.9);
     median = quantile(0.5);
-    size = std::max(std::abs(low), std::abs(high));
+    size = !with_noise && is_residue(low) && is_residue(high)
+               ? 0
+               : std::max(std::abs(low), std::abs(high));
     spread = (high - low) / 2.56;
     if (!dense || !same(low, high)) return;
     // The feature is nearly constant, so its few other values set the scale.

@@ -1,17 +1,35 @@
 #pragma once
 
+#include <charconv>
+
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill::detail {
 
+/// Whether a value is 0, or what rounding leaves of 0 in a sum of ordinary numbers: a few units in
+/// their last place, and so below 1e-12 with at most 5 significant bits, perhaps printed short.
+inline bool is_residue(double value) {
+  if (std::abs(value) > 1e-12 || std::abs(value) < 1e-24) return value == 0;
+  const double bits = std::scalbn(value, 4 - std::ilogb(value));
+  return std::abs(bits - std::round(bits)) < 2e-4;
+}
+
 /// Whether `low` and `high` are one number, up to the rounding of the arithmetic that made them:
 /// 2^-45 of their size, or 2^-22 if both are floats with several digits after the point.
 inline bool differ_by_rounding(double low, double high) {
   const double size = std::max(std::abs(low), std::abs(high));
-  const bool floats =
-      size < 0x1p16 && low == static_cast<float>(low) && high == static_cast<float>(high);
-  return std::abs(high - low) <= size * (floats ? 0x1p-22 : 0x1p-45);
+  if (std::abs(high - low) <= size * 0x1p-45 || (is_residue(low) && is_residue(high))) return true;
+  // A float is printed with up to 9 digits.
+  const auto is_float = [](double value) {
+    std::array<char, 32> text{};
+    double printed = 0;
+    std::from_chars(
+        text.data(),
+        std::to_chars(text.begin(), text.end(), value, std::chars_format::general, 9).ptr, printed);
+    return value == static_cast<float>(value) || value == printed;
+  };
+  return size < 0x1p16 && std::abs(high - low) <= size * 0x1p-22 && is_float(low) && is_float(high);
 }
 
 /// Whether a value is -99, -999 and so on, by which many programs mean "missing".
@@ -38,16 +56,20 @@ struct Extremes {
       std::tie(next_high, high) = std::pair{std::min(high, value), std::max(high, value)};
   }
 
-  /// A value that may stand for "missing", however often it occurs: one that lies over 10 times the
-  /// range of all others away from them, or negative nines that no other value comes near.
+  /// A value that may stand for "missing", however often it occurs: a round one that lies over 10
+  /// times the range of all others away from them, or negative nines that no other value comes
+  /// near.
   [[nodiscard]] std::optional<double> marker() const {
+    const auto is_round = [](double value) {
+      return value != 0 && std::round(20 * value) == 20 * value;
+    };
     if (!(next_low < high) || differ_by_rounding(next_low, high) ||
         differ_by_rounding(low, next_high))
       return {};
-    if (low != 0 &&
+    if (is_round(low) &&
         (next_low - low > 10 * (high - next_low) || (is_minus_nines(low) && next_low > low / 2)))
       return low;
-    if (high != 0 && high - next_high > 10 * (next_high - low)) return high;
+    if (is_round(high) && high - next_high > 10 * (next_high - low)) return high;
     return {};
   }
 };

@@ -24,6 +24,7 @@ struct ColumnSummary {
   double mean = 0;          ///< The mean of the sample, without outliers.
   double deviation = 0;     ///< The standard deviation without outliers, or if 0, the range.
   double quantile_05 = 0;   ///< The sample's 5th percentile.
+  double median = 0;        ///< The sample's median.
   double quantile_95 = 0;   ///< The sample's 95th percentile.
 
   [[nodiscard]] bool mostly_constant() const { return quantile_05 == quantile_95; }
@@ -65,16 +66,20 @@ class DataSummary {
       fail("the values spread by less than 1e-100; give them in smaller units");
   }
 
-  /// Whether the columns are plainly in different units: the middle 90% of one is over 100 times
-  /// the whole range of another. Columns that hardly vary, like an image's corners, do not count.
+  /// Whether the columns are plainly in different units: the middle 90% of one is over 30 times as
+  /// wide as another's, or 150 times for up to three, which may be the coordinates of a slab. A
+  /// column that mostly has its lowest value, like an image's edge, counts with its whole range.
   [[nodiscard]] bool has_mixed_units() const {
     double widest = 0;
     double narrowest = HUGE_VAL;
     for (const ColumnSummary& column : columns) {
-      widest = std::max(widest, column.quantile_95 - column.quantile_05);
-      if (!column.mostly_constant()) narrowest = std::min(narrowest, column.high - column.low);
+      const double middle = column.quantile_95 - column.quantile_05;
+      widest = std::max(widest, middle);
+      if (!column.mostly_constant())
+        narrowest =
+            std::min(narrowest, column.median == column.low ? column.high - column.low : middle);
     }
-    return widest > 100 * narrowest;
+    return widest > (columns.size() > 3 ? 30 : 150) * narrowest;
   }
 
   /// The scaling to unit standard deviation, or the identity if not `wanted`.
@@ -102,6 +107,7 @@ class DataSummary {
     own.sample_mean =
         std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
     own.quantile_05 = nth_smallest(values, values.size() / 20);
+    own.median = nth_smallest(values, values.size() / 2);
     own.quantile_95 = nth_smallest(values, values.size() - 1 - values.size() / 20);
     if (!with_noise && differ_by_rounding(own.quantile_05, own.quantile_95)) {
       for (double& value : values)

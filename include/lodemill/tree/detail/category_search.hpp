@@ -61,8 +61,10 @@ class CategorySearch {
     }
     if (split_.branches == 0) return;
     split_.attribute = attribute;
-    split_.score -= options_.criterion.correction(
-        classes_, options_.category_split == CategorySplit::multiway ? 2 : size(), split_.branches);
+    split_.score -= noise_share() *
+                    options_.criterion.correction(
+                        classes_, options_.category_split == CategorySplit::multiway ? 2 : size(),
+                        split_.branches);
     if (split_.beats(best.split)) adopt(best);
   }
 
@@ -70,6 +72,27 @@ class CategorySearch {
   [[nodiscard]] Index size() const { return std::ssize(table_.keys); }
   [[nodiscard]] const Index* counts(Index i) const {
     return table_.counts.data() + i * classes_.size();
+  }
+
+  /// The variance of the classes within categories, as a share of that in the node: only this much
+  /// can mislead the search. It is drawn towards 1 where few rows share a category.
+  [[nodiscard, gnu::noinline]] double noise_share() const {
+    const auto impurity = [&](const Index* own) {
+      Index rows = 0;
+      double squares = 0;
+      for (Index slot = 0; slot < classes_.size(); ++slot) {
+        rows += own[slot];
+        squares += static_cast<double>(own[slot]) * static_cast<double>(own[slot]);
+      }
+      return static_cast<double>(rows) - squares / static_cast<double>(rows);
+    };
+    double within = 0;
+    for (Index i = 0; i < size(); ++i) within += impurity(counts(i));
+    const auto rows = static_cast<double>(classes_.total_rows());
+    const auto categories = static_cast<double>(size());
+    const double prior = categories / 4;
+    return (within * (rows - 1) / impurity(classes_.rows().data()) + prior) /
+           (rows - categories + prior);
   }
 
   void add(Index category, Index sign, Index* target) const {

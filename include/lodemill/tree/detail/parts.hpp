@@ -74,9 +74,10 @@ struct TreeParts {
     double left = 1;
     for (const TreeNode* node = &leaf; left > 0; node = &nodes[std::max(0, node->parent)]) {
       const double above = ancestors_share(*node);
-      const double factor = (std::exchange(left, above) - above) / weight_of(*node);
+      const double own = std::exchange(left, above) - above;
+      const double total = weight_of(*node);
       for (const ClassCount count : counts_of(*node))
-        shares[count.index] += factor * weight_of(count);
+        shares[count.index] += own * weight_of(count) / total;
     }
   }
 
