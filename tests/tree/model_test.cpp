@@ -41,8 +41,10 @@ TEST_CASE("rules, probabilities and importance match a tree worked out by hand")
   // The fraction goes from 0.3 to 0.6 in a child of 5 rows, and then to 1/3 in one of 3.
   CHECK(model.probabilities(Eigen::RowVector2d{4, 2})(0, 1) ==
         Approx(0.3 + 0.3 * 5 / 6 + (1.0 / 3 - 0.6) * 3 / 4));
+  // Of the impurity of 2.4 in 5 rows, 1 lies within the 3 colours.
+  const double within = (1 / 2.4 * 4 + 0.75) / (2 + 0.75);
   // The impurity falls from 4.2 to 2.4, and then to 4/3 by the best of 3 subsets.
-  CHECK(model.importance()[0] == Approx(1.8 / (4.2 - 4.0 / 3 - 2 * 0.48 * std::log(3))));
+  CHECK(model.importance()[0] == Approx(1.8 / (4.2 - 4.0 / 3 - within * 2 * 0.48 * std::log(3))));
 }
 
 TEST_CASE("class weights move predictions and probabilities") {
