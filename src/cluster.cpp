@@ -1,6 +1,8 @@
 // The clustering, for `lodemill::compiled`.
 
+#include "lodemill/cluster/detail/catalogue_impl.hpp"
 #include "lodemill/cluster/detail/density_impl.hpp"
+#include "lodemill/cluster/detail/matching_impl.hpp"
 #include "lodemill/cluster/detail/model_impl.hpp"
 #include "lodemill/cluster/detail/training_impl.hpp"
 #include "lodemill/plot/detail/cluster_impl.hpp"

@@ -111,6 +111,7 @@ set_tests_properties(example-error PROPERTIES TIMEOUT 60 ENVIRONMENT "${environm
   PASS_REGULAR_EXPRESSION "absent.svm: No such file")
 example_test(own_parts "Accuracy: 1\nAccuracy: 1\n" tiny.svm)
 example_test(cluster "Step 12: 5 halos")
+example_test(halos "Step 2: halo 3 of mass [0-9.]+ has 0.9")
 example_test(surrogate "R squared 0.99")
 example_test(som "A colour is 0.0[5-9]")
 example_test(sgd "stale: accuracy 0.98")

@@ -36,6 +36,7 @@ Command tree_command(CLI::App& program, Settings& settings);
 Command svm_command(CLI::App& program, Settings& settings);
 Command sgd_command(CLI::App& program, Settings& settings);
 Command cluster_command(CLI::App& program, Settings& settings);
+Command dbscan_command(CLI::App& program, Settings& settings);
 Command devices_command(CLI::App& program, Settings& settings);
 Command bp_command(CLI::App& program, Settings& settings);
 Command som_command(CLI::App& program, Settings& settings);

@@ -19,7 +19,7 @@ std::vector<Command> declare(CLI::App& program, Settings& settings) {
   program.get_formatter()->column_width(38);
   std::vector commands{tree_command(program, settings),    svm_command(program, settings),
                        sgd_command(program, settings),     cluster_command(program, settings),
-                       bp_command(program, settings),      som_command(program, settings),
+                       dbscan_command(program, settings), bp_command(program, settings),    som_command(program, settings),
                        predict_command(program, settings), show_command(program, settings),
                        devices_command(program, settings)};
   auto& generators = *program.add_subcommand("generate", "Write a synthetic data set");

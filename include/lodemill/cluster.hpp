@@ -1,6 +1,8 @@
 #pragma once
 
+#include "lodemill/cluster/matching.hpp"
 #include "lodemill/cluster/model.hpp"
+#include "lodemill/cluster/write_catalogue.hpp"
 #include "lodemill/training/trainer.hpp"
 
 namespace lodemill {

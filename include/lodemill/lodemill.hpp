@@ -7,6 +7,7 @@
 #include "lodemill/data/agrawal.hpp"
 #include "lodemill/data/blobs.hpp"
 #include "lodemill/data/sparse_generator.hpp"
+#include "lodemill/dbscan.hpp"
 #include "lodemill/io/write.hpp"
 #include "lodemill/plot/bp.hpp"
 #include "lodemill/plot/cluster.hpp"

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/points.hpp"
+#include "support/stored.hpp"
 
 namespace {
 
@@ -94,7 +95,9 @@ TEST_CASE("labels and model are the same for all ranks, threads and tables", "[m
   for (const auto& [dimensions, rows] : {std::pair{2, 5}, {2, 9000}, {5, 1500}}) {
     const lm::BlobGenerator generator{{.dimensions = dimensions, .clusters = 4, .separation = 8}};
     const auto all = generator({0, rows});
-    const lm::ClusterOptions options{.standardize = dimensions == 5, .sketch = {{1, 0}}};
+    const lm::ClusterOptions options{.periodic = {dimensions == 2 && rows > 5 ? 0.9 : 0},
+                                     .standardize = dimensions == 5,
+                                     .sketch = {{1, 0}}};
     const auto expected = lm::SparseGridClustering<>{options}.train(alone(), all);
     const auto check = [&](const auto& trainer, const lm::Context& context) {
       const lm::Range own =
@@ -102,6 +105,8 @@ TEST_CASE("labels and model are the same for all ranks, threads and tables", "[m
       const auto [model, report] = trainer.train(context, generator(own));
       CHECK((lm::to_text(model) == lm::to_text(expected.model)));
       CHECK((report.labels == part_of(expected.report.labels, own)));
+      CHECK(report.significances == expected.report.significances);
+      if (!report.catalogue.divided) CHECK((report.catalogue == expected.report.catalogue));
       CHECK((lm::plot(model, report.sketch) == lm::plot(expected.model, expected.report.sketch)));
     };
     check(lm::SparseGridClustering<>{options}, world(2));
@@ -111,6 +116,72 @@ TEST_CASE("labels and model are the same for all ranks, threads and tables", "[m
     CHECK((lm::SparseGridClustering<>{options}.fit(world(), file).density() ==
            expected.model.density()));
   }
+}
+
+TEST_CASE("the order of the rows changes neither labels nor model") {
+  const auto blobs =
+      lm::BlobGenerator{{.dimensions = 3, .clusters = 9, .noise = 0.2, .separation = 6}}({0, 9000});
+  const auto value = [&](Index r, Index c) {
+    return c == 0 ? std::round(40 * blobs.x(r, c)) / 40 : blobs.x(r, c);
+  };
+  const lm::SparseGridClustering<> trainer{{.standardize = true}};
+  const auto forward = trainer.train(alone(), rows_from({0, 9000}, 3, value));
+  auto backward = trainer.train(
+      alone(), rows_from({0, 9000}, 3, [&](Index r, Index c) { return value(8999 - r, c); }));
+  std::ranges::reverse(backward.report.labels);
+  CHECK((forward.report.labels == backward.report.labels));
+  CHECK((forward.model == backward.model));
+  CHECK((forward.report.catalogue == backward.report.catalogue));
+}
+
+TEST_CASE("a cluster across the corner of a periodic box is one, with a periodic density",
+          "[mpi]") {
+  const auto context = world();
+  const auto position = [](Index r, Index c) {
+    return 2 * three_blobs(r, c) / 3 + (r % 5 == 0 ? 40 : 0);
+  };
+  const auto x = rows_from(lm::share({0, 6000}, context.size(), context.rank()), 2, position);
+  for (const std::optional<double> threshold : {std::optional<double>{}, {1.0}}) {
+    const auto [model, report] =
+        lm::SparseGridClustering<>{{.threshold = threshold, .level = 6, .periodic = {20}}}.train(
+            context, x);
+    REQUIRE(report.sizes.size() == 3);
+    CHECK(report.noise_rows < 300);
+    const lm::Label corner = model.predict_one(std::array{19.9, 0.1});
+    REQUIRE(corner != lm::noise);
+    CHECK(model.predict(Eigen::Matrix2d{{0.1, 19.9}, {-20.1, 39.9}}) ==
+          std::vector{corner, corner});
+    CHECK(std::abs(report.catalogue.centres(corner, 0) - 10) > 9.9);
+    CHECK(report.catalogue.radii[corner] == Approx(std::sqrt(8.0 / 9)).epsilon(0.1));
+    const auto density =
+        model.density()(Eigen::Matrix<double, 3, 2>{{1e-9, 0.2}, {-1e-9, 0.2}, {40, -19.8}});
+    const auto in_box = model.density()(rows_from({0, 10'000}, 2, [](Index r, Index c) {
+      return 0.1 + static_cast<double>(c == 0 ? r % 100 : r / 100) / 5;
+    }));
+    CHECK(std::reduce(in_box.begin(), in_box.end()) * 0.04 / model.density().volume() ==
+          Approx(1).epsilon(0.05));
+    CHECK(density[1] == Approx(density[0]));
+    CHECK(density[2] == Approx(density[0]));
+    CHECK((loaded<lm::ClusterModel>(stored(model)) == model));
+  }
+}
+
+TEST_CASE("a higher significance merges overlapping clusters, and small ones are counted") {
+  const auto x = rows_from({0, 4020}, 2, [](Index r, Index c) {
+    return lm::Random{3, 2 * r + c}.normal() + (r >= 4000 ? 50
+                                                : c == 0  ? 4 * static_cast<double>(r % 2)
+                                                          : 0);
+  });
+  const auto report = lm::SparseGridClustering<>{}.train(alone(), x).report;
+  REQUIRE(report.sizes.size() == 3);
+  CHECK(report.significances[0] >= 3);
+  CHECK(report.significances[2] > report.significances[0]);
+  const auto merged =
+      lm::SparseGridClustering<>{{.significance = report.significances[0] + 3, .min_size = 21}}
+          .train(alone(), x)
+          .report;
+  CHECK(merged.sizes.size() == 1);
+  CHECK(merged.dropped_clusters == 1);
 }
 
 TEST_CASE("three clusters are found in awkward data") {

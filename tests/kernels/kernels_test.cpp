@@ -148,7 +148,7 @@ TEMPLATE_TEST_CASE("dot products and scaled sums match plain loops", "[kernels]"
 TEMPLATE_TEST_CASE("activations, losses and their slopes match the formulas", "[kernels]", float,
                    double) {
   using T = TestType;
-  constexpr Index width = 19;
+  static constexpr Index width = 19;
   on_each_set([] {
     for (const Activation kind : {Activation::sigmoid, Activation::tanh, Activation::relu,
                                   Activation::linear, Activation::softmax}) {

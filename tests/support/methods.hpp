@@ -45,6 +45,7 @@ inline std::vector<Method> all_methods() {
        }},
       {"sgd", [](int variant) { return lm::ParallelSgd<>{{.batch = 64, .epochs = 3 + variant}}; }},
       {"cluster", [](int variant) { return lm::SparseGridClustering<>{{.level = 3 + variant}}; }},
+      {"dbscan", [](int variant) { return lm::Dbscan<>{{.radius = 0.4 + variant}}; }},
       {"bp",
        [](int variant) {
          return lm::BackPropagation<>{{.hidden = {20}, .epochs = 3 + variant, .batch = 100}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/cluster/detail/periods.hpp"
 #include "lodemill/cluster/sparse_grid.hpp"
 #include "lodemill/data/features.hpp"
 
@@ -34,12 +35,13 @@ inline std::vector<Index> varying(std::span<const Bounds> bounds) {
 /// It takes points in the data's units, and gives the density on the unit cube that `bounds` map
 /// them to; divide by `volume()` for one in the data's units. It is zero outside the bounds. Being
 /// a least-squares fit, it can dip below zero where there are few points. A constant column
-/// has equal bounds, and the density does not depend on it.
+/// has equal bounds, and the density does not depend on it. In a periodic box it is the sum over a
+/// point's images within the bounds, and so repeats with the box.
 class Density {
  public:
   Density() = default;
 
-  LODEMILL_API Density(std::vector<Bounds> bounds, int level, std::vector<double> coefficients);
+  LODEMILL_API Density(std::vector<Bounds> bounds, int level, std::vector<double> coefficients, std::vector<double> periodic = {});
 
   /// The density at each row of `x`.
   [[nodiscard]] LODEMILL_API std::vector<double> operator()(const Features& x,
@@ -53,6 +55,8 @@ class Density {
   [[nodiscard]] std::span<const double> coefficients() const { return coefficients_; }
   [[nodiscard]] std::span<const Bounds> bounds() const { return bounds_; }
 
+  [[nodiscard]] const detail::Periods& periods() const { return periods_; }
+
   [[nodiscard]] double volume() const {
     double product = 1;
     for (const auto [low, high] : bounds_) product *= low < high ? high - low : 1;
@@ -60,13 +64,14 @@ class Density {
   }
 
   friend bool operator==(const Density& a, const Density& b) {
-    return a.bounds_ == b.bounds_ && a.coefficients_ == b.coefficients_;
+    return a.bounds_ == b.bounds_ && a.coefficients_ == b.coefficients_ && a.periods_ == b.periods_;
   }
 
  private:
   std::vector<Bounds> bounds_;
   std::vector<double> coefficients_;
   std::vector<Index> columns_;  // The column of each grid dimension.
+  detail::Periods periods_;
   detail::SparseGrid grid_;
 };
 

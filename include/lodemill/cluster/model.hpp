@@ -7,7 +7,7 @@
 
 namespace lodemill {
 
-/// A clustering: the density, and a bounded number of labelled points. A plain value: it needs no
+/// A clustering: a bounded number of labelled points, and the density, which DBSCAN leaves empty. A plain value: it needs no
 /// MPI, and threads may share one.
 class ClusterModel {
  public:
@@ -37,7 +37,7 @@ class ClusterModel {
   [[nodiscard]] const detail::Metric& metric() const { return metric_; }
   [[nodiscard]] const detail::Representatives& representatives() const { return representatives_; }
 
-  /// The number of training rows in each cluster, largest first.
+  /// The number of training rows in each cluster that the model knows, largest first.
   [[nodiscard]] std::span<const Index> sizes() const { return sizes_; }
 
   /// The representatives projected onto two features, for a plot.

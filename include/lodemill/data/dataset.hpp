@@ -24,6 +24,7 @@ struct Dataset {
   Features x;
   std::vector<Label> y;  ///< Empty if the rows have no labels.
   Features targets;      ///< Real values to predict, if the rows have any.
+  Values weights;        ///< The mass of each row in a catalogue of clusters, or empty for 1.
   Schema schema;
   std::vector<std::string> notes;     ///< What the reader assumed, such as the header.
   std::vector<std::string> warnings;  ///< What looks wrong, or did not fit a model's schema.
@@ -78,6 +79,8 @@ struct Dataset {
     if (!y.empty() && std::ssize(y) != rows()) {
       detail::fail("there are ", rows(), " rows, but ", y.size(), " labels");
     }
+    if (weights.size() > 0 && weights.size() != rows())
+      detail::fail("there are ", rows(), " rows, but ", weights.size(), " weights");
     targets.check();
     if (targets.width() > 0 && targets.rows() != rows()) {
       detail::fail("there are ", rows(), " rows, but ", targets.rows(), " rows of targets");

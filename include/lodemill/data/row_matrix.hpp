@@ -23,6 +23,8 @@ class RowMatrix {
     return std::span{values_}.subspan(i * cols_, cols_);
   }
 
+  friend bool operator==(const RowMatrix&, const RowMatrix&) = default;
+
  private:
   Index rows_ = 0;
   Index cols_ = 0;

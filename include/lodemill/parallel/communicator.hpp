@@ -207,8 +207,8 @@ class Communicator {
     std::array<char, MPI_MAX_ERROR_STRING> reason{};
     int length = 0;
     static_cast<void>(MPI_Error_string(code, reason.data(), &length));
-    throw job_->mpi_error.emplace(
-        detail::concat(function, " failed on rank ", job_->rank, ": ", reason.data()));
+    throw MpiError{job_->mpi_error.emplace(
+        detail::concat(function, " failed on rank ", job_->rank, ": ", reason.data()))};
   }
 
   /// The lowest rank that has failed, or the job's size.

@@ -11,6 +11,9 @@ struct Groups {
 
   std::vector<std::int32_t> of_point;  ///< The group of each of this rank's points.
   std::vector<Index> sizes;            ///< The number of rows in each group.
+  std::vector<Index> keys = {};        ///< What each group was known by.
+  std::vector<double> significances = {};
+  Index dropped = 0;                   ///< The number of groups that were too small.
 };
 
 /// Some of one rank's points that belong to the group known by `key`.
@@ -41,12 +44,15 @@ inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart
     return std::pair{-group.rows, group.first_row};
   });
   Groups groups;
+  groups.dropped = std::ssize(merged) - std::ssize(large);
   std::vector<std::pair<Index, std::int32_t>> numbers;
   for (const GroupPart& group : large) {
     numbers.emplace_back(group.key, numbers.size());
     groups.sizes.push_back(group.rows);
+    groups.keys.push_back(group.key);
   }
   std::ranges::sort(numbers);
+  groups.of_point.reserve(keys.size());
   for (const Index key : keys) {
     const auto found = std::ranges::lower_bound(numbers, std::pair{key, 0});
     groups.of_point.push_back(found != numbers.end() && found->first == key ? found->second
@@ -88,14 +94,18 @@ Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, 
   }
   std::vector<GroupPart> parts;
   std::vector<Index> keys(graph.size());
+  Index unsent = 0;
   for (Index point = 0; point < graph.size(); ++point) {
     GroupPart& part = of_root[point];
     const bool crosses = part.rows > 0 && std::ranges::binary_search(linked, first + point);
     part.key = crosses ? linked[across.root(index_of(first + point))] : first + point;
     if (crosses || (part.rows > 0 && part.rows >= min_size)) parts.push_back(part);
+    unsent += Index{!crosses && part.rows > 0 && part.rows < min_size};
     keys[point] = of_root[sets.root(point)].key;
   }
-  return number_groups(graph.ranks(), parts, keys, min_size);
+  Groups groups = number_groups(graph.ranks(), parts, keys, min_size);
+  groups.dropped += all_reduce<Sum>(graph.ranks(), unsent);
+  return groups;
 }
 
 }  // namespace lodemill::detail

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "lodemill/cluster/density.hpp"
+#include "lodemill/cluster/detail/density_images.hpp"
 #include "lodemill/cluster/detail/hat_walk.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill {
 
 LODEMILL_API Density::Density(std::vector<Bounds> bounds, int level,
-                              std::vector<double> coefficients)
+                              std::vector<double> coefficients, std::vector<double> periodic)
     : bounds_{std::move(bounds)},
       coefficients_{std::move(coefficients)},
-      columns_{detail::varying(bounds_)} {
+      columns_{detail::varying(bounds_)},
+      periods_{std::move(periodic)} {
+  periods_.check(std::ssize(bounds_));
   const auto usable = [](Bounds pair) { return pair.is_valid() || pair.low == pair.high; };
   if (!std::ranges::all_of(bounds_, usable) || level < 1 || level > detail::max_level ||
       detail::SparseGrid::count(std::ssize(columns_), level) !=
@@ -28,17 +30,19 @@ LODEMILL_API std::vector<double> Density::operator()(const Features& x, int thre
   const detail::MaskedTraps masked;
   using detail::HatWalk;
   if (coefficients_.empty()) detail::fail("the density has not been estimated");
-  const Index count = x.rows();
-  std::vector<double> values(count);
+  std::vector<double> values(x.rows());
   std::vector<PerThread<HatWalk>> walks(std::max(threads, 1), {HatWalk{grid_}});
-  parallel_for(threads, ceil_div(count, HatWalk::block), [&](Index block, int thread) {
-    const Index first = block * HatWalk::block;
-    const Index size = std::min(HatWalk::block, count - first);
-    walks[thread].load(size, [&](Index i, Index dimension) {
-      return bounds_[columns_[dimension]].to_unit(x(first + i, columns_[dimension]));
+  const auto evaluate = [&](auto value, std::span<double> results) {
+    parallel_for(threads, ceil_div(std::ssize(results), HatWalk::block), [&](Index block, int thread) {
+      const Index first = block * HatWalk::block;
+      const Index size = std::min(HatWalk::block, std::ssize(results) - first);
+      walks[thread].load(size, [&](Index i, Index dimension) {
+        return bounds_[columns_[dimension]].to_unit(value(first + i, columns_[dimension]));
+      });
+      std::copy_n(walks[thread].evaluate(coefficients_.data()).begin(), size, results.begin() + first);
     });
-    std::copy_n(walks[thread].evaluate(coefficients_.data()).begin(), size, values.begin() + first);
-  });
+  };
+  detail::sum_over_images(*this, [&](Index row, Index column) { return x(row, column); }, evaluate, values);
   return values;
 }
 
@@ -49,7 +53,11 @@ LODEMILL_API Density Density::marginal(std::vector<Index> columns) const {
   if (columns.empty() || columns.front() < 0 || columns.back() >= std::ssize(bounds_) ||
       std::ranges::adjacent_find(columns) != columns.end())
     detail::fail("a marginal needs distinct columns from 0 to ", std::ssize(bounds_) - 1);
-  for (const Index column : columns) bounds.push_back(bounds_[column]);
+  std::vector<double> periodic;
+  for (const Index column : columns) {
+    bounds.push_back(bounds_[column]);
+    if (periods_.any()) periodic.push_back(periods_[column]);
+  }
   std::erase_if(columns, [&](Index column) { return !bounds_[column].is_valid(); });
   const detail::SparseGrid small{std::ssize(columns), level()};
   std::map<std::vector<int>, Index> starts;
@@ -83,7 +91,7 @@ LODEMILL_API Density Density::marginal(std::vector<Index> columns) const {
       target[index] += weight * coefficients_[subspace.start + point];
     }
   });
-  return {std::move(bounds), level(), std::move(sums)};
+  return {std::move(bounds), level(), std::move(sums), std::move(periodic)};
 }
 
 }  // namespace lodemill

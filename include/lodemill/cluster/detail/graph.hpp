@@ -1,7 +1,6 @@
 #pragma once
 
-#include "lodemill/cluster/detail/executor.hpp"
-#include "lodemill/cluster/detail/point_cloud.hpp"
+#include "lodemill/cluster/detail/neighbour_search.hpp"
 #include "lodemill/policy/detail/erased.hpp"
 
 namespace lodemill::detail {
@@ -12,17 +11,19 @@ namespace lodemill::detail {
 class Graph {
  public:
   /// The cloud must be replicated unless the table is divided. Collective.
-  Graph(const Executor& executor, const PointCloud& cloud, Index neighbours,
+  Graph(const Executor& executor, const PointCloud& cloud, const Metric& metric, Index neighbours,
         const Policies& policies)
       : ranks_{executor.context.ranks()},
         own_{cloud.numbers(ranks_.rank())},
         degree_{std::min(neighbours, cloud.total() - 1)} {
     Stopwatch watch;
-    const auto found =
-        policies.table_divided ? search_in_turn(executor, cloud) : search_all(executor, cloud);
+    NeighbourSearch search{executor, cloud, metric, degree_};
+    if (degree_ > 0) edges_ = policies.table_divided ? search.by_forwarding() : search.in_all_trees();
+    searched_ = search.searched();
     search_seconds_ = watch.lap();
-    store_edges(found, cloud.tree().unit(), executor.context.threads());
-    if (ranks_.size() > 1) table_ = policies.make_double_table(ranks_, cloud.total());
+    if (ranks_.size() == 1) return;
+    number_ghosts();
+    table_ = policies.make_double_table(ranks_, cloud.total());
   }
 
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
@@ -35,14 +36,9 @@ class Graph {
   [[nodiscard]] double search_seconds() const { return search_seconds_; }
   [[nodiscard]] Index searched() const { return searched_; }
 
-  /// A point's neighbours, nearest first.
-  [[nodiscard]] std::span<const std::uint32_t> neighbours(Index point) const {
-    return std::span{neighbours_}.subspan(point * degree_, degree_);
-  }
-
-  /// The distances to a point's neighbours, in the metric's unit and above zero.
-  [[nodiscard]] std::span<const float> lengths(Index point) const {
-    return std::span{lengths_}.subspan(point * degree_, degree_);
+  /// A point's edges, shortest first.
+  [[nodiscard]] std::span<const Link> links(Index point) const {
+    return std::span{edges_}.subspan(point * degree_, degree_);
   }
 
   /// Given a value for each of this rank's points, appends the value of each ghost. Collective.
@@ -68,63 +64,17 @@ class Graph {
   }
 
  private:
-  /// A point's own tree comes first, since that prunes most of the other trees.
-  Buffer<Neighbour> search_all(const Executor& executor, const PointCloud& cloud) {
-    std::vector<TreeSearch> searches(ranks_.size());
-    for (int rank = 0; rank < ranks_.size(); ++rank)
-      searches[rank] = executor.steps->search(cloud.tree_of(rank), cloud.numbers(rank).begin);
-    return executor.for_points<Neighbour>(
-        cloud.sizes(), degree_, [&](int home, Range points, std::span<Neighbour> found) {
-          const Range leaves{points.begin / KdTree::leaf, ceil_div(points.end, KdTree::leaf)};
-          for (int step = 0; step < ranks_.size(); ++step)
-            searches[(home + step) % ranks_.size()](cloud.tree_of(home), leaves, found);
-          searched_ += points.size();
-        });
-  }
-
-  /// Searches with only one other rank's points in memory at a time.
-  Buffer<Neighbour> search_in_turn(const Executor& executor, const PointCloud& cloud) {
-    Buffer<Neighbour> found(cloud.size() * degree_);
-    const auto search = [&](const KdTree& tree, int rank) {
-      executor.steps->search(tree, cloud.numbers(rank).begin)(cloud.tree(),
-                                                              {0, cloud.tree().leaves()}, found);
-    };
-    search(cloud.tree(), ranks_.rank());
-    for (int step = 1; step < ranks_.size(); ++step) {
-      const auto pass_on = [&]<class T>(const Buffer<T>& own) {
-        std::vector<std::span<const T>> outgoing(ranks_.size());
-        outgoing[(ranks_.rank() + step) % ranks_.size()] = own;
-        RaggedArray<T> incoming;
-        all_to_all(ranks_, outgoing, incoming);
-        return std::move(incoming).take();
-      };
-      const Points& own = cloud.points();
-      search({{own.dimensions, pass_on(own.values), pass_on(own.rows)}, cloud.tree().unit()},
-             (ranks_.rank() + ranks_.size() - step) % ranks_.size());
-    }
-    searched_ = cloud.size();
-    return found;
-  }
-
-  void store_edges(std::span<const Neighbour> found, double unit, int threads) {
-    for (const Neighbour& neighbour : found) {
-      if (!own_.contains(neighbour.index)) ghosts_.push_back(neighbour.index);
+  void number_ghosts() {
+    for (const Link link : edges_) {
+      if (!own_.contains(link.to)) ghosts_.push_back(link.to);
     }
     std::ranges::sort(ghosts_);
     ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
     ghosts_.shrink_to_fit();
-    neighbours_.resize(found.size());
-    lengths_.resize(found.size());
-    parallel_ranges(threads, std::ssize(found), 1 << 16, [&](Range edges) {
-      for (Index edge = edges.begin; edge < edges.end; ++edge) {
-        const auto [squared, row, number] = found[edge];
-        neighbours_[edge] = static_cast<std::uint32_t>(
-            own_.contains(number)
-                ? number - own_.begin
-                : size() + (std::ranges::lower_bound(ghosts_, number) - ghosts_.begin()));
-        lengths_[edge] = static_cast<float>(std::clamp(std::sqrt(squared) / unit, 1e-30, 1e30));
-      }
-    });
+    for (Link& link : edges_) {
+      link.to = static_cast<std::uint32_t>(own_.contains(link.to) ? link.to - own_.begin
+                : size() + (std::ranges::lower_bound(ghosts_, link.to) - ghosts_.begin()));
+    }
   }
 
   Communicator ranks_;
@@ -132,8 +82,7 @@ class Graph {
   Index degree_;
   Index searched_ = 0;
   double search_seconds_ = 0;
-  Buffer<std::uint32_t> neighbours_;
-  Buffer<float> lengths_;
+  Buffer<Link> edges_;
   std::vector<Record> ghosts_;
   AnyTable<double> table_;
 };

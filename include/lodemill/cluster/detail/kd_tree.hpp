@@ -5,7 +5,7 @@
 
 namespace lodemill::detail {
 
-/// Points in row-major order, each with its global row number.
+/// Points in row-major order, each with a number that breaks ties, such as that of its row.
 struct Points {
   Index dimensions = 0;
   Buffer<double> values = {};
@@ -13,6 +13,11 @@ struct Points {
 
   [[nodiscard]] Index size() const { return std::ssize(rows); }
   const double* operator[](Index point) const { return values.data() + point * dimensions; }
+
+  void push_back(const double* point, std::uint32_t row) {
+    values.insert(values.end(), point, point + dimensions);
+    rows.push_back(row);
+  }
 
   /// The points at the given indices, in that order.
   [[nodiscard]] Points select(std::span<const std::uint32_t> indices) const {

@@ -31,10 +31,10 @@ std::vector<double> sample_of(const PointCloud& cloud, const Graph& graph, Value
 /// (Levina and Bickel, 2004). Collective.
 inline double local_dimension(const PointCloud& cloud, const Graph& graph) {
   const double growth = mean_of(sample_of(cloud, graph, [&](Index point) {
-    const auto lengths = graph.lengths(point);
+    const auto links = graph.links(point);
     double sum = 0;
-    for (const double length : lengths) sum += portable::log(lengths.back() / length);
-    return sum / static_cast<double>(lengths.size() - 1);
+    for (const Link link : links) sum += portable::log(double{links.back().length} / link.length);
+    return sum / static_cast<double>(links.size() - 1);
   }));
   return std::clamp(1 / growth, 1.0, static_cast<double>(cloud.points().dimensions));
 }
@@ -51,7 +51,10 @@ class LogDensity {
              std::span<const double> grid_density)
       : cloud_{cloud}, graph_{graph} {
     const int threads = context.threads();
-    radii_ = graph.field(threads, [&](Index point) { return mean_of(graph.lengths(point)); });
+    radii_ = graph.field(threads, [&](Index point) { 
+      double sum = 0;
+      for (const Link link : graph.links(point)) sum += link.length;
+      return sum / static_cast<double>(graph.degree()); });
     compute_weights(threads);
     dimension = local_dimension(cloud, graph);
     mean_weight =
@@ -60,10 +63,10 @@ class LogDensity {
     // Where rounding has made rows equal, a point's multiplicity says more than its neighbours do.
     const auto copies = [&](Index point) { return static_cast<double>(cloud.copies()[point]); };
     fewest_copies_ = quantile(0, copies);
-    const auto log_copies =
-        graph.field(threads, [&](Index point) { return portable::log(copies(point)); });
+    const bool repeats = any_of(graph.ranks(), std::ranges::count(cloud.copies(), 1) < cloud.size());
+    if (repeats) local = graph.field(threads, [&](Index point) { return portable::log(copies(point)); });
     local = graph.field(threads, [&](Index point) {
-      return smoothed(log_copies, point) - dimension * portable::log(radii_[point]);
+      return (repeats ? smoothed(local, point) : 0) - dimension * portable::log(radii_[point]);
     });
     smooth = graph.field(threads, [&](Index point) { return smoothed(local, point); });
     smooth = graph.field(threads, [&](Index point) { return smoothed(smooth, point); });
@@ -104,8 +107,7 @@ class LogDensity {
     parallel_ranges(threads, graph_.size(), 4096, [&](Range points) {
       for (Index point = points.begin; point < points.end; ++point) {
         for (Index i = 0; i < graph_.degree(); ++i) {
-          const double ratio = graph_.lengths(point)[i] /
-                               std::min(radii_[point], radii_[graph_.neighbours(point)[i]]);
+          const double ratio = graph_.links(point)[i].length / std::min(radii_[point], radii_[graph_.links(point)[i].to]);
           weights_[point * graph_.degree() + i] =
               static_cast<float>(-std::min(ratio * ratio, 80.0));
         }
@@ -121,7 +123,7 @@ class LogDensity {
     double sum = weight * values[point];
     for (Index nth = 0; nth < graph_.degree(); ++nth) {
       const double strength = weights(point)[nth];
-      sum += strength * values[graph_.neighbours(point)[nth]];
+      sum += strength * values[graph_.links(point)[nth].to];
       weight += strength;
     }
     return sum / weight;

@@ -8,6 +8,7 @@ namespace lodemill::detail {
 /// A neighbour of a query point. Ties in distance go to the lower row.
 struct Neighbour {
   static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+  static constexpr std::uint32_t reserved = none - 2048;  ///< No point has a row from here on.
 
   double squared_distance = std::numeric_limits<double>::infinity();
   std::uint32_t row = none;

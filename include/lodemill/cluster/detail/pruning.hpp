@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/cluster/detail/components.hpp"
+#include "lodemill/cluster/detail/density_images.hpp"
 
 namespace lodemill::detail {
 
@@ -49,7 +50,8 @@ class DensityEvaluator {
     Stopwatch watch;
     std::vector<double> densities(edges.size());
     evaluate(densities, [&](Index i, Index column) {
-      return (coordinate(edges[i].first, column) + coordinate(edges[i].second, column)) / 2;
+      const double from = coordinate(edges[i].first, column);
+      return (from + density_.periods().nearest_image(column, from, coordinate(edges[i].second, column))) / 2;
     });
     seconds_ += watch.lap();
     return densities;
@@ -61,9 +63,10 @@ class DensityEvaluator {
  private:
   template <class Value>
   void evaluate(std::span<double> densities, Value value) const {
-    executor_.steps->evaluate(density_.coefficients(),
-                              unit_points(std::ssize(densities), density_.bounds(), value),
-                              densities);
+    const auto hats = [&](auto own_value, std::span<double> results) {
+      executor_.steps->evaluate(density_.coefficients(), unit_points(std::ssize(results), density_.bounds(), own_value), results);
+    };
+    sum_over_images(density_, value, hats, densities);
   }
 
   const Executor& executor_;
@@ -94,7 +97,7 @@ inline Groups prune_by_threshold(const PointCloud& cloud, const Graph& graph,
   // A midpoint matters only if its edge would join two sets. Short edges go first, and join most.
   for (Index nth = 0; nth < graph.degree(); ++nth) {
     for (Index point = 0; point < graph.size(); ++point) {
-      const std::uint32_t other = graph.neighbours(point)[nth];
+      const std::uint32_t other = graph.links(point)[nth].to;
       if (is_dense(point) && is_dense(other) && sets.root(point) != sets.root(other))
         edges.emplace_back(point, other);
       if (edges.size() == 1 << 14) test_edges();

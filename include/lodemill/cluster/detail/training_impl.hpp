@@ -1,8 +1,10 @@
 #pragma once
 
+#include "lodemill/cluster/detail/cataloguer.hpp"
 #include "lodemill/cluster/detail/cluster_rows.hpp"
 #include "lodemill/cluster/detail/density_fit.hpp"
-#include "lodemill/cluster/detail/representatives.hpp"
+#include "lodemill/cluster/detail/rounding.hpp"
+#include "lodemill/cluster/detail/sketch.hpp"
 #include "lodemill/cluster/detail/valleys.hpp"
 #include "lodemill/training/detail/run.hpp"
 
@@ -16,9 +18,11 @@ class ClusterTraining {
       : context_{context},
         policies_{policies},
         options_{options},
-        rows_{context, std::move(data)},
+        rows_{context, std::move(data), !options.threshold},
         width_{rows_.schema.width},
-        summary_{context, rows_.x, width_, false} {
+        periods_{Periods::of(options.periodic, width_)},
+        given_{rows_.x},
+        summary_{summarise()} {
     report_.rows = rows_.rows;
     note_dropped_rows(rows_.dropped, report_);
     if (options.bounds.size() > 1 && std::ssize(options.bounds) != width_) {
@@ -37,6 +41,12 @@ class ClusterTraining {
 
   Trained<ClusterModel, ClusterReport> cluster(const Observer& observer) && {
     Stopwatch watch;
+    const auto steps = rounding_steps(summary_, rows_.rows);
+    rounded_ = !options_.threshold && std::ranges::max(steps) > 0;
+    if (rounded_) {
+      rows_.x = spread_over_steps(rows_.x, steps, context_.threads());
+      summary_ = summarise();
+    }
     const Metric metric = choose_metric();
     const Index max_copies =
         options_.threshold ? options_.neighbours.value_or(default_neighbours) + 1 : 1;
@@ -48,7 +58,7 @@ class ClusterTraining {
     watch.lap();
 
     if (!policies_.table_divided) cloud.replicate(context_.threads());
-    const Graph graph = build_graph(cloud);
+    const Graph graph = build_graph(cloud, metric);
     report_.search_seconds = graph.search_seconds();
     report_.searched_points = graph.searched();
     report_.neighbours = graph.degree();
@@ -58,14 +68,22 @@ class ClusterTraining {
 
     const DensityEvaluator evaluator{*executor_, cloud, graph, metric, density};
     const Groups clusters = find_clusters(cloud, graph, evaluator);
-    report_.labels = rows_.filter.expand(cloud.labels_of_rows(clusters.of_point), noise);
+    auto labels = cloud.labels_of_rows(clusters.of_point);
+    const auto groups = RowGroups::of_labels(context_.ranks(), labels, std::ssize(clusters.sizes));
+    report_.catalogue =
+        Cataloguer{context_, groups, {given_, rows_.weights, periods_}, width_}.build(
+            policies_.table_divided);
+    report_.labels = rows_.filter.expand(std::move(labels), noise);
+    report_.significances = clusters.significances;
+    report_.dropped_clusters = clusters.dropped;
     report_.sizes = clusters.sizes;
     report_.noise_rows = rows_.rows - std::reduce(clusters.sizes.begin(), clusters.sizes.end());
     if (options_.sketch)
-      report_.sketch =
-          sketch_graph(cloud, graph, evaluator, clusters, *options_.sketch, options_.threshold);
-    auto representatives =
-        choose_representatives(cloud, graph, metric, clusters, context_.threads());
+      report_.sketch = sketch_graph(cloud, graph, evaluator, clusters, *options_.sketch,
+                                    options_.threshold, periods_);
+    auto representatives = represent(cloud, graph, metric, clusters);
+    std::vector sizes(clusters.sizes.begin(),
+                      clusters.sizes.begin() + std::ssize(representatives.reaches));
     report_.label_seconds = watch.lap();
     report_.evaluate_seconds = evaluator.seconds();
     if (const Index points =
@@ -73,12 +91,19 @@ class ClusterTraining {
       report_.notes.push_back(concat("the device's floats could not pick the neighbours of up to ",
                                      points, " points, so the CPU did"));
     if (!report_.stopped) observer({"labels", 1, 1});
-    return {{metric, std::move(density), std::move(representatives), clusters.sizes},
+    return {{metric, std::move(density), std::move(representatives), std::move(sizes)},
             std::move(report_)};
   }
 
  private:
   static constexpr Index default_neighbours = 12;
+
+  /// Wraps the rows into the periodic box, and summarises them. Collective.
+  DataSummary summarise() {
+    static_cast<void>(SparseGrid{width_, 1});  // Throws if there are too many columns.
+    if (periods_.any()) rows_.x = wrapped(rows_.x, periods_);
+    return rows_.summary(context_, false);
+  }
 
   Metric choose_metric() {
     Metric metric{Preprocessor{rows_.schema, summary_.scaling(options_.standardize), rows_.means},
@@ -89,6 +114,8 @@ class ClusterTraining {
         metric.unit = std::max(metric.unit, std::max(deviation, 1e-40) * scales[i]);
     }
     if (metric.unit == 0) metric.unit = 1;
+    for (Index i = 0; i < std::ssize(periods_.lengths); ++i)
+      metric.periods.lengths.push_back(periods_[i] * scales[i]);
     if (auto warning = scale_warning(summary_.columns, rows_.schema);
         !warning.empty() && !options_.standardize) {
       report_.warnings.push_back(std::move(warning));
@@ -96,18 +123,48 @@ class ClusterTraining {
     return metric;
   }
 
-  /// One wide gap disconnects a curve, so data of intrinsic dimension 1 gets more neighbours.
-  [[nodiscard]] Graph build_graph(const PointCloud& cloud) const {
-    if (report_.stopped) return {*executor_, cloud, 0, policies_};
+  /// The thinner the data, the more easily one wide gap disconnects it. So in an intrinsic
+  /// dimension d below 2, a point gets 80 / d^3 neighbours.
+  [[nodiscard]] Graph build_graph(const PointCloud& cloud, const Metric& metric) const {
+    const auto with = [&](Index neighbours) {
+      return Graph{*executor_, cloud, metric, neighbours, policies_};
+    };
+    if (report_.stopped) return with(0);
     if (options_.neighbours || options_.threshold)
-      return {*executor_, cloud, options_.neighbours.value_or(default_neighbours), policies_};
-    const Index root = std::llround(std::sqrt(static_cast<double>(cloud.total())));
-    Graph graph{*executor_, cloud, std::clamp<Index>(root, 4, default_neighbours), policies_};
+      return with(options_.neighbours.value_or(default_neighbours));
+    const double root = std::sqrt(static_cast<double>(cloud.total()));
+    Graph graph = with(std::clamp<Index>(std::llround(root), 4, default_neighbours));
+    if (cloud.total() < 100) return graph;
     const bool is_line = varying(bounds_around(summary_.columns)).size() == 1;
-    if (cloud.total() < (is_line ? 100 : 1000) ||
-        local_dimension(cloud, graph) > (is_line ? 2 : 1.25))
-      return graph;
-    return {*executor_, cloud, std::min<Index>(root * 3 / 2, 80), policies_};
+    const double d = is_line ? 1 : local_dimension(cloud, graph);
+    const auto wanted = static_cast<Index>(std::min(1.5 * root, 80 / (d * d * d)));
+    return 5 * wanted > 6 * graph.degree() ? with(wanted) : std::move(graph);
+  }
+
+  /// A cluster reaches at least as far as any of its points lies from its nearest neighbour.
+  [[nodiscard]] Representatives represent(const PointCloud& cloud, const Graph& graph,
+                                          const Metric& metric, const Groups& clusters) const {
+    constexpr Index budget = 1 << 17;
+    struct LabelledPoints {
+      const PointCloud& cloud;
+      const Groups& clusters;
+
+      [[nodiscard]] Index size() const { return cloud.size(); }
+      [[nodiscard]] Label label(Index i) const { return clusters.of_point[i]; }
+      [[nodiscard]] double key(Index i) const { return cloud.random_key(i); }
+      void append(Index i, std::vector<double>& values) const {
+        values.insert(values.end(), cloud.points()[i], cloud.points()[i + 1]);
+      }
+    };
+    std::vector<double> reaches(std::min(std::ssize(clusters.sizes), budget));
+    for (Index point = 0; point < cloud.size() && graph.degree() > 0; ++point) {
+      if (const Index label = clusters.of_point[point];
+          Range{0, std::ssize(reaches)}.contains(label))
+        reaches[label] = std::max(reaches[label], graph.links(point).front().length * metric.unit);
+    }
+    all_reduce<Maximum>(context_.ranks(), reaches);
+    return choose_representatives(context_, metric, LabelledPoints{cloud, clusters},
+                                  std::move(reaches), budget);
   }
 
   /// Up to half as many grid points as there are values, since more would fit the noise, and at
@@ -121,9 +178,15 @@ class ClusterTraining {
   }
 
   std::vector<Bounds> choose_bounds() {
-    if (options_.bounds.empty()) return bounds_around(summary_.columns);
-    auto bounds = options_.bounds;
-    bounds.resize(width_, options_.bounds.front());
+    auto columns = summary_.columns;
+    for (Index i = 0; i < width_; ++i) {
+      if (periods_[i] > 0) std::tie(columns[i].low, columns[i].high) = std::pair{0.0, periods_[i]};
+    }
+    auto bounds = bounds_around(columns);
+    if (options_.bounds.empty()) return bounds;
+    for (Index i = 0; i < width_; ++i) {
+      if (periods_[i] == 0) bounds[i] = options_.bounds[options_.bounds.size() == 1 ? 0 : i];
+    }
     if (const Index outside = rows_outside(context_.ranks(), rows_.x, bounds); outside > 0) {
       report_.warnings.push_back(
           concat(outside, " row(s) are not within the `bounds`, and have no density"));
@@ -154,33 +217,44 @@ class ClusterTraining {
                  " iterations; raise `lambda`, `tolerance` or `max_iterations`"));
     }
     report_.density_seconds = watch.lap();
-    return {std::move(bounds), report_.level, std::move(coefficients)};
+    return {std::move(bounds), report_.level, std::move(coefficients), periods_.lengths};
   }
 
   /// A run that was stopped has its density, and no clusters.
   Groups find_clusters(const PointCloud& cloud, const Graph& graph,
                        const DensityEvaluator& evaluator) {
-    const bool discrete = !options_.threshold && is_discrete(cloud);
-    const Index copies = options_.threshold || discrete
-                             ? 1
-                             : all_reduce<Minimum>(context_.ranks(), fewest_copies(cloud));
-    const Index smallest = discrete
-                               ? default_neighbours
-                               : copies * std::clamp<Index>(graph.degree(), 1, default_neighbours);
-    report_.min_size = options_.min_size.value_or(smallest);
+    const Index copies =
+        options_.threshold ? 1 : all_reduce<Minimum>(context_.ranks(), fewest_copies(cloud));
+    report_.min_size = options_.min_size.value_or(
+        copies * std::clamp<Index>(graph.degree(), 1, default_neighbours));
     if (report_.stopped) return {std::vector(graph.size(), Groups::none), {}};
-    Groups clusters = options_.threshold               ? prune_by_threshold(cloud, graph, evaluator,
-                                                                            *options_.threshold, report_.min_size)
-                      : discrete || graph.degree() < 3 ? by_components(cloud, graph, discrete)
-                                                       : by_valleys(cloud, graph, evaluator);
-    if (!options_.min_size && !clusters.sizes.empty()) {
-      // A cluster is dropped only if it is small relative to both the data and the largest cluster.
-      report_.min_size =
-          std::max(smallest, std::min(rows_.rows / 1000, clusters.sizes.front() / 20));
-      std::erase_if(clusters.sizes, [&](Index size) { return size < report_.min_size; });
-      for (auto& label : clusters.of_point)
-        label = label < std::ssize(clusters.sizes) ? label : Groups::none;
-    }
+    if (options_.threshold) return by_threshold(cloud, graph, evaluator);
+    // Rows that repeat a few places have no density to speak of, unless those are a lattice.
+    const Index sites = count_sites(cloud);
+    if (sites > 0 && sites <= (rounded_ ? default_neighbours : 64))
+      return by_components(cloud, graph, true);
+    if (graph.degree() < 3) return by_components(cloud, graph, false);
+    // Below level 5, a grid has under 16 hats along an axis, and sees no valley that matters.
+    const LogDensity log_density{
+        context_, cloud, graph, report_.level >= 5 ? evaluator.at_points() : std::vector<double>{}};
+    Groups clusters = cluster_by_valleys(context_.threads(), cloud, graph, log_density,
+                                         options_.significance, report_.min_size);
+    return sites > 0 && !rounded_ && clusters.sizes.size() < 2 ? by_components(cloud, graph, true)
+                                                               : clusters;
+  }
+
+  /// By default, a cluster is dropped if it is small relative to both the data and the largest one.
+  Groups by_threshold(const PointCloud& cloud, const Graph& graph,
+                      const DensityEvaluator& evaluator) {
+    Groups clusters = prune_by_threshold(cloud, graph, evaluator, options_.threshold.value_or(0),
+                                         report_.min_size);
+    if (options_.min_size || clusters.sizes.empty()) return clusters;
+    report_.min_size =
+        std::max(report_.min_size, std::min(rows_.rows / 1000, clusters.sizes.front() / 20));
+    clusters.dropped += static_cast<Index>(
+        std::erase_if(clusters.sizes, [&](Index size) { return size < report_.min_size; }));
+    for (auto& label : clusters.of_point)
+      label = label < std::ssize(clusters.sizes) ? label : Groups::none;
     return clusters;
   }
 
@@ -188,32 +262,27 @@ class ClusterTraining {
     return cloud.size() == 0 ? Index{Neighbour::none} : Index{std::ranges::min(cloud.copies())};
   }
 
-  /// Whether at most 12 distinct points, each repeated at least 12 times, make up 98% of the rows.
-  [[nodiscard]] bool is_discrete(const PointCloud& cloud) const {
+  /// The number of points that occur at least 12 times, if they make up 98% of the rows, or else 0.
+  [[nodiscard]] Index count_sites(const PointCloud& cloud) const {
     std::array<Index, 2> totals{};  // The repeated points, and their rows.
     for (const Index copies : cloud.copies()) {
       if (copies >= default_neighbours) totals = {totals[0] + 1, totals[1] + copies};
     }
     all_reduce<Sum>(context_.ranks(), totals);
-    return totals[0] <= default_neighbours && 50 * totals[1] >= 49 * rows_.rows;
+    return 50 * totals[1] >= 49 * rows_.rows ? totals[0] : 0;
   }
 
   /// Makes each point a cluster if the data is `discrete`, and otherwise each graph component.
-  [[nodiscard]] Groups by_components(const PointCloud& cloud, const Graph& graph,
-                                     bool discrete) const {
+  Groups by_components(const PointCloud& cloud, const Graph& graph, bool discrete) {
+    if (discrete) report_.min_size = options_.min_size.value_or(default_neighbours);
     UnionFind sets{graph.size_with_ghosts()};
     for (Index point = 0; point < graph.size() && !discrete; ++point) {
-      for (const Index other : graph.neighbours(point)) sets.join(point, other);
+      for (const Link link : graph.links(point)) sets.join(point, link.to);
     }
-    return components(cloud, graph, sets, report_.min_size, [](Index /*point*/) { return true; });
-  }
-
-  [[nodiscard]] Groups by_valleys(const PointCloud& cloud, const Graph& graph,
-                                  const DensityEvaluator& evaluator) const {
-    // Below level 5, a grid has under 16 hats along an axis, and sees no valley that matters.
-    const LogDensity log_density{
-        context_, cloud, graph, report_.level >= 5 ? evaluator.at_points() : std::vector<double>{}};
-    return ValleyClustering{context_, cloud, graph, log_density}.clusters(report_.min_size);
+    Groups clusters =
+        components(cloud, graph, sets, report_.min_size, [](Index /*point*/) { return true; });
+    clusters.significances.assign(clusters.sizes.size(), HillMerger::max_significance);
+    return clusters;
   }
 
   const Context& context_;
@@ -221,7 +290,10 @@ class ClusterTraining {
   const ClusterOptions& options_;
   ClusterRows rows_;
   Index width_;
+  Periods periods_;
+  Features given_;  // The rows before they were wrapped or spread.
   DataSummary summary_;
+  bool rounded_ = false;
   ClusterReport report_;
   std::unique_ptr<const Executor> executor_;  // Null until the grid is known.
 };
@@ -231,10 +303,7 @@ LODEMILL_API Trained<ClusterModel, ClusterReport> train_method(const Context& co
                                                                const Policies& policies,
                                                                const TrainingInput& input,
                                                                const Observer& observer) {
-  const auto read = [&](File file) {
-    file.options.missing = file.options.missing.value_or(Missing::error);
-    return read_unlabelled(context, file, input);
-  };
+  const auto read = [&](const File& file) { return read_points(context, file, input); };
   return run_training(context, options, [&] {
     return run_on_rows(input, read, [&](Dataset data) {
       return ClusterTraining{context, options, policies, std::move(data)}.cluster(observer);

@@ -1,52 +1,12 @@
 #pragma once
 
+#include "lodemill/data/detail/assignment.hpp"
 #include "lodemill/data/cluster_scores.hpp"
 #include "lodemill/data/detail/names.hpp"
 #include "lodemill/data/metrics.hpp"
 #include "lodemill/data/target_scores.hpp"
 
 namespace lodemill {
-namespace detail {
-
-/// The maximum sum of cells with no two in one row or column, by the Hungarian algorithm. There
-/// must be no more rows than columns.
-inline Index best_assignment(const std::vector<std::vector<Index>>& cells, Index columns) {
-  constexpr Index far = std::numeric_limits<Index>::max();
-  // Column `columns` is where each new row starts.
-  std::vector<Index> row_of(columns + 1, -1), row_potential(cells.size()),
-      column_potential(columns + 1), previous(columns);
-  for (Index row = 0; row < std::ssize(cells); ++row) {
-    std::vector<Index> slack(columns, far);
-    std::vector<bool> reached(columns + 1);
-    Index column = columns;
-    for (row_of[column] = row; row_of[column] >= 0;) {
-      reached[column] = true;
-      const Index from = row_of[column];
-      std::pair<Index, Index> nearest{far, 0};
-      for (Index other = 0; other < columns; ++other) {
-        if (reached[other]) continue;
-        const Index cost = -cells[from][other] - row_potential[from] - column_potential[other];
-        if (cost < slack[other]) {
-          slack[other] = cost;
-          previous[other] = column;
-        }
-        nearest = std::min(nearest, {slack[other], other});
-      }
-      for (Index other = 0; other <= columns; ++other) {
-        if (reached[other]) row_potential[row_of[other]] += nearest.first;
-        (reached[other] ? column_potential[other] : slack[other]) -= nearest.first;
-      }
-      column = nearest.second;
-    }
-    for (; column != columns; column = previous[column]) row_of[column] = row_of[previous[column]];
-  }
-  Index total = 0;
-  for (Index column = 0; column < columns; ++column)
-    total += row_of[column] < 0 ? 0 : cells[row_of[column]][column];
-  return total;
-}
-
-}  // namespace detail
 
 LODEMILL_API void TargetScores::add(const RowMatrix& predictions, const Features& truth) {
   if (truth.width() == 0) return;
@@ -102,29 +62,17 @@ LODEMILL_API ClusterScores::ClusterScores(std::span<const Label> classes,
 }
 
 LODEMILL_API double ClusterScores::hit_rate() const {
-  std::map<Label, Index> classes;
-  std::map<Label, Index> clusters;
   Index rows = 0;
   Index hits = 0;
+  std::map<Label, std::vector<std::pair<Label, Index>>> by_class;
   for (const auto& [pair, count] : counts_) {
     rows += count;
     hits += pair.first == -1 && pair.second == -1 ? count : 0;
-    classes.emplace(pair.first, classes.size());
-    clusters.emplace(pair.second, clusters.size());
+    if (pair.first != -1 && pair.second != -1) by_class[pair.first].emplace_back(pair.second, count);
   }
-  const bool by_class = classes.size() <= clusters.size();
-  const auto [few, many] = std::minmax({std::ssize(classes), std::ssize(clusters)});
-  if (few * few * many > Index{1} << 33)
-    detail::fail("there are too many classes and clusters to match them");
-  std::vector<std::vector<Index>> cells(few, std::vector<Index>(many));
-  for (const auto& [pair, count] : counts_) {
-    const Index first = classes[pair.first];
-    const Index second = clusters[pair.second];
-    if (pair.first != -1 && pair.second != -1)
-      (by_class ? cells[first][second] : cells[second][first]) = count;
-  }
-  return static_cast<double>(hits + detail::best_assignment(cells, many)) /
-         static_cast<double>(std::max<Index>(rows, 1));
+  detail::BestAssignment matching;
+  for (const auto& [label, cells] : by_class) matching.add(cells);
+  return static_cast<double>(hits + matching.total()) / static_cast<double>(std::max<Index>(rows, 1));
 }
 
 LODEMILL_API double ClusterScores::adjusted_rand_index() const {

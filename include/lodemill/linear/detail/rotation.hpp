@@ -22,7 +22,7 @@ class Rotation {
   Rotation() = default;
 
   /// Similar columns form blocks, and a block is rotated if the others explain 90% of one of its
-  /// columns.
+  /// columns, or 25% where it is so small that rotating costs next to nothing.
   explicit Rotation(ColumnSample sample) {
     shorten_outlying_rows(sample.values);
     const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8, max_block);
@@ -34,7 +34,8 @@ class Rotation {
       bool correlated = false;
       for (Index j = 0; j < own.size(); ++j) {
         const auto& values = sample.values[own.begin + j];
-        correlated = correlated || factor[j][j] * factor[j][j] < 0.1 * dot(values, values);
+        correlated = correlated || factor[j][j] * factor[j][j] <
+                                       (own.size() <= 16 ? 0.75 : 0.1) * dot(values, values);
       }
       if (!correlated) continue;
       const Columns& axes = blocks_.emplace_back(eigenvectors(std::move(factor)));

@@ -54,8 +54,9 @@ LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch) {
   const Range features{0, model.schema().width};
   if (!features.contains(across) || !features.contains(up))
     detail::fail("the model has only ", features.end, " features to draw");
-  const Bounds x = model.density().bounds()[across];
-  const Bounds y = model.density().bounds()[up];
+  const bool has_density = model.density().grid_points() > 0;
+  const Bounds x = has_density ? model.density().bounds()[across] : Bounds{-HUGE_VAL, HUGE_VAL};
+  const Bounds y = has_density ? model.density().bounds()[up] : x;
   const auto inside = [&](Point p) {
     return p.x >= x.low && p.x <= x.high && p.y >= y.low && p.y <= y.high;
   };
@@ -68,7 +69,7 @@ LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch) {
   }
   const Frame frame{points};
   auto svg = Frame::picture();
-  detail::shade_density(svg, frame, model.density(), sketch.features);
+  if (has_density) detail::shade_density(svg, frame, model.density(), sketch.features);
   for (const auto& [x0, y0, x1, y1] : sketch.edges) {
     if (!inside({x0, y0}) || !inside({x1, y1})) continue;
     svg.line(std::array{frame.to_picture({x0, y0}), frame.to_picture({x1, y1})},

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "lodemill/core/random.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/standardization.hpp"
 #include "lodemill/parallel/context.hpp"
 #include "lodemill/training/detail/column_rules.hpp"
+#include "lodemill/training/detail/row_samples.hpp"
 
 namespace lodemill::detail {
 
@@ -36,23 +36,13 @@ struct ColumnSummary {
 };
 
 /// A summary of each column of all ranks' rows, for the methods that measure distances. It comes
-/// from a sample that is chosen by row number, so no layout changes a bit of it.
+/// from a sample that is the same on any layout, so none changes a bit of it.
 class DataSummary {
  public:
   /// Outliers count for the ranges only `with_outliers`. A spread that is rounding noise counts
   /// only `with_noise`. Collective.
-  DataSummary(const Context& context, const Features& x, Index width, bool with_outliers,
-              bool with_noise = false)
-      : columns(width) {
-    const Index first = global_range(context.ranks(), x.rows()).begin;
-    const Index rows = all_reduce<Sum>(context.ranks(), x.rows());
-    const Index size = std::clamp<Index>((1 << 20) / width, 32, 4096);
-    std::vector<double> own;
-    for (Index row = 0; row < x.rows(); ++row) {
-      if (rows > size && Random{sampling_seed, first + row}.below(rows) >= size) continue;
-      for (Index column = 0; column < width; ++column) own.push_back(x(row, column));
-    }
-    sample = all_gather(context.ranks(), own).take();
+  DataSummary(const Context& context, const Features& x, Index width, Buffer<double> rows, bool with_outliers, bool with_noise = false)
+      : columns(width), sample{std::move(rows)} {
     parallel_for(context.threads(), width,
                  [&](Index column, int /*thread*/) { summarise(column, with_noise); });
     find_ranges(context, x, with_outliers);

@@ -73,6 +73,7 @@ inline Schema merge_schemas(std::span<const Schema> schemas) {
 /// has rows. Collective.
 inline Dataset unify(const Communicator& ranks, Dataset data) {
   data.check();
+  if (data.weights.size() > 0) fail("only the clusterings take row `weights`");
   const auto labelled = RowFilter::labelled(data);
   data = labelled(std::move(data), ranks.storage());
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);

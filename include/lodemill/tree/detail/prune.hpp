@@ -48,9 +48,9 @@ class Pruner {
         log_attributes_{portable::log(static_cast<double>(attributes))},
         nodes_(tree.nodes.size()) {
     const auto order = breadth_first(tree);
-    for (auto i = order.rbegin(); i != order.rend(); ++i) {
-      measure_leaf(*i, class_weights);
-      if (tree.nodes[*i].split.branches > 0) measure_split(*i, category_split);
+    for (const Index i : std::vector(order.rbegin(), order.rend())) {
+      measure_leaf(i, class_weights);
+      if (tree.nodes[i].split.branches > 0) measure_split(i, category_split);
     }
   }
 
@@ -124,19 +124,19 @@ class Pruner {
     const PessimisticErrors expected_errors{confidence};
     const double log_odds = -portable::log(confidence);
     const auto order = breadth_first(tree_);
-    for (auto i = order.rbegin(); i != order.rend(); ++i) {
-      Node& own = nodes_[*i];
+    for (const Index i : std::vector(order.rbegin(), order.rend())) {
+      Node& own = nodes_[i];
       own.errors = own.leaf_errors =
           own.weight / own.rows * expected_errors(own.rows, own.error_rate * own.rows);
       own.surplus = 0;
-      const GrowingNode& node = tree_.nodes[*i];
+      const GrowingNode& node = tree_.nodes[i];
       if (node.split.branches == 0) continue;
       const auto degrees =
           static_cast<double>((node.counts.size() - 1) * (node.split.branches - 1));
       own.surplus = own.statistic - (degrees - 1) - best_of(own.log_tries + log_odds, degrees);
       double below = 0;
       double saved = own.leaf_errors;
-      for (const Node& child : children(*i)) {
+      for (const Node& child : children(i)) {
         below += child.errors;
         saved -= child.leaf_errors;
         own.surplus += std::max(0.0, child.surplus);

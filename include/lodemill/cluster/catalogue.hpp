@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lodemill/data/classes.hpp"
+#include "lodemill/data/row_matrix.hpp"
+
+namespace lodemill {
+
+/// A row for each group, by rising label. Under a `Distributed` table, a rank has only the groups
+/// whose first row it holds.
+struct Catalogue {
+  std::vector<Index> sizes = {};    ///< The number of rows.
+  std::vector<double> masses = {};  ///< The sum of their weights.
+  RowMatrix centres = {};           ///< The centre of mass, within a periodic box.
+  std::vector<double> radii = {};   ///< The root mean square distance from it, by mass.
+  RowMatrix extents = {};           ///< The sides of the bounding box.
+  std::vector<Label> labels = {};   ///< Empty if every rank has all groups; see `label`.
+  bool divided = false;             ///< Whether each rank has only its own groups.
+
+  [[nodiscard]] Index size() const { return std::ssize(sizes); }
+  [[nodiscard]] Label label(Index row) const { return divided ? labels[row] : row; }
+
+  friend bool operator==(const Catalogue&, const Catalogue&) = default;
+};
+
+}  // namespace lodemill

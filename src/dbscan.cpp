@@ -1,0 +1,3 @@
+// DBSCAN, for `lodemill::compiled`.
+
+#include "lodemill/cluster/detail/dbscan_impl.hpp"
