@@ -50,8 +50,7 @@ int main(int count, char** arguments) try {
   const double grown = lm::all_reduce<lm::Maximum>(context.ranks(), peak_bytes()) - before;
   if (context.rank() == 0)
     std::cout << report.fit_seconds << ' ' << report.clusters << ' '
-              << grown / static_cast<double>(own.size()) << ' ' << report.search_seconds << ' '
-              << report.catalogue_seconds << '\n';
+              << grown / static_cast<double>(own.size()) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

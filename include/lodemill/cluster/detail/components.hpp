@@ -13,7 +13,7 @@ struct Groups {
   std::vector<Index> sizes;            ///< The number of rows in each group.
   std::vector<Index> keys = {};        ///< What each group was known by.
   std::vector<double> significances = {};
-  Index dropped = 0;                   ///< The number of groups that were too small.
+  Index dropped = 0;  ///< The number of groups that were too small.
 };
 
 /// Some of one rank's points that belong to the group known by `key`.
@@ -68,11 +68,13 @@ template <class IsMember>
 Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index min_size,
                   IsMember is_member) {
   const Index first = graph.own().begin;
-  const auto set_of = graph.field(1, [&](Index point) { return first + sets.root(point); });
   std::vector<std::array<Index, 2>> links;
-  for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
-    if (sets.root(ghost) != ghost)
-      links.push_back({first + sets.root(ghost), static_cast<Index>(set_of[ghost])});
+  if (graph.ranks().size() > 1) {
+    const auto set_of = graph.field(1, [&](Index point) { return first + sets.root(point); });
+    for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
+      if (sets.root(ghost) != ghost)
+        links.push_back({first + sets.root(ghost), static_cast<Index>(set_of[ghost])});
+    }
   }
   std::ranges::sort(links);
   links.erase(std::unique(links.begin(), links.end()), links.end());
@@ -87,22 +89,26 @@ Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, 
   UnionFind across{std::ssize(linked)};
   for (const auto [one, other] : all_links.all()) across.join(index_of(one), index_of(other));
 
-  std::vector<GroupPart> of_root(graph.size());
-  for (Index point = 0; point < graph.size(); ++point) {
-    if (is_member(point))
-      of_root[sets.root(point)].add(cloud.copies()[point], cloud.points().rows[point]);
-  }
   std::vector<GroupPart> parts;
-  std::vector<Index> keys(graph.size());
-  Index unsent = 0;
+  std::vector<Index> keys(graph.size(), Groups::none);  // At first, the part of each root.
   for (Index point = 0; point < graph.size(); ++point) {
-    GroupPart& part = of_root[point];
-    const bool crosses = part.rows > 0 && std::ranges::binary_search(linked, first + point);
-    part.key = crosses ? linked[across.root(index_of(first + point))] : first + point;
-    if (crosses || (part.rows > 0 && part.rows >= min_size)) parts.push_back(part);
-    unsent += Index{!crosses && part.rows > 0 && part.rows < min_size};
-    keys[point] = of_root[sets.root(point)].key;
+    if (!is_member(point)) continue;
+    Index& part = keys[sets.root(point)];
+    if (part == Groups::none) {
+      const Index set = first + sets.root(point);
+      part = std::ssize(parts);
+      parts.push_back(
+          {std::ranges::binary_search(linked, set) ? linked[across.root(index_of(set))] : set});
+    }
+    parts[part].add(cloud.copies()[point], cloud.points().rows[point]);
   }
+  for (Index point = graph.size() - 1; point >= 0; --point) {
+    if (const Index part = keys[sets.root(point)]; part != Groups::none)
+      keys[point] = parts[part].key;
+  }
+  const auto unsent = static_cast<Index>(std::erase_if(parts, [&](const GroupPart& part) {
+    return part.rows < min_size && !std::ranges::binary_search(linked, part.key);
+  }));
   Groups groups = number_groups(graph.ranks(), parts, keys, min_size);
   groups.dropped += all_reduce<Sum>(graph.ranks(), unsent);
   return groups;

@@ -18,7 +18,8 @@ class Graph {
         degree_{std::min(neighbours, cloud.total() - 1)} {
     Stopwatch watch;
     NeighbourSearch search{executor, cloud, metric, degree_};
-    if (degree_ > 0) edges_ = policies.table_divided ? search.by_forwarding() : search.in_all_trees();
+    if (degree_ > 0)
+      edges_ = policies.table_divided ? search.by_forwarding() : search.in_all_trees();
     searched_ = search.searched();
     search_seconds_ = watch.lap();
     if (ranks_.size() == 1) return;
@@ -41,6 +42,11 @@ class Graph {
     return std::span{edges_}.subspan(point * degree_, degree_);
   }
 
+  /// The edges of some points, point by point.
+  std::span<Link> links(Range points) {
+    return std::span{edges_}.subspan(points.begin * degree_, points.size() * degree_);
+  }
+
   /// Given a value for each of this rank's points, appends the value of each ghost. Collective.
   [[nodiscard]] std::vector<double> with_ghosts(std::vector<double> values) const {
     if (ranks_.size() == 1) return values;
@@ -55,7 +61,9 @@ class Graph {
   /// `value_of(point)` at each point and then each ghost. Collective.
   template <class ValueOf>
   [[nodiscard]] std::vector<double> field(int threads, ValueOf value_of) const {
-    std::vector<double> values(size());
+    std::vector<double> values;
+    values.reserve(size_with_ghosts());
+    values.resize(size());
     parallel_ranges(threads, size(), 4096, [&](Range points) {
       for (Index point = points.begin; point < points.end; ++point)
         values[point] = static_cast<double>(value_of(point));
@@ -72,8 +80,10 @@ class Graph {
     ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
     ghosts_.shrink_to_fit();
     for (Link& link : edges_) {
-      link.to = static_cast<std::uint32_t>(own_.contains(link.to) ? link.to - own_.begin
-                : size() + (std::ranges::lower_bound(ghosts_, link.to) - ghosts_.begin()));
+      link.to = static_cast<std::uint32_t>(
+          own_.contains(link.to)
+              ? link.to - own_.begin
+              : size() + (std::ranges::lower_bound(ghosts_, link.to) - ghosts_.begin()));
     }
   }
 

@@ -6,9 +6,10 @@
 
 namespace lodemill::detail {
 
-inline double mean_of(const auto& values) {
+template <class Part = std::identity>
+double mean_of(const auto& values, Part part = {}) {
   double sum = 0;
-  for (const double value : values) sum += value;
+  for (const auto& value : values) sum += std::invoke(part, value);
   return sum / static_cast<double>(values.size());
 }
 
@@ -17,24 +18,23 @@ inline double mean_of(const auto& values) {
 template <class ValueOf>
 std::vector<double> sample_of(const PointCloud& cloud, const Graph& graph, ValueOf value_of) {
   std::vector<double> own;
-  for (Index point = 0; point < graph.size(); ++point) {
-    if (cloud.random_key(point) <= 20'000 / static_cast<double>(cloud.total()))
-      own.push_back(value_of(point));
-  }
+  for (const Index point : cloud.sample()) own.push_back(value_of(point));
   const auto gathered = all_gather(graph.ranks(), own);
   std::vector<double> all(gathered.all().begin(), gathered.all().end());
   std::ranges::sort(all);
   return all;
 }
 
-/// The intrinsic dimension of the data, estimated from how fast the neighbours' distances grow
-/// (Levina and Bickel, 2004). Collective.
-inline double local_dimension(const PointCloud& cloud, const Graph& graph) {
+/// The intrinsic dimension of the data beyond the `skipped` nearest neighbours, estimated from how
+/// fast their distances grow (Levina and Bickel, 2004). Collective.
+inline double local_dimension(const PointCloud& cloud, const Graph& graph, Index skipped = 0) {
   const double growth = mean_of(sample_of(cloud, graph, [&](Index point) {
     const auto links = graph.links(point);
     double sum = 0;
-    for (const Link link : links) sum += portable::log(double{links.back().length} / link.length);
-    return sum / static_cast<double>(links.size() - 1);
+    for (const Link link : links)
+      sum +=
+          portable::log(links.back().length / std::max<double>(link.length, links[skipped].length));
+    return sum / static_cast<double>(graph.degree() - 1 - skipped);
   }));
   return std::clamp(1 / growth, 1.0, static_cast<double>(cloud.points().dimensions));
 }
@@ -46,25 +46,26 @@ inline double local_dimension(const PointCloud& cloud, const Graph& graph) {
 /// valleys with the geometric mean of both.
 class LogDensity {
  public:
-  /// `grid_density` is empty if the grid is too coarse to be of use. Collective.
-  LogDensity(const Context& context, const PointCloud& cloud, const Graph& graph,
+  /// Weighs the edges of the `graph`. `grid_density` is empty if the grid is too coarse to be of
+  /// use. Collective.
+  LogDensity(const Context& context, const PointCloud& cloud, Graph& graph,
              std::span<const double> grid_density)
       : cloud_{cloud}, graph_{graph} {
     const int threads = context.threads();
-    radii_ = graph.field(threads, [&](Index point) { 
-      double sum = 0;
-      for (const Link link : graph.links(point)) sum += link.length;
-      return sum / static_cast<double>(graph.degree()); });
-    compute_weights(threads);
+    radii_ = graph.field(threads,
+                         [&](Index point) { return mean_of(graph.links(point), &Link::length); });
+    weigh_edges(graph, threads);
     dimension = local_dimension(cloud, graph);
-    mean_weight =
-        mean_of(sample_of(cloud, graph, [&](Index point) { return mean_of(weights(point)); }));
+    mean_weight = mean_of(sample_of(
+        cloud, graph, [&](Index point) { return mean_of(graph.links(point), &Link::weight); }));
 
     // Where rounding has made rows equal, a point's multiplicity says more than its neighbours do.
     const auto copies = [&](Index point) { return static_cast<double>(cloud.copies()[point]); };
     fewest_copies_ = quantile(0, copies);
-    const bool repeats = any_of(graph.ranks(), std::ranges::count(cloud.copies(), 1) < cloud.size());
-    if (repeats) local = graph.field(threads, [&](Index point) { return portable::log(copies(point)); });
+    const bool repeats =
+        any_of(graph.ranks(), std::ranges::count(cloud.copies(), 1) < cloud.size());
+    if (repeats)
+      local = graph.field(threads, [&](Index point) { return portable::log(copies(point)); });
     local = graph.field(threads, [&](Index point) {
       return (repeats ? smoothed(local, point) : 0) - dimension * portable::log(radii_[point]);
     });
@@ -83,11 +84,6 @@ class LogDensity {
   /// The mean distance to the neighbours.
   [[nodiscard]] double radius(Index point) const { return radii_[point]; }
 
-  /// The weights of a point's edges: exp(-(length / r)^2), with r the smaller radius of both ends.
-  [[nodiscard]] std::span<const float> weights(Index point) const {
-    return std::span{weights_}.subspan(point * graph_.degree(), graph_.degree());
-  }
-
   /// A quantile of `value_of(point)`, from a sample of all ranks' points. Collective.
   template <class ValueOf>
   [[nodiscard]] double quantile(double fraction, ValueOf value_of) const {
@@ -102,29 +98,30 @@ class LogDensity {
   std::vector<double> blended;  ///< Mean of `smooth` and the grid's log-density.
 
  private:
-  void compute_weights(int threads) {
-    weights_.resize(graph_.size() * graph_.degree());
-    parallel_ranges(threads, graph_.size(), 4096, [&](Range points) {
+  /// Gives each edge the weight exp(-(length / r)^2), with r the smaller radius of both ends.
+  void weigh_edges(Graph& graph, int threads) const {
+    parallel_ranges(threads, graph.size(), 1024, [&](Range points) {
+      Buffer<float> weights(points.size() * graph.degree());
+      float* next = weights.data();
       for (Index point = points.begin; point < points.end; ++point) {
-        for (Index i = 0; i < graph_.degree(); ++i) {
-          const double ratio = graph_.links(point)[i].length / std::min(radii_[point], radii_[graph_.links(point)[i].to]);
-          weights_[point * graph_.degree() + i] =
-              static_cast<float>(-std::min(ratio * ratio, 80.0));
+        for (const Link link : graph.links(point)) {
+          const auto ratio = static_cast<float>(link.length) /
+                             static_cast<float>(std::min(radii_[point], radii_[link.to]));
+          *next++ = -std::min(ratio * ratio, 80.0F);
         }
       }
-      LODEMILL_KERNEL(exponentiate<float>)
-      (std::span{weights_}.subspan(points.begin * graph_.degree(),
-                                   points.size() * graph_.degree()));
+      LODEMILL_KERNEL(exponentiate<float>)(weights);
+      next = weights.data();
+      for (Link& link : graph.links(points)) link.weight = ShortFloat{*next++};
     });
   }
 
   [[nodiscard]] double smoothed(const std::vector<double>& values, Index point) const {
     double weight = cloud_.copies()[point] / fewest_copies_;
     double sum = weight * values[point];
-    for (Index nth = 0; nth < graph_.degree(); ++nth) {
-      const double strength = weights(point)[nth];
-      sum += strength * values[graph_.links(point)[nth].to];
-      weight += strength;
+    for (const Link link : graph_.links(point)) {
+      sum += link.weight * values[link.to];
+      weight += link.weight;
     }
     return sum / weight;
   }
@@ -132,7 +129,6 @@ class LogDensity {
   const PointCloud& cloud_;
   const Graph& graph_;
   std::vector<double> radii_;
-  Buffer<float> weights_;
   double fewest_copies_ = 1;
 };
 

@@ -50,6 +50,7 @@ class LeafSearch {
   using Floats = S::Vector;
   static constexpr Index lanes = S::lanes;
   static constexpr Index groups = KdTree::leaf / lanes;
+  static constexpr int together = groups <= 4 ? 4 : 1;  // The queries whose sums fit in registers.
   using Gaps = std::array<float, KdTree::leaf>;  // The squared distance of each query from a box.
 
   struct Overlap {
@@ -146,10 +147,8 @@ class LeafSearch {
     tree_.to_floats(centre_, tree_.centre(leaf), shift_.data());
     slack_ = slack_for(tree_.radius(leaf));
     std::uint64_t hits = 0;
-    for (; queries != 0; queries &= queries - 1) {
-      const int query = std::countr_zero(queries);
-      hits |= std::uint64_t{compare(leaf, query)} << query;
-    }
+    while (std::popcount(queries) >= together) hits |= compare<together>(leaf, queries);
+    while (queries != 0) hits |= compare<1>(leaf, queries);
     for (; hits != 0; hits &= hits - 1) {
       const int query = std::countr_zero(hits);
       const std::uint64_t others =
@@ -158,25 +157,39 @@ class LeafSearch {
     }
   }
 
-  /// Finds a query's `distances_`, and returns whether any is within its radius.
-  bool compare(Index leaf, Index query) {
+  /// Takes `Count` of the `queries`, finds their `distances_`, and returns a bit for each that has
+  /// any within its radius.
+  template <int Count>
+  std::uint64_t compare(Index leaf, std::uint64_t& queries) {
     const float* const coordinates = tree_.coordinates(leaf);
-    std::array<Floats, groups> sums{};
+    std::array<int, Count> taken{};
+    for (int& query : taken)
+      query = std::countr_zero(std::exchange(queries, queries & (queries - 1)));
+    std::array<std::array<Floats, groups>, Count> sums{};
     for (Index i = 0; i < dimensions_; ++i) {
-      const float value = own_[i * KdTree::leaf + query] + shift_[i];
+#pragma GCC unroll 4
+      for (int nth = 0; nth < Count; ++nth) {
+        const float value = own_[i * KdTree::leaf + taken[nth]] + shift_[i];
 #pragma GCC unroll 16
-      for (Index group = 0; group < groups; ++group) {
-        const Floats difference = S::load(coordinates + i * KdTree::leaf + group * lanes) - value;
-        sums[group] += difference * difference;
+        for (Index group = 0; group < groups; ++group) {
+          const Floats difference = S::load(coordinates + i * KdTree::leaf + group * lanes) - value;
+          sums[nth][group] += difference * difference;
+        }
       }
     }
-    Floats least = sums[0];
+    std::uint64_t hits = 0;
+#pragma GCC unroll 4
+    for (int nth = 0; nth < Count; ++nth) {
+      Floats least = sums[nth][0];
 #pragma GCC unroll 16
-    for (Index group = 0; group < groups; ++group) {
-      least = S::min(sums[group], least);
-      S::store(&distances_[query][group * lanes], sums[group]);
+      for (Index group = 0; group < groups; ++group) {
+        least = S::min(sums[nth][group], least);
+        S::store(&distances_[taken[nth]][group * lanes], sums[nth][group]);
+      }
+      hits |= std::uint64_t{at_most(least, radii_[taken[nth]] + slack_ - Floats{}) != 0}
+              << taken[nth];
     }
-    return at_most(least, radii_[query] + slack_ - Floats{}) != 0;
+    return hits;
   }
 
   /// Shrinks a query's radius with some `points` of a leaf, and lists those that stay within it.
@@ -185,12 +198,26 @@ class LeafSearch {
     const Gaps& distances = distances_[query];
     float* const upper_bounds = upper_bounds_.data() + query * padded_count_;
     const float margin = margins_[query] + slack_;
-    for (std::uint64_t left = points; left != 0; left &= left - 1) {
-      const float squared = distances[std::countr_zero(left)];
-      insert(upper_bounds, squared < 1e28F ? 1.002F * squared + margin : far);
-    }
-    tighten(query, upper_bounds[count_ - 1]);
-    points &= within(distances, radii_[query] + slack_);
+    const auto rank = [&](std::uint64_t some) {
+      const auto bound = [&] {
+        const float squared = distances[std::countr_zero(std::exchange(some, some & (some - 1)))];
+        return squared < 1e28F ? 1.002F * squared + margin : far;
+      };
+      // The first vector stays in a register, and for most counts is the only one.
+      Floats first = S::load(upper_bounds);
+      while (some != 0) {
+        const Floats values = bound() - Floats{};
+        insert_rest(upper_bounds, first, values);
+        first = S::min(S::max(S::shift_in(Floats{}, first), values), first);
+      }
+      S::store(upper_bounds, first);
+      tighten(query, upper_bounds[count_ - 1]);
+      points &= within(distances, radii_[query] + slack_);
+    };
+    // The query's own quarter of its leaf gives a radius that rules out most of the rest.
+    const std::uint64_t quarter = leaf == own_leaf_ ? std::uint64_t{0xffff} << (query & 48) : 0;
+    if (quarter != 0) rank(points & quarter);
+    rank(points & ~quarter);
     Candidate* next = candidates_.data() + query * capacity_ + listed_[query];
     listed_[query] += std::popcount(points);
     for (; points != 0; points &= points - 1) {
@@ -200,11 +227,9 @@ class LeafSearch {
     }
   }
 
-  /// Puts `value` among the `sorted` ones, of which the greatest drops out.
-  void insert(float* sorted, float value) const {
-    const Floats values = value - Floats{};
-    Floats lower{};
-    for (Index i = 0; i < padded_count_; i += lanes) {
+  /// Puts a value among the `sorted` ones after the vector `lower`. The greatest drops out.
+  void insert_rest(float* sorted, Floats lower, Floats values) const {
+    for (Index i = lanes; i < padded_count_; i += lanes) {
       const Floats own = S::load(sorted + i);
       S::store(sorted + i, S::min(S::max(S::shift_in(lower, own), values), own));
       lower = own;

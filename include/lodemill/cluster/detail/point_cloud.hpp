@@ -35,6 +35,9 @@ class PointCloud {
 
     sizes_ = all_sizes(ranks_, size());
     starts_ = all_starts(ranks_, size());
+    for (std::uint32_t point = 0; point < size(); ++point) {
+      if (random_key(point) <= 20'000 / static_cast<double>(total())) sample_.push_back(point);
+    }
   }
 
   [[nodiscard]] const KdTree& tree() const { return tree_; }
@@ -63,6 +66,12 @@ class PointCloud {
     });
   }
 
+  /// Frees what only a search needs.
+  void keep_only_points() {
+    tree_.keep_only_points();
+    for (KdTree& other : others_) other.keep_only_points();
+  }
+
   /// Another rank's tree is there only after `replicate`.
   [[nodiscard]] const KdTree& tree_of(int rank) const {
     return rank == ranks_.rank() ? tree_ : others_.at(rank);
@@ -73,13 +82,17 @@ class PointCloud {
     return Random{sampling_seed, points().rows[point]}.uniform();
   }
 
+  /// This rank's part of a random sample of about 20,000 points.
+  [[nodiscard]] std::span<const std::uint32_t> sample() const { return sample_; }
+
   /// How many rows each of this rank's points stands for.
   [[nodiscard]] std::span<const std::uint32_t> copies() const { return copies_; }
 
   /// Given a label for each of this rank's points, the label of each of its rows. Collective.
   [[nodiscard]] std::vector<Label> labels_of_rows(std::span<const std::int32_t> labels) const {
     Buffer<std::int32_t> received(point_of_received_.size());
-    std::ranges::transform(point_of_received_, received.begin(), [&](std::uint32_t point) { return labels[point]; });
+    std::ranges::transform(point_of_received_, received.begin(),
+                           [&](std::uint32_t point) { return labels[point]; });
     const auto own = moves_.restore(std::move(received));
     return {own.begin(), own.end()};
   }
@@ -93,11 +106,18 @@ class PointCloud {
     };
     std::vector<Group> table(std::bit_ceil(2 * points.rows.size() + 1));
     std::vector<std::uint32_t> kept;
+    kept.reserve(points.size());
+    point_of_received_.reserve(points.size());
+    const auto hash_of = [&](Index point) {
+      return std::accumulate(points[point], points[point + 1], std::uint64_t{0}, with_value);
+    };
     for (std::uint32_t point = 0; point < points.size(); ++point) {
       const std::span values(points[point], points.dimensions);
-      std::uint64_t slot = 0;
-      for (const double value : values) slot = with_value(slot, value);
-      if (max_copies == 1) points.rows[point] = static_cast<std::uint32_t>((slot >> 32U) % Neighbour::reserved);
+      prefetch(&table[hash_of(std::min<Index>(point + 16, points.size() - 1)) & (table.size() - 1)],
+               1);
+      std::uint64_t slot = hash_of(point);
+      if (max_copies == 1)
+        points.rows[point] = static_cast<std::uint32_t>((slot >> 32U) % Neighbour::reserved);
       const auto group = [&]() -> Group& { return table[slot & (table.size() - 1)]; };
       while (group().size > 0 &&
              !std::equal(values.begin(), values.end(), points[kept[group().first]]))
@@ -114,6 +134,7 @@ class PointCloud {
   Communicator ranks_;
   KdTree tree_;
   std::vector<std::uint32_t> copies_;
+  std::vector<std::uint32_t> sample_;
   std::vector<KdTree> others_;
   std::vector<Index> sizes_;
   std::vector<Index> starts_;

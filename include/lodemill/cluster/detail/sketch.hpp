@@ -8,7 +8,8 @@ namespace lodemill::detail {
 /// Samples about 4,000 points, with their intra-cluster edges that pass `threshold`. Collective.
 inline Sketch sketch_graph(const PointCloud& cloud, const Graph& graph,
                            const DensityEvaluator& evaluator, const Groups& clusters,
-                           std::array<Index, 2> features, std::optional<double> threshold, const Periods& periods) {
+                           std::array<Index, 2> features, std::optional<double> threshold,
+                           const Periods& periods) {
   const auto labels = graph.field(1, [&](Index point) { return clusters.of_point[point]; });
   const auto row_of = [&](Index point) { return static_cast<double>(cloud.points().rows[point]); };
   const auto coordinate = [&](Index point, int axis) {
@@ -20,9 +21,9 @@ inline Sketch sketch_graph(const PointCloud& cloud, const Graph& graph,
     if (cloud.random_key(point) > 4000 / static_cast<double>(cloud.total())) continue;
     dots.insert(dots.end(),
                 {row_of(point), coordinate(point, 0), coordinate(point, 1), labels[point]});
-    for (const auto [other, length] : graph.links(point).first(std::min<Index>(graph.degree(), 6))) {
-      if (labels[point] != noise && labels[other] == labels[point])
-        edges.emplace_back(point, other);
+    for (const Link link : graph.links(point).first(std::min<Index>(graph.degree(), 6))) {
+      if (labels[point] != noise && labels[link.to] == labels[point])
+        edges.emplace_back(point, link.to);
     }
   }
   const auto midpoints = threshold ? evaluator.at_midpoints(edges) : std::vector<double>{};
@@ -30,7 +31,8 @@ inline Sketch sketch_graph(const PointCloud& cloud, const Graph& graph,
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const auto [from, to] = edges[i];
     const auto wraps = [&, from = from, to = to](int axis) {
-      return std::abs(coordinate(from, axis) - coordinate(to, axis)) > periods.span(features[axis]) / 2;
+      return std::abs(coordinate(from, axis) - coordinate(to, axis)) >
+             periods.span(features[axis]) / 2;
     };
     if ((threshold && midpoints[i] <= *threshold) || wraps(0) || wraps(1)) continue;
     lines.insert(lines.end(), {row_of(from), coordinate(from, 0), coordinate(from, 1),

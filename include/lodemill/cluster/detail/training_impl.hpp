@@ -58,7 +58,8 @@ class ClusterTraining {
     watch.lap();
 
     if (!policies_.table_divided) cloud.replicate(context_.threads());
-    const Graph graph = build_graph(cloud, metric);
+    Graph graph = build_graph(cloud, metric);
+    cloud.keep_only_points();
     report_.search_seconds = graph.search_seconds();
     report_.searched_points = graph.searched();
     report_.neighbours = graph.degree();
@@ -133,12 +134,15 @@ class ClusterTraining {
     if (options_.neighbours || options_.threshold)
       return with(options_.neighbours.value_or(default_neighbours));
     const double root = std::sqrt(static_cast<double>(cloud.total()));
-    Graph graph = with(std::clamp<Index>(std::llround(root), 4, default_neighbours));
-    if (cloud.total() < 100) return graph;
+    std::optional graph{with(std::clamp<Index>(std::llround(root), 4, default_neighbours))};
+    if (cloud.total() < 100) return std::move(*graph);
     const bool is_line = varying(bounds_around(summary_.columns)).size() == 1;
-    const double d = is_line ? 1 : local_dimension(cloud, graph);
-    const auto wanted = static_cast<Index>(std::min(1.5 * root, 80 / (d * d * d)));
-    return 5 * wanted > 6 * graph.degree() ? with(wanted) : std::move(graph);
+    // Only the farther neighbours show that a strip is thin.
+    const double d = is_line ? 1 : local_dimension(cloud, *graph, graph->degree() / 2);
+    const auto wanted = static_cast<Index>(std::min(2 * root, 80 / (d * d * d)));
+    if (5 * wanted <= 6 * graph->degree()) return std::move(*graph);
+    graph.reset();
+    return with(wanted);
   }
 
   /// A cluster reaches at least as far as any of its points lies from its nearest neighbour.
@@ -174,7 +178,7 @@ class ClusterTraining {
       return (static_cast<int>(std::bit_width(static_cast<std::uint64_t>(points))) - 1) / 3 + 2;
     return std::clamp(
         SparseGrid::finest_level(dimensions, std::min<Index>(dimensions * points / 2, 50'000)), 2,
-        10);
+        dimensions == 2 ? 10 : 9);
   }
 
   std::vector<Bounds> choose_bounds() {
@@ -221,8 +225,7 @@ class ClusterTraining {
   }
 
   /// A run that was stopped has its density, and no clusters.
-  Groups find_clusters(const PointCloud& cloud, const Graph& graph,
-                       const DensityEvaluator& evaluator) {
+  Groups find_clusters(const PointCloud& cloud, Graph& graph, const DensityEvaluator& evaluator) {
     const Index copies =
         options_.threshold ? 1 : all_reduce<Minimum>(context_.ranks(), fewest_copies(cloud));
     report_.min_size = options_.min_size.value_or(
