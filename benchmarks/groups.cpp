@@ -43,9 +43,10 @@ int main(int count, char** arguments) try {
   }
 
   const double before = lm::all_reduce<lm::Maximum>(context.ranks(), peak_bytes());
-  const lm::Dbscan<lm::TablePolicy<lm::Distributed>> finder{{.radius = 0.1,
-                             .min_points = std::stoi(arguments[3]),
-                             .periodic = {32 * static_cast<double>(side)}}};
+  const lm::Dbscan<lm::TablePolicy<lm::Distributed>> finder{
+      {.radius = 0.1,
+       .min_points = std::stoi(arguments[3]),
+       .periodic = {32 * static_cast<double>(side)}}};
   const auto report = finder.train(context, lm::members(particles, &Particle::position)).report;
   const double grown = lm::all_reduce<lm::Maximum>(context.ranks(), peak_bytes()) - before;
   if (context.rank() == 0)

@@ -102,8 +102,9 @@ void add_training_options(CLI::App& app, Settings& settings, Options& options,
   add_path(app, "--model", settings.model, "Save the model");
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
   add_output_options(app, settings, "the test file, or else of DATA");
-  std::set<std::string_view> skipped = {"labelled", "target"};
+  std::set<std::string_view> skipped = {"labelled", "target", "weight"};
   if (app.get_name() == "bp") skipped.erase("target");
+  if (app.get_name() == "cluster" || app.get_name() == "dbscan") skipped.erase("weight");
   add_reading_options(app, settings, skipped);
   add_run_options(app, settings);
   add_options(app, options, group);

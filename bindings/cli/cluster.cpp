@@ -81,7 +81,8 @@ void list_devices(Summary& summary) {
 #endif
 
 /// A feature by its name, or by its number from 1 among the features.
-lm::Index feature_named(const std::string& name, const lm::Schema& schema, const std::string& purpose = "to draw") {
+lm::Index feature_named(const std::string& name, const lm::Schema& schema,
+                        const std::string& purpose = "to draw") {
   for (lm::Index feature = 0; feature < schema.width; ++feature) {
     if (schema.name(feature) == name) return feature;
   }
@@ -109,7 +110,8 @@ void describe(const lm::ClusterModel& model, Summary& summary) {
     list += (list.empty() ? ", with these rows: " : ", ") + std::to_string(size);
   if (density.grid_points() > 0) {
     summary.json.update({{"level", density.level()}, {"grid_points", density.grid_points()}});
-    summary.line("Grid", "level " + std::to_string(density.level()) + ", " + count(density.grid_points(), "point"));
+    summary.line("Grid", "level " + std::to_string(density.level()) + ", " +
+                             count(density.grid_points(), "point"));
   }
   summary.line("Clusters", summary.json["clusters"].dump() + lm::shorten(list, 160));
 }
@@ -117,59 +119,47 @@ void describe(const lm::ClusterModel& model, Summary& summary) {
 void describe(const lm::ClusterReport& report, const lm::ClusterOptions& options,
               Summary& summary) {
   summary.json["threshold"] = to_json(options.threshold);
-  summary.line("Method", "lambda " + roughly(report.lambda) + " (" +
-                             count(report.iterations, "iteration") + "), " +
-                             count(report.neighbours, "neighbour") + ", clusters from " +
-                             count(report.min_size, "row") +
-                             (options.threshold ? ", one threshold" : ", valleys of significance " + roughly(options.significance)));
+  summary.line(
+      "Method",
+      "lambda " + roughly(report.lambda) + " (" + count(report.iterations, "iteration") + "), " +
+          count(report.neighbours, "neighbour") + ", clusters from " +
+          count(report.min_size, "row") +
+          (options.threshold ? ", one threshold"
+                             : ", valleys of significance " + roughly(options.significance)));
 }
 
-void describe(const lm::DbscanReport& report, const lm::DbscanOptions& /*options*/, Summary& summary) {
+void describe(const lm::DbscanReport& report, const lm::DbscanOptions& /*options*/,
+              Summary& summary) {
   summary.line("Core", count(report.core_rows, "row"));
 }
 
-/// What both clusterings take beside their options.
-struct Extras {
-  std::string catalogue;
-  std::string weight;
-};
-
-void add_extras(CLI::App& app, Settings& settings, Extras& extras) {
+/// Adds what both clusterings take beside their options.
+void add_extras(CLI::App& app, Settings& settings) {
   add_plot_columns(app, settings);
   add_table_option(app, settings);
-  add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the points")->group("Running");
-  add_path(app, "--catalogue", extras.catalogue, "Write each group's size, mass, centre, radius and extent as CSV");
-  app.add_option("--weight", extras.weight, "The column that has each row's mass, and is no feature")->type_name("NAME")->group("Reading");
-}
-
-/// Reads this rank's points, with the `--weight` column as their weights. Collective.
-lm::Dataset read_points(Job& job, const Settings& settings, const Extras& extras) {
-  lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
-  if (extras.weight.empty()) return data;
-  const lm::Index column = feature_named(extras.weight, data.schema, "for --weight");
-  if (data.schema.sparse || data.schema.categorical(column)) throw lm::Error{"--weight needs a column of numbers in a delimited file"};
-  std::vector<lm::Values> others;
-  for (lm::Index i = 0; i < data.schema.width; ++i) {
-    if (i != column) others.push_back(data.x.column(i));
-  }
-  data.weights = data.x.column(column);
-  data.x = lm::Features{std::move(others)};
-  data.schema.columns.erase(data.schema.columns.begin() + column);
-  --data.schema.width;
-  return data;
+  add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the points")
+      ->group("Running");
+  add_path(app, "--catalogue", settings.catalogue,
+           "Write each group's size, mass, centre, radius and extent as CSV");
 }
 
 /// Writes and reports the results of either clustering. Collective.
 template <class Trained, class Options>
-void finish(Job& job, const Settings& settings, const Extras& extras, const lm::Dataset& data, const Trained& trained, const Options& options) {
+void finish(Job& job, const Settings& settings, const lm::Dataset& data, const Trained& trained,
+            const Options& options) {
   const auto& model = trained.model;
   const auto& report = trained.report;
-  if (!extras.catalogue.empty())
-    job.attempt([&] { lm::write_catalogue(job.context(), report.catalogue, model.schema(), extras.catalogue); });
+  if (!settings.catalogue.empty())
+    job.attempt([&] {
+      lm::write_catalogue(job.context(), report.catalogue, model.schema(), settings.catalogue);
+    });
   job.add(report, model.schema());
   describe(model, job.summary);
   job.summary.line("Noise", count(report.noise_rows, "row") +
-      (report.dropped_clusters > 0 ? ", with " + count(report.dropped_clusters, "cluster") + " below --min-size" : ""));
+                                (report.dropped_clusters > 0
+                                     ? ", with " + count(report.dropped_clusters, "cluster") +
+                                           " below --min-size"
+                                     : ""));
   describe(report, options, job.summary);
   job.attempt([&] {
     KnownClasses known;
@@ -184,32 +174,39 @@ void finish(Job& job, const Settings& settings, const Extras& extras, const lm::
   job.finish();
 }
 
-void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options, const Extras& extras,
+void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options,
            const DeviceChoice& device) {
   check(options);
-  Job job{context, settings, {settings.data, settings.test}, {settings.model, settings.output, settings.plot, extras.catalogue}};
+  Job job{context,
+          settings,
+          {settings.data, settings.test},
+          {settings.model, settings.output, settings.plot, settings.catalogue}};
   options.device = open_device(device, job);
-  const lm::Dataset data = read_points(job, settings, extras);
+  const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   if (!settings.plot.empty()) options.sketch = features_to_draw(settings, data.schema);
   const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
-    return lm::SparseGridClustering<lm::TablePolicy<Table>>{options}.train(context, data, job.progress());
+    return lm::SparseGridClustering<lm::TablePolicy<Table>>{options}.train(context, data,
+                                                                           job.progress());
   });
   job.save(trained.model);
   job.write(settings.plot, [&] { return lm::plot(trained.model, trained.report.sketch); });
-  finish(job, settings, extras, data, trained, options);
+  finish(job, settings, data, trained, options);
 }
 
-void train(const lm::Context& context, const Settings& settings, const lm::DbscanOptions& options, const Extras& extras) {
+void train(const lm::Context& context, const Settings& settings, const lm::DbscanOptions& options) {
   check(options);
-  Job job{context, settings, {settings.data, settings.test}, {settings.model, settings.output, settings.plot, extras.catalogue}};
-  const lm::Dataset data = read_points(job, settings, extras);
+  Job job{context,
+          settings,
+          {settings.data, settings.test},
+          {settings.model, settings.output, settings.plot, settings.catalogue}};
+  const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   const auto features = features_to_draw(settings, data.schema);
   const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
     return lm::Dbscan<lm::TablePolicy<Table>>{options}.train(context, data, job.progress());
   });
   job.save(trained.model);
   job.write(settings.plot, [&] { return lm::plot(trained.model, trained.model.sketch(features)); });
-  finish(job, settings, extras, data, trained, options);
+  finish(job, settings, data, trained, options);
 }
 
 void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings) {
@@ -231,23 +228,23 @@ Command cluster_command(CLI::App& program, Settings& settings) {
       *program.add_subcommand("cluster", "Find clusters and noise by a density on a sparse grid");
   const auto options = std::make_shared<lm::ClusterOptions>();
   add_training_options(app, settings, *options, "Clustering");
-  const auto extras = std::make_shared<Extras>();
-  add_extras(app, settings, *extras);
+  add_extras(app, settings);
   app.get_option("--significance")->excludes("--threshold");
   const auto device = std::make_shared<DeviceChoice>();
   add_device_option(app, *device);
-  return {&app, [&settings, options, extras, device](const lm::Context& context) {
-            train(context, settings, *options, *extras, *device);
+  return {&app, [&settings, options, device](const lm::Context& context) {
+            train(context, settings, *options, *device);
           }};
 }
 
 Command dbscan_command(CLI::App& program, Settings& settings) {
-  auto& app = *program.add_subcommand("dbscan", "Find groups exactly, by DBSCAN or friends-of-friends");
+  auto& app =
+      *program.add_subcommand("dbscan", "Find groups exactly, by DBSCAN or friends-of-friends");
   const auto options = std::make_shared<lm::DbscanOptions>();
   add_training_options(app, settings, *options, "DBSCAN");
-  const auto extras = std::make_shared<Extras>();
-  add_extras(app, settings, *extras);
-  return {&app, [&settings, options, extras](const lm::Context& context) { train(context, settings, *options, *extras); }};
+  add_extras(app, settings);
+  return {&app,
+          [&settings, options](const lm::Context& context) { train(context, settings, *options); }};
 }
 
 Command devices_command(CLI::App& program, Settings& settings) {

@@ -22,7 +22,7 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
   add_output_options(app, settings, "DATA to this file, not to standard output");
   add_probabilities(app, settings);
   add_decision_values(app, settings)->excludes("--probabilities");
-  add_reading_options(app, settings, {"labelled", "target", "missing"});
+  add_reading_options(app, settings, {"labelled", "target", "missing", "weight"});
   add_run_options(app, settings);
   return {&app, [&settings](const lm::Context& context) {
             Job job{context, settings, {settings.model, settings.data}, {settings.output}};

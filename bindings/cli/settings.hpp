@@ -34,6 +34,7 @@ struct Settings {
   std::string output;
   std::string plot;
   std::string graphviz;
+  std::string catalogue;
   std::optional<lm::Index> depth;  ///< How deep `show` prints a tree.
   std::vector<std::string> plot_columns;
   MapFiles map_files;

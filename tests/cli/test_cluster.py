@@ -136,6 +136,15 @@ class SimulationTest(ProgramTest):
         self.cluster([*self.groups(2, 30), (-500, 300, 0)], "--label", 3, "--output", "found")
         self.assertEqual(self.read("found").split().count("-1"), 1)
 
+    def test_the_weight_is_a_column_of_the_file(self):
+        self.write("a.csv", "id,x,m,y\n7,0,10,0\n3,0,10,1\n9,5,4,7\n")
+        call = ["dbscan", "a.csv", "--radius", 1, "--min-points", 1, "--catalogue", "c.csv"]
+        for columns in [["--ignore", 1, "--weight", 3], ["--columns", "x,y", "--weight", "m"]]:
+            self.summary(*call, *columns)
+            self.assertRegex(self.read("c.csv"), r"\n0,2,20,0,0.5,.*\n1,1,4,5,7,")
+        self.write("a.csv", "x,m\n0,1\n1,\n")
+        self.assertIn("a.csv:3", self.error(*call, "--weight", "m", "--missing", "drop"))
+
     def test_dbscan_writes_the_same_files_on_any_ranks(self):
         rows = (f"{x},2,{y}\n" for x, y, _ in self.groups(4, 500))
         self.write("a.csv", "x,m,y\n" + "".join(rows))

@@ -166,6 +166,17 @@ TEST_CASE("a cluster across the corner of a periodic box is one, with a periodic
   }
 }
 
+TEST_CASE("the vapour around droplets of 20 times its density is noise") {
+  const auto x = rows_from({0, 10'800}, 3, [](Index r, Index c) {
+    const double place = lm::Random{4, 3 * r + c}.uniform();
+    return r >= 800 ? 40 * place : 10 + 20 * static_cast<double>(r >> c & 1) + 3.2 * place;
+  });
+  const auto report = lm::SparseGridClustering<>{}.train(alone(), x).report;
+  REQUIRE(report.sizes.size() == 8);
+  CHECK(report.sizes.front() < 150);
+  CHECK(report.sizes.back() > 90);
+}
+
 TEST_CASE("a higher significance merges overlapping clusters, and small ones are counted") {
   const auto x = rows_from({0, 4020}, 2, [](Index r, Index c) {
     return lm::Random{3, 2 * r + c}.normal() + (r >= 4000 ? 50

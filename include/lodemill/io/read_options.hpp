@@ -55,6 +55,9 @@ struct ReadOptions {
   LODEMILL_FIELD(
       std::optional<std::vector<std::string>>, missing_values,
       "The words and numbers that mean missing, such as -9999; by default NA, ? and the like") = {};
+  LODEMILL_FIELD(
+      ColumnName, weight,
+      "The column that has each row's mass in a catalogue of clusters, and is no feature") = {};
 };
 
 /// A data file, and how to read it.

@@ -29,6 +29,7 @@ struct CsvPlan {
   std::vector<Index> features;  ///< The field of each feature.
   std::vector<Index> targets;   ///< The field of each real target.
   std::optional<Index> label;
+  std::optional<Index> weight;
   bool labels_optional = false;
   bool numeric_labels = false;    ///< If so, a label such as `None` is missing.
   bool declared_classes = false;  ///< The user or the file says that the labels are categories.
@@ -51,6 +52,7 @@ class CsvPlanner {
       }
       if (plan_.label) plan_.uses[*plan_.label] = Use::label;
       for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
+      if (plan_.weight) plan_.uses[*plan_.weight] = Use::number;
       require_unique_names();
     } catch (const Error& error) {
       fail(file.path.string(), ": ", error.what());
@@ -166,6 +168,11 @@ class CsvPlanner {
     rename_duplicates([&](Index field) -> bool { return ignored[field]; });
     auto wanted = marks(options_.columns);
     if (options_.label.given()) plan_.label = find(options_.label);
+    if (options_.weight.given()) {
+      plan_.weight = find(options_.weight);
+      if (plan_.weight == plan_.label) fail("the `weight` and the `label` need a column each");
+      ignored[*plan_.weight] = true;
+    }
     choose_targets(schema, ignored);
     if (has_header() && dialect_.header.front().empty() && !wanted[0] && plan_.label != 0) {
       ignored[0] = true;

@@ -31,6 +31,7 @@ class CsvReader {
   Dataset read() && {
     for (const Index field : plan_.features) values_[field].resize(rows_.size());
     for (const Index field : plan_.targets) values_[field].resize(rows_.size());
+    if (plan_.weight) values_[*plan_.weight].resize(rows_.size());
     keeps_values_ = true;
     Dataset data = read_labels();
     std::vector<Values> features;
@@ -50,6 +51,7 @@ class CsvReader {
       data.schema.targets.push_back(plan_.names[field]);
     }
     data.targets = Features{std::move(targets)};
+    if (plan_.weight) data.weights = std::move(values_[*plan_.weight]);
     if (schema_ != nullptr || plan_.missing != Missing::drop) return data;
     if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
       data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
@@ -59,6 +61,7 @@ class CsvReader {
   /// Checks all rows, but keeps only the schema and the labels. A row that `Missing::drop` leaves
   /// out gets `no_label`. Collective.
   Dataset read_labels() {
+    if (plan_.weight && !keeps_values_) fail("only the clusterings take a `weight`");
     // A second pass is needed only where the head of the file misleads.
     do {
       parse();
@@ -133,6 +136,7 @@ class CsvReader {
     if (keeps_values_) {
       for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
       for (const Index field : plan_.targets) values_[field][row] = parser.cell(field);
+      if (plan_.weight) values_[*plan_.weight][row] = parser.cell(*plan_.weight);
     } else if (plan_.missing == Missing::drop) {
       dropped = std::ranges::any_of(plan_.features,
                                     [&](Index field) { return std::isnan(parser.cell(field)); });

@@ -17,9 +17,10 @@ inline void require_libsvm_fits(const File& file, const Schema* schema) {
     return !column.given() || column.name == "1" || column.number == 1;
   };
   if (!is_label(options.label) || !options.columns.empty() || !options.ignore.empty() ||
-      !std::ranges::all_of(options.categorical, is_label) || !options.target.empty()) {
+      !std::ranges::all_of(options.categorical, is_label) || !options.target.empty() ||
+      options.weight.given()) {
     fail(file.path.string(), ": a libsvm file has no columns to name in the `label`, `columns`, ",
-         "`ignore`, `categorical` or `target` option; its label is number 1");
+         "`ignore`, `categorical`, `weight` or `target` option; its label is number 1");
   }
   if (options.missing_values)
     fail(file.path.string(), ": a libsvm file has no `missing_values`; an absent value is 0");
