@@ -7,7 +7,8 @@
 
 namespace lodemill {
 
-template std::string to_text(const Network&);
+template void write_model(const Network&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template Network ModelFile::get<Network>() const;
 
 }  // namespace lodemill

@@ -9,7 +9,8 @@
 
 namespace lodemill {
 
-template std::string to_text(const ClusterModel&);
+template void write_model(const ClusterModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template ClusterModel ModelFile::get<ClusterModel>() const;
 
 namespace detail {

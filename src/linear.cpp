@@ -7,7 +7,8 @@
 
 namespace lodemill {
 
-template std::string to_text(const LinearModel&);
+template void write_model(const LinearModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template LinearModel ModelFile::get<LinearModel>() const;
 
 }  // namespace lodemill

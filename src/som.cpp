@@ -6,7 +6,8 @@
 
 namespace lodemill {
 
-template std::string to_text(const SomModel&);
+template void write_model(const SomModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template SomModel ModelFile::get<SomModel>() const;
 
 }  // namespace lodemill

@@ -6,7 +6,8 @@
 
 namespace lodemill {
 
-template std::string to_text(const TreeModel&);
+template void write_model(const TreeModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template TreeModel ModelFile::get<TreeModel>() const;
 
 namespace detail {

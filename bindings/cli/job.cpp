@@ -5,9 +5,11 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <lodemill/core/threads.hpp>
 #include <lodemill/io/read.hpp>
 #include <lodemill/io/write.hpp>
 #include <lodemill/training/scores.hpp>
+#include <unordered_map>
 
 #include "known_classes.hpp"
 
@@ -75,23 +77,35 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
 }
 
 std::string prediction_lines(const Predictor& predictor, const std::vector<lm::Label>& labels,
-                             const lm::RowMatrix& numbers, const fs::path& output) {
+                             const lm::RowMatrix& numbers, const fs::path& output, int threads) {
   const auto ending = output.extension();
   const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
-  const auto shown = [&](const std::string& name) {
-    return for_spreadsheet ? lm::csv_field(lm::printable(name)) : lm::printable(name);
-  };
-  std::string text;
-  for (lm::Index row = 0; row < std::max<lm::Index>(std::ssize(labels), numbers.rows()); ++row) {
-    if (!labels.empty()) {
-      text += predictor.names_classes ? shown(predictor.schema.classes.name(labels[row]))
-                                      : std::to_string(labels[row]);
-      text += '\t';
+  const lm::Range rows{0, std::max<lm::Index>(std::ssize(labels), numbers.rows())};
+  std::vector<std::string> pieces(threads);
+  lm::parallel_for(threads, threads, [&](lm::Index piece, int /*thread*/) {
+    std::unordered_map<lm::Label, std::string> shown;
+    const auto text_of = [&](lm::Label label) -> const std::string& {
+      const auto [known, is_new] = shown.try_emplace(label);
+      if (!is_new) return known->second;
+      if (!predictor.names_classes) return known->second = std::to_string(label);
+      const std::string name = lm::printable(predictor.schema.classes.name(label));
+      return known->second = for_spreadsheet ? lm::csv_field(name) : name;
+    };
+    const lm::Range own = lm::share(rows, threads, piece);
+    std::string text;
+    text.reserve(own.size() * (8 + 20 * numbers.cols()));
+    for (lm::Index row = own.begin; row < own.end; ++row) {
+      if (!labels.empty()) (text += text_of(labels[row])) += '\t';
+      for (lm::Index i = 0; i < numbers.cols(); ++i) {
+        lm::append_real(text, numbers(row, i));
+        text += '\t';
+      }
+      text.back() = '\n';
     }
-    for (lm::Index i = 0; i < numbers.cols(); ++i) text += Json(numbers(row, i)).dump() + '\t';
-    text.back() = '\n';
-  }
-  return text;
+    pieces[piece] = std::move(text);
+  });
+  for (const std::string& piece : std::span{pieces}.subspan(1)) pieces.front() += piece;
+  return std::move(pieces.front());
 }
 
 /// Reads VmHWM, since getrusage's peak starts at the size of the process that launched this one.
@@ -247,20 +261,22 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
         notes = batch.notes;
         for (const auto& warning : batch.warnings)
           warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
-        const auto labels =
-            predictor.regresses() ? std::vector<lm::Label>{} : predictor.labels(batch);
-        const auto numbers = predictor.numbers ? predictor.numbers(batch) : lm::RowMatrix{};
+        const auto labels = predictor.regresses() ? std::vector<lm::Label>{}
+                                                  : predictor.labels(batch, context_.threads());
+        const auto numbers =
+            predictor.numbers ? predictor.numbers(batch, context_.threads()) : lm::RowMatrix{};
         rows += batch.rows();
         if (predictor.regresses()) {
           errors.add(numbers, batch.targets);
         } else if (predictor.names_classes) {
           scores.add(labels, batch);
         } else if (predictor.classes) {
-          if (!batch.y.empty()) scores.add(predictor.classes(batch), batch);
+          if (!batch.y.empty()) scores.add(predictor.classes(batch, context_.threads()), batch);
         } else if (predictor.clusters) {
           known.add(batch, labels);
         }
-        if (lines) lines->write(prediction_lines(predictor, labels, numbers, output));
+        if (lines)
+          lines->write(prediction_lines(predictor, labels, numbers, output, context_.threads()));
       });
     });
     if (lines) lines->commit();

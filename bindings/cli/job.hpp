@@ -36,8 +36,9 @@ struct UsageError : std::runtime_error {
 /// A type-erased model, for prediction and scoring.
 struct Predictor {
   const lm::Schema& schema;
-  std::function<std::vector<lm::Label>(const lm::Dataset&)> labels;
-  std::function<lm::RowMatrix(const lm::Dataset&)> numbers;  ///< Output columns after the label.
+  std::function<std::vector<lm::Label>(const lm::Dataset&, int threads)> labels;
+  std::function<lm::RowMatrix(const lm::Dataset&, int threads)>
+      numbers;  ///< Output columns after the label.
 
   /// A regression has numbers, and no labels.
   [[nodiscard]] bool regresses() const { return !schema.targets.empty(); }
@@ -49,26 +50,34 @@ struct Predictor {
       !names_classes;  ///< Whether `labels` gives clusters to compare with known classes.
 
   /// If set, predicts classes for scoring where `labels` does not, as a labelled SOM can.
-  std::function<std::vector<lm::Label>(const lm::Dataset&)> classes;
+  std::function<std::vector<lm::Label>(const lm::Dataset&, int threads)> classes;
 
   template <class Model>
   Predictor(const Model& model, const Settings& settings)
-      : schema{model.schema()},
-        labels{[&model](const lm::Dataset& rows) { return model.predict(rows); }} {
+      : schema{model.schema()}, labels{[&model](const lm::Dataset& rows, int threads) {
+          return model.predict(rows, threads);
+        }} {
     if constexpr (requires { model.outputs(lm::Dataset{}); }) {
       if (regresses() && settings.probabilities)
         throw UsageError{"only a classifier has --probabilities"};
-      if (regresses()) numbers = [&model](const lm::Dataset& rows) { return model.outputs(rows); };
+      if (regresses())
+        numbers = [&model](const lm::Dataset& rows, int threads) {
+          return model.outputs(rows, threads);
+        };
     }
     if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
       if (settings.probabilities)
-        numbers = [&model](const lm::Dataset& rows) { return model.probabilities(rows); };
+        numbers = [&model](const lm::Dataset& rows, int threads) {
+          return model.probabilities(rows, threads);
+        };
     } else if (settings.probabilities) {
       throw UsageError{"only a classifier has --probabilities"};
     }
     if (!settings.decision_values) return;
     if constexpr (requires { model.decision_values(lm::Dataset{}); }) {
-      numbers = [&model](const lm::Dataset& rows) { return model.decision_values(rows); };
+      numbers = [&model](const lm::Dataset& rows, int threads) {
+        return model.decision_values(rows, threads);
+      };
     } else {
       throw UsageError{"only a linear model has --decision-values"};
     }
@@ -138,8 +147,10 @@ class Job {
   /// Collective.
   template <class Model>
   void save(const Model& model) {
-    const auto text = [&] { return lm::to_text(model); };
-    if (!write(settings_.model, text)) rescue(text);
+    const bool saved = attempt([&] {
+      if (context_.rank() == 0 && !settings_.model.empty()) lm::save(model, settings_.model);
+    });
+    if (!saved) rescue([&] { return lm::to_text(model); });
   }
 
   /// Saves a model whose own path failed under a new name, in the working or the temporary

@@ -67,15 +67,17 @@ Predictor predictor_of(const lm::SomModel& model, const Settings& settings) {
   Predictor predictor{model, settings};
   predictor.names_classes = predictor.clusters = false;
   if (!model.unit_labels().empty())
-    predictor.classes = [&model](const lm::Dataset& rows) { return model.classify(rows); };
+    predictor.classes = [&model](const lm::Dataset& rows, int threads) {
+      return model.classify(rows, threads);
+    };
   return predictor;
 }
 
 void test(const lm::SomModel& model, Job& job, const Settings& settings) {
   Predictor predictor = predictor_of(model, settings);
   lm::MapTally tally{model.lattice()};
-  predictor.labels = [&](const lm::Dataset& rows) {
-    const auto matches = model.match(rows, job.context().threads());
+  predictor.labels = [&](const lm::Dataset& rows, int threads) {
+    const auto matches = model.match(rows, threads);
     tally.add(matches);
     std::vector<lm::Label> units(matches.size());
     std::ranges::transform(matches, units.begin(), &lm::Match::best);

@@ -279,7 +279,7 @@ class LongJobsTest(ProgramTest):
         self.assertEqual(sorted(os.listdir(self.folder)), ["a.csv", "state"])
         self.assertIn("resumed after epoch", self.run_program(*call)[0])
 
-    def test_a_large_model_in_little_memory_is_an_error_and_no_crash(self):
+    def test_a_large_model_in_little_memory_is_saved_and_a_huge_outline_is_an_error(self):
         capped = limit(resource.RLIMIT_AS, 1 << 30)
         self.write("a.csv", table())
         call = [
@@ -294,9 +294,9 @@ class LongJobsTest(ProgramTest):
             "--threads",
             1,
         ]
-        self.run_program(*call, "--checkpoint", "state", **capped)
-        self.assertIn("out of memory", self.error(*call, "--model", "m.json", **capped))
-        self.write("m.json", '{"model":[' + "0," * 33_000_000 + "0]}")
+        self.run_program(*call, "--checkpoint", "state", "--model", "m.json", **capped)
+        self.run_program("predict", "m.json", "a.csv", **capped)
+        self.write("m.json", '{"model":[' + '"",' * 33_000_000 + "0]}")
         self.assertIn("out of memory", self.error("predict", "m.json", "a.csv", **capped))
 
     def test_a_tree_under_a_memory_limit_is_the_same_and_leaves_nothing(self):

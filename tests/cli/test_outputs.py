@@ -1,6 +1,8 @@
 """Nothing that the program writes destroys a file, or loses a model."""
 
 import fcntl
+import json
+import math
 import os
 import pathlib
 import re
@@ -56,10 +58,30 @@ class OutputsTest(ProgramTest):
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-        call = ["sgd", "a.csv", "--checkpoint", "state", "--model", "m.json"]
+        call = ["sgd", "a.csv", "--epochs", 300, "--checkpoint", "state", "--model", "m.json"]
         summary = self.summary(*call, preexec_fn=small_disk, restore_signals=False)
         self.assertIn("the checkpoint is out of date", summary["warnings"][0])
         self.run_program("predict", "m.json", "a.csv")
+
+    def test_a_safetensors_file_has_aligned_tensors_back_to_back(self):
+        call = ["bp", "a.csv", "--hidden", 5, "--epochs", 2, "--model"]
+        for name in ("m.json", "m.safetensors"):
+            self.run_program(*call, name)
+        data = (self.folder / "m.safetensors").read_bytes()
+        start = 8 + int.from_bytes(data[:8], "little")
+        header = json.loads(data[8:start])
+        self.assertEqual(header.pop("__metadata__")["kind"], "network")
+        place = 0
+        for tensor in sorted(header.values(), key=lambda each: each["data_offsets"]):
+            size = int(tensor["dtype"][1:]) // 8
+            self.assertEqual((start + place) % size, 0)
+            end = place + size * math.prod(tensor["shape"])
+            self.assertEqual(tensor["data_offsets"], [place, end])
+            place = end
+        self.assertEqual(start + place, len(data))
+        self.assertEqual(header["layers.0.weights"]["shape"], [2, 5])
+        first, second = (self.run_program("predict", name, "a.csv", "--probabilities")[0] for name in ("m.json", "m.safetensors"))
+        self.assertEqual(first, second)
 
     def test_an_inherited_descriptor_is_written_from_where_it_stands(self):
         (self.folder / "link").symlink_to("/dev/stdout")

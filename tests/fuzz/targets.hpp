@@ -73,7 +73,9 @@ void use_model(const lm::ModelFile& file) {
                                  ? lm::Features{std::move(row), width}
                                  : lm::Features{std::vector<lm::Values>(width, std::vector{value})};
       if constexpr (requires { model.outputs(x); }) static_cast<void>(model.outputs(x));
-      if constexpr (requires { model.density(); }) static_cast<void>(model.density()(x));
+      if constexpr (requires { model.density(); }) {
+        if (model.density().grid_points() > 0) static_cast<void>(model.density()(x));
+      }
       if constexpr (requires { model.u_matrix(); }) static_cast<void>(model.u_matrix());
       for (const lm::Label label : model.predict(x)) {
         if (Model::kind != lm::SomModel::kind && model.schema().classes.size() > 0)

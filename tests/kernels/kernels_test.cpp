@@ -38,7 +38,7 @@ PaddedMatrix<T> random_matrix(Index rows, Index width, Index stream, double size
 template <class T>
 std::vector<T> in_panels(const PaddedMatrix<T>& matrix, Index rows, Index width) {
   constexpr Index panel = panel_width<T>;
-  std::vector<T> panels(rows * PaddedMatrix<T>::padded(width));
+  std::vector<T> panels(rows * padded_width<T>(width));
   for (Index row = 0; row < rows; ++row) {
     for (Index i = 0; i < width; ++i)
       panels[(i / panel * rows + row) * panel + i % panel] = matrix[row][i];
@@ -188,7 +188,7 @@ TEMPLATE_TEST_CASE("activations, losses and their slopes match the formulas", "[
         const auto slope = [&](Index row, Index i) {
           return i < width ? (loss_at(row, i, 1e-5) - loss_at(row, i, -1e-5)) / 1e-5 : 0;
         };
-        CHECK(gap(deltas, 3, PaddedMatrix<T>::padded(width), slope) <
+        CHECK(gap(deltas, 3, padded_width<T>(width), slope) <
               std::max(20.0, 1e-8 / std::numeric_limits<T>::epsilon()));
       }
     }
@@ -290,11 +290,11 @@ TEST_CASE("the searches of a map and of a k-d tree match brute force", "[kernels
             row += width;
           }
         };
-        LODEMILL_KERNEL(search_rows)
-        (
-            {points.values, width, 100, gaps, true, 1},
-            [&](Range some, Buffer<double>& /*buffer*/) { return &rows[some.begin * width]; },
-            check);
+        LODEMILL_KERNEL(make_map_search)
+        (points.values, width, 1)
+            ->run(
+                1, {points.values, 100, true, true},
+                [&](Range some, double* /*buffer*/) { return &rows[some.begin * width]; }, check);
       }
       const KdTree tree{points.select(KdOrder{points, 1}.take()), 1};
       std::vector<Neighbour> found(1200);
@@ -304,9 +304,6 @@ TEST_CASE("the searches of a map and of a k-d tree match brute force", "[kernels
                        std::array<Index, 2>{found[2 * i].row, found[2 * i + 1].row}};
       CHECK(wrong == 0);
     }
-    std::array unit{1.0, 2.0, 3.0};
-    LODEMILL_KERNEL(pull_towards)(unit.data(), std::array{3.0, std::nan(""), -1.0}.data(), 0.5, 3);
-    CHECK(unit == std::array{2.0, 2.0, 1.0});
   });
 }
 

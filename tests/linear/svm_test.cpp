@@ -189,3 +189,46 @@ TEST_CASE("a malformed row that is drawn is an error with its line, and a bad la
               lm::AveragedSvm<>{}.fit(context, with("1 2:1e200\n")));
   CHECK(trainer.train(context, with("")).report.rows == 400);
 }
+
+TEST_CASE("data that is solved whole gets the refined solution, the same on any layout", "[mpi]") {
+  const auto rows = [](lm::Range range) {
+    auto data = sparse_rows(range, {.features = 3000, .density = 0.003});
+    for (Index i = 0; i < data.rows(); ++i) data.y[i] = (range.begin + i) % 5 == 0 ? 7 : data.y[i];
+    return data;
+  };
+  const auto data = rows({0, 1200});
+  for (const auto loss : {lm::Loss::squared_hinge, lm::Loss::hinge}) {
+    const auto objective = [&](const lm::LinearModel& model) {
+      const auto values = model.decision_values(data.x);
+      double sum = 0;
+      for (Index plane = 0; plane < 3; ++plane) {
+        const auto& [bias, weights] = model.planes()[plane];
+        sum += std::inner_product(weights.begin(), weights.end(), weights.begin(), bias * bias) / 2;
+        for (Index row = 0; row < data.rows(); ++row) {
+          const double side = data.y[row] == model.schema().classes.labels[plane] ? 1 : -1;
+          sum += std::pow(std::max(0.0, 1 - side * values(row, plane)),
+                          loss == lm::Loss::hinge ? 1 : 2);
+        }
+      }
+      return sum;
+    };
+    lm::SvmOptions options{.loss = loss, .subsample_size = 200, .standardize = false};
+    const auto [whole, report] = lm::AveragedSvm<>{options}.train(alone(), data);
+    CHECK(report.subsamples == 0);
+    CHECK((lm::AveragedSvm<>{options}.fit(world(2), rows(uneven_share(world(), 1200))) == whole));
+    options.refine = lm::Refine::on;
+    CHECK(objective(whole) ==
+          Approx(objective(lm::AveragedSvm<>{options}.fit(alone(), data))).epsilon(5e-3));
+  }
+}
+
+TEST_CASE("one pass of refining serves all classes") {
+  const auto passes = [](Index classes) {
+    auto data = scaled_rows({0, 2000}, 0, 1, 1);
+    for (Index row = 0; row < data.rows(); ++row) data.y[row] = row % classes;
+    return lm::AveragedSvm<>{{.subsample_size = 200, .refine = lm::Refine::on}}
+        .train(alone(), data)
+        .report.passes;
+  };
+  CHECK(passes(20) < 3 * passes(2));
+}

@@ -7,12 +7,14 @@
 #include <new>
 
 std::atomic<std::int64_t> allocations_left = -1;
+std::atomic<std::int64_t> allocations_made = 0;
 std::atomic<std::int64_t> heap_bytes = 0;
 std::atomic<std::int64_t> most_heap_bytes = 0;
 
 namespace {
 
 void* counted(void* memory) {
+  ++allocations_made;
   const auto bytes = heap_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));
   if (bytes > most_heap_bytes) most_heap_bytes = bytes;
   return memory;

@@ -20,6 +20,10 @@ enum class NetworkLoss { squared_error, cross_entropy };
 
 constexpr auto names_of(NetworkLoss) { return std::array{"squared_error", "cross_entropy"}; }
 
+enum class Precision { float32, float64 };
+
+constexpr auto names_of(Precision) { return std::array{"float32", "float64"}; }
+
 /// A fully connected layer.
 struct Layer {
   Index inputs = 0;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "lodemill/bp/layer.hpp"
-#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/data/preprocessor.hpp"
-#include "lodemill/data/row_matrix.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
@@ -39,6 +38,7 @@ struct NetworkParts {
   Standardization targets = {};  ///< Maps real targets to the scale of the last layer.
   OptimizerState state = {};     ///< Empty unless trained with `keep_state`.
   Index rows = 0;  ///< The most rows that one run has trained it on, or 0 if that is not known.
+  Precision precision = Precision::float64;  ///< That of its weights, and of its arithmetic.
 
   friend bool operator==(const NetworkParts&, const NetworkParts&) = default;
 };
@@ -51,42 +51,56 @@ class Network {
  public:
   static constexpr std::string_view kind = "network";
 
-  /// Predicting one row does not allocate if no layer is wider than this.
+  /// Predicting does not allocate if no layer is wider than this.
   static constexpr Index stack_width = 2048;
 
   /// An untrained model. Predicting with it throws.
   Network() = default;
 
-  /// Throws unless the parts fit each other, and all numbers are finite.
+  /// Throws unless the parts fit each other, and all numbers are finite. Rounds the weights to the
+  /// precision.
   LODEMILL_API explicit Network(NetworkParts parts);
 
   /// The label of each row. Throws on a missing value, unless the model was trained to impute it.
-  [[nodiscard]] LODEMILL_API std::vector<Label> predict(const Features& x) const;
+  LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
 
-  /// The label of each row, with columns and categories matched by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
-    return predict(features_of(data, schema()));
+  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
+    return detail::labels_of(*this, x, threads);
+  }
+
+  /// Matches columns and categories by name.
+  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
+    return predict(features_of(data, schema()), threads);
   }
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. See `stack_width`.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
 
   /// For each row, the predicted targets, or a classifier's output activations.
-  [[nodiscard]] LODEMILL_API RowMatrix outputs(const Features& x) const;
+  LODEMILL_API void outputs(const Features& x, ResultView results, int threads = 1) const;
 
-  [[nodiscard]] RowMatrix outputs(const Dataset& data) const {
-    return outputs(features_of(data, schema()));
+  [[nodiscard]] RowMatrix outputs(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &Network::outputs, x,
+                              layers().empty() ? 0 : layers().back().outputs, threads);
   }
 
-  /// Writes the `outputs` of one row to `result`. See `stack_width`.
-  LODEMILL_API void outputs_one(RowView row, std::span<double> result) const;
+  [[nodiscard]] RowMatrix outputs(const Dataset& data, int threads = 1) const {
+    return outputs(features_of(data, schema()), threads);
+  }
+
+  /// Writes the `outputs` of one row to `results`. See `stack_width`.
+  LODEMILL_API void outputs_one(RowView row, ResultView results) const;
 
   /// For each row, the probability of each class. Throws unless the output is a softmax or
   /// sigmoids.
-  [[nodiscard]] LODEMILL_API RowMatrix probabilities(const Features& x) const;
+  LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
 
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
-    return probabilities(features_of(data, schema()));
+  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &Network::probabilities, x, schema().classes.size(), threads);
+  }
+
+  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
+    return probabilities(features_of(data, schema()), threads);
   }
 
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
@@ -97,10 +111,17 @@ class Network {
   /// The number of weights and biases.
   [[nodiscard]] Index connections() const { return connections_of(layers()); }
 
-  friend bool operator==(const Network&, const Network&) = default;
+  /// Each layer's weights as the kernels take them. Empty unless `T` is the network's precision.
+  template <Real T>
+  [[nodiscard]] const std::vector<Buffer<T>>& panels() const {
+    return std::get<std::vector<Buffer<T>>>(panels_);
+  }
+
+  friend bool operator==(const Network& a, const Network& b) { return a.parts_ == b.parts_; }
 
  private:
   NetworkParts parts_;
+  std::tuple<std::vector<Buffer<float>>, std::vector<Buffer<double>>> panels_;
 };
 
 }  // namespace lodemill

@@ -16,9 +16,6 @@ constexpr auto names_of(Optimizer) { return std::array{"adam", "sgd"}; }
 enum class Schedule { linear, constant };
 constexpr auto names_of(Schedule) { return std::array{"linear", "constant"}; }
 
-enum class Precision { float32, float64 };
-constexpr auto names_of(Precision) { return std::array{"float32", "float64"}; }
-
 /// The `batch` size for one update per epoch, from all rows.
 inline constexpr Index full_batch = 0;
 
@@ -64,8 +61,7 @@ struct BpOptions {
       Index, patience,
       "If `validation` is set, stop after this many epochs without a lower validation loss") = 10;
   LODEMILL_FIELD(Precision, precision,
-                 "The floating-point type of training; a model always predicts in doubles") =
-      Precision::float32;
+                 "The floating-point type of training and of prediction") = Precision::float32;
   LODEMILL_FIELD(std::uint64_t, seed,
                  "The seed of the initial weights, the batches and the validation split") =
       default_seed;

@@ -2,13 +2,13 @@
 
 #include "lodemill/cluster/detail/metric.hpp"
 #include "lodemill/cluster/options.hpp"
-#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 
-/// A clustering: a bounded number of labelled points, and the density, which DBSCAN leaves empty. A plain value: it needs no
-/// MPI, and threads may share one.
+/// A clustering: a bounded number of labelled points, and the density, which DBSCAN leaves empty. A
+/// plain value: it needs no MPI, and threads may share one.
 class ClusterModel {
  public:
   static constexpr std::string_view kind = "cluster";
@@ -22,11 +22,15 @@ class ClusterModel {
 
   /// For each row, the label of the nearest representative, or `noise` if the row is farther from
   /// it than its cluster's reach.
-  [[nodiscard]] LODEMILL_API std::vector<Label> predict(const Features& x) const;
+  LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
 
-  /// Predicts the clusters of `data`, whose columns are matched by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
-    return predict(features_of(data, schema()));
+  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
+    return detail::labels_of(*this, x, threads);
+  }
+
+  /// Matches columns and categories by name.
+  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
+    return predict(features_of(data, schema()), threads);
   }
 
   /// The cluster of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
@@ -62,11 +66,15 @@ class ClusterModel {
   }
 
  private:
+  /// Wraps the `point` into the box.
+  [[nodiscard]] LODEMILL_API Label label_of(double* point) const;
+
   detail::Metric metric_;
   Density density_;
   detail::Representatives representatives_;
   std::vector<Index> sizes_;
   detail::KdTree tree_;
+  double max_reach_ = 0;
 };
 
 }  // namespace lodemill

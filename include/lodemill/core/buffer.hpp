@@ -10,6 +10,27 @@
 namespace lodemill {
 namespace detail {
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+/// Asks for huge pages in a new array: faulting in small ones costs as much as a pass that fills
+/// them.
+inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(huge_page, huge_page, memory, bytes) != nullptr)
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+/// Zeros, in huge pages if there are many.
+template <class T>
+std::vector<T> large_vector(std::size_t size) {
+  std::vector<T> values;
+  values.reserve(size);
+  advise_huge_pages(values.data(), size * sizeof(T));
+  values.resize(size);
+  return values;
+}
+
 /// Backs large `Buffer`s with something other than the heap, such as files. Thread-safe.
 class Spill {
  public:
@@ -49,10 +70,7 @@ struct BulkAllocator {
     if (void* const spilled = may_spill(count) ? spill->allocate(count * sizeof(T)) : nullptr)
       return static_cast<T*>(spilled);
     void* memory = ::operator new(count * sizeof(T), alignment(count));
-#ifdef MADV_HUGEPAGE
-    // Faulting in small pages costs as much as a pass of the work that fills them.
-    if (is_huge(count) && !spill) madvise(memory, count * sizeof(T), MADV_HUGEPAGE);
-#endif
+    if (!spill) advise_huge_pages(memory, count * sizeof(T));
     return static_cast<T*>(memory);
   }
 
@@ -82,8 +100,6 @@ struct BulkAllocator {
   std::shared_ptr<Spill> spill;
 
  private:
-  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
   [[nodiscard]] bool may_spill(std::size_t count) const {
     return spill && count * sizeof(T) >= Spill::least_bytes;
   }

@@ -42,9 +42,11 @@ inline void parallel_for(int threads, Index tasks, const std::function<void(Inde
 /// Runs `body(range)` over consecutive ranges of `grain` numbers that cover 0 to `size`.
 inline void parallel_ranges(int threads, Index size, Index grain,
                             const std::function<void(Range)>& body) {
-  parallel_for(threads, ceil_div(size, grain), [&](Index task, int /*thread*/) {
+  if (size <= grain) return size > 0 ? body({0, size}) : void();
+  const auto each = [&](Index task, int /*thread*/) {
     body({task * grain, std::min(size, (task + 1) * grain)});
-  });
+  };
+  parallel_for(threads, ceil_div(size, grain), std::cref(each));
 }
 
 /// One thread's state, aligned to avoid false sharing.

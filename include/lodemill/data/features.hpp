@@ -86,6 +86,13 @@ class Values {
                    : static_cast<const double*>(data_.get())[i * stride_];
   }
 
+  /// The values that start `offset` elements further on in memory.
+  [[nodiscard]] Values shifted(Index offset) const {
+    Values other = *this;
+    other.data_ = {data_, static_cast<const char*>(data_.get()) + offset * (single_ ? 4 : 8)};
+    return other;
+  }
+
   /// Whether the values are in single precision.
   [[nodiscard]] bool single() const { return single_; }
 
@@ -102,14 +109,6 @@ class Values {
     with_data([&](const auto* data, Index stride) {
       for (Index i = range.begin; i < range.end; ++i) visit(i, double{data[i * stride]});
     });
-  }
-
-  /// Prefetches a range of the values, if they are contiguous.
-  [[gnu::always_inline]] void prefetch(Range range) const {
-    const Index bytes = single_ ? 4 : 8;
-    if (stride_ == 1)
-      detail::prefetch(static_cast<const char*>(data_.get()) + range.begin * bytes,
-                       range.size() * bytes);
   }
 
  private:
@@ -197,15 +196,45 @@ class Features {
 
   /// Whether all values are floats.
   [[nodiscard]] bool single() const {
-    return rows_ == 0 ||
-           (sparse_ ? sparse_->values.single() : std::ranges::all_of(columns_, &Values::single));
+    if (rows_ == 0 || is_matrix()) return rows_ == 0 || first_.single();
+    return sparse_ ? sparse_->values.single() : std::ranges::all_of(columns_, &Values::single);
   }
 
   /// A column of dense features.
-  [[nodiscard]] const Values& column(Index column) const { return columns_[column]; }
+  [[nodiscard]] Values column(Index column) const {
+    return is_matrix() ? first_.shifted(column * column_step_) : columns_[column];
+  }
+
+  /// Calls `use(data, stride)` with a pointer to the floats or doubles of a dense column.
+  template <class Use>
+  void with_column(Index column, Use use) const {
+    const Index offset = is_matrix() ? column * column_step_ : 0;
+    (is_matrix() ? first_ : columns_[column]).with_data([&](const auto* data, Index stride) {
+      use(data + offset, stride);
+    });
+  }
+
+  /// Whether the features are dense, and each row's values are adjacent in memory.
+  [[nodiscard]] bool row_major() const { return is_matrix() && column_step_ == 1; }
+
+  /// Calls `use(value_at)`, where `value_at(row, column)` is compiled for this kind of storage.
+  template <class Use>
+  void with_values(Use use) const {
+    if (sparse_)
+      return use([rows = sparse_.get()](Index row, Index column) { return rows->at(row, column); });
+    if (!is_matrix())
+      return use([all = columns_.data()](Index row, Index column) { return all[column][row]; });
+    first_.with_data([&](const auto* data, Index stride) {
+      use([=, step = column_step_](Index row, Index column) -> double {
+        return data[row * stride + column * step];
+      });
+    });
+  }
 
   double operator()(Index row, Index column) const {
-    return sparse_ ? sparse_->at(row, column) : columns_[column][row];
+    double value = 0;
+    with_values([&](auto value_at) { value = value_at(row, column); });
+    return value;
   }
 
   /// Calls `visit(row, column, value)` for the stored values of some rows, each row's by rising
@@ -216,13 +245,22 @@ class Features {
       for (Index i = sparse_->starts[row]; i < sparse_->starts[row + 1]; ++i)
         visit(row, Index{sparse_->columns[i]}, sparse_->values[i]);
     }
+    const bool by_rows = row_major() && (width_ > 32 || rows.size() == 1);
+    for (Index row = rows.begin; by_rows && row < rows.end; ++row) {
+      with_column(0, [&](const auto* data, Index stride) {
+        for (Index column = 0; column < width_; ++column) visit(row, column, double{data[row * stride + column]});
+      });
+    }
     constexpr Index block = 128;
-    for (Index first = rows.begin; !sparse_ && first < rows.end; first += block) {
+    for (Index first = rows.begin; !sparse_ && !by_rows && first < rows.end; first += block) {
       for (Index column = 0; column < width_; ++column) {
-        if (column + 1 < width_)
-          columns_[column + 1].prefetch({first, std::min(first + block, rows.end)});
-        columns_[column].for_each({first, std::min(first + block, rows.end)},
-                                  [&](Index row, double value) { visit(row, column, value); });
+        const Index end = std::min(first + block, rows.end);
+        with_column(std::min(column + 1, width_ - 1), [&](const auto* data, Index stride) {
+          if (stride == 1) detail::prefetch(data + first, end - first);
+        });
+        with_column(column, [&](const auto* data, Index stride) {
+          for (Index row = first; row < end; ++row) visit(row, column, double{data[row * stride]});
+        });
       }
     }
   }
@@ -243,11 +281,11 @@ class Features {
  private:
   template <class Matrix>
   void view_dense(const std::shared_ptr<const Matrix>& matrix) {
-    for (Index column = 0; column < width_; ++column) {
-      const Index offset = rows_ == 0 ? 0 : column * matrix->colStride();
-      columns_.emplace_back(matrix->data() + offset, rows_, matrix->rowStride(), matrix);
-    }
+    first_ = {matrix->data(), rows_, matrix->rowStride(), matrix};
+    column_step_ = rows_ == 0 ? 0 : matrix->colStride();
   }
+
+  [[nodiscard]] bool is_matrix() const { return !sparse_ && columns_.empty(); }
 
   /// Copies Eigen's arrays, where `sizes` is null if the rows are compressed. A map may list a
   /// row's entries in any order, and a column twice; duplicates are summed, as Eigen does.
@@ -257,6 +295,8 @@ class Features {
   Index rows_ = 0;
   Index width_ = 0;
   std::vector<Values> columns_;
+  Values first_;  // The first column of a matrix, which needs no list of them.
+  Index column_step_ = 0;
   std::shared_ptr<const SparseRows> sparse_;
   std::optional<Index> invalid_column_;
 };

@@ -13,6 +13,9 @@ namespace lodemill {
 /// category is one-hot encoded; a missing or unknown one gives all zeros.
 class Preprocessor {
  public:
+  /// Sums of inputs up to this size stay finite in floats.
+  static constexpr double plain_limit = 1e20;
+
   Preprocessor() = default;
 
   /// Without `means`, a missing number is refused. Features beyond the end of `scaling` keep their
@@ -43,6 +46,9 @@ class Preprocessor {
   [[nodiscard]] const Standardization& scaling() const { return scaling_; }
   [[nodiscard]] const std::vector<double>& means() const { return means_; }
   [[nodiscard]] Index inputs() const { return one_hot_.inputs(); }
+
+  /// The number of features whose 0 gives another input.
+  [[nodiscard]] Index centred() const { return std::ssize(centred_); }
 
   /// Throws unless rows of this width fit. After training on sparse rows any width does: absent
   /// features are 0, and unknown ones are left out.
@@ -87,31 +93,42 @@ class Preprocessor {
     for (; centred != centred_.end(); ++centred) put(*centred, 0);
   }
 
-  /// Writes some `inputs` of `count` rows of `x`, row after row. `row_at(i)` is row i's index.
-  /// It never writes -0, so equal rows have equal bits. It is fastest on up to about 128 rows.
+  /// Whether each column of `x` is one input.
+  [[nodiscard]] bool maps_columns_of(const Features& x) const {
+    return x.sparse() == nullptr && x.width() == inputs() && !has_categories_;
+  }
+
+  /// Writes some `inputs` of `count` rows of `x`, `stride` apart or else back to back. `row_at(i)`
+  /// is row i's index. It never writes -0, so equal rows have equal bits. It is fastest on up to
+  /// about 128 rows. If it returns true, no input is beyond `plain_limit`.
   template <class T, class RowAt>
-  void write(const Features& x, Index count, RowAt row_at, Range inputs, T* out) const {
-    const Index width = inputs.size();
-    const auto put = [&](Index i, Index input, double value) {
-      if (inputs.contains(input))
-        out[i * width + input - inputs.begin] = static_cast<T>(value + 0.0);
-    };
-    const bool by_rows = x.sparse() != nullptr || x.width() != this->inputs() || has_categories();
-    if (by_rows) std::fill_n(out, count * width, T{0});
-    for (Index i = 0; by_rows && i < count; ++i)
-      for_each_input(detail::FeatureRow{x, row_at(i)},
-                     [&](Index input, double value) { put(i, input, value); });
-    for (Index feature = inputs.begin; !by_rows && feature < inputs.end; ++feature) {
-      const double offset = scaling_.offset(feature);
-      const double scale = scaling_.scale(feature);
-      T* const column = out + (feature - inputs.begin);
-      x.column(feature).with_data([=, this](const auto* data, Index stride) {
-        for (Index i = 0; i < count; ++i) {
-          const double value = checked(feature, data[row_at(i) * stride]);
-          column[i * width] = static_cast<T>((value - offset) * scale + 0.0);
-        }
+  bool write(const Features& x, Index count, RowAt row_at, Range inputs, T* out,
+             Index stride = 0) const {
+    stride = std::max(stride, inputs.size());
+    if (maps_columns_of(x) && write_plain(x, count, row_at, inputs, out, stride)) return true;
+    for (Index i = 0; i < count; ++i)
+      write_checked(detail::FeatureRow{x, row_at(i)}, inputs, out + i * stride);
+    return false;
+  }
+
+  /// The same for all inputs of one row.
+  template <class T>
+  bool write(RowView row, T* out) const {
+    Index others = Index{row.size() != inputs() || has_categories_};
+    if (others == 0 && std::ssize(scaling_.scales) == inputs()) {
+      row.for_each([&, offsets = scaling_.offsets.data(), scales = scaling_.scales.data()](
+                       Index i, double value) {
+        out[i] = plain_input<T>(value, offsets[i], scales[i], others);
+      });
+    } else if (others == 0 && scaling_.scales.empty()) {
+      row.for_each([&](Index i, double value) { out[i] = plain_input<T>(value, 0, 1, others); });
+    } else if (others == 0) {
+      row.for_each([&](Index i, double value) {
+        out[i] = plain_input<T>(value, scaling_.offset(i), scaling_.scale(i), others);
       });
     }
+    if (others > 0) write_checked(row, {0, inputs()}, out);
+    return others == 0;
   }
 
   /// Writes all inputs of a range of rows, row after row.
@@ -126,9 +143,55 @@ class Preprocessor {
   friend bool operator==(const Preprocessor&, const Preprocessor&) = default;
 
  private:
-  [[nodiscard]] bool has_categories() const {
-    return std::ranges::any_of(schema_.columns,
-                               [](const Column& column) { return !column.categories.empty(); });
+  /// Counts a value among the `others` if it is missing or extreme.
+  template <class T>
+  static T plain_input(double value, double offset, double scale, Index& others) {
+    const double input = (value - offset) * scale + 0.0;
+    others += Index{!detail::is_usable(value, 0)} | Index{std::abs(input) > plain_limit};
+    return static_cast<T>(input);
+  }
+
+  template <class T, class Row>
+  [[gnu::noinline]] void write_checked(const Row& row, Range inputs, T* out) const {
+    std::fill_n(out, inputs.size(), T{0});
+    for_each_input(row, [&](Index input, double value) {
+      if (inputs.contains(input)) out[input - inputs.begin] = static_cast<T>(value + 0.0);
+    });
+  }
+
+  /// `write` in loops that vectorise. Returns false if a value is missing or extreme.
+  template <class T, class RowAt>
+  bool write_plain(const Features& x, Index count, RowAt row_at, Range inputs, T* out,
+                   Index stride) const {
+    Index unusable = 0;
+    const auto input = [&unusable](double value, double offset, double scale) {
+      return plain_input<T>(value, offset, scale, unusable);
+    };
+    const auto by_rows = [&](auto offset_at, auto scale_at) {
+      x.with_column(0, [&](const auto* data, Index step) {
+        for (Index i = 0; i < count; ++i) {
+          const auto* const row = data + row_at(i) * step;
+          for (Index j = inputs.begin; j < inputs.end; ++j)
+            out[i * stride + j - inputs.begin] = input(row[j], offset_at(j), scale_at(j));
+        }
+      });
+      return unusable == 0;
+    };
+    const bool wide = x.row_major() && inputs.size() >= 8;
+    if (wide && scaling_.scales.empty())
+      return by_rows([](Index) { return 0.0; }, [](Index) { return 1.0; });
+    if (wide && inputs.end <= std::ssize(scaling_.scales))
+      return by_rows([own = scaling_.offsets.data()](Index j) { return own[j]; },
+                     [own = scaling_.scales.data()](Index j) { return own[j]; });
+    for (Index feature = inputs.begin; feature < inputs.end; ++feature) {
+      x.with_column(feature,
+                    [&, column = out + (feature - inputs.begin), offset = scaling_.offset(feature),
+                     scale = scaling_.scale(feature)](const auto* data, Index step) {
+                      for (Index i = 0; i < count; ++i)
+                        column[i * stride] = input(data[row_at(i) * step], offset, scale);
+                    });
+    }
+    return unusable == 0;
   }
 
   [[nodiscard]] double checked(Index feature, double value) const {
@@ -148,6 +211,8 @@ class Preprocessor {
   std::vector<double> means_;
   std::vector<Index> centred_;  // The features with a non-zero offset.
   bool keeps_missing_ = false;
+  bool has_categories_ = std::ranges::any_of(
+      schema_.columns, [](const Column& column) { return !column.categories.empty(); });
 };
 
 }  // namespace lodemill

@@ -16,6 +16,13 @@ class RowView {
       std::tie(data_, stride_) = std::pair{row.data(), Index{row.innerStride()}};
     } else if constexpr (std::convertible_to<const Row&, std::span<const double>>) {
       data_ = std::ranges::data(row);
+    } else if constexpr (requires {
+                           { *row.data() } -> std::same_as<const float&>;
+                           row.innerStride();
+                         }) {
+      std::tie(data_, stride_, single_) = std::tuple{row.data(), Index{row.innerStride()}, true};
+    } else if constexpr (std::convertible_to<const Row&, std::span<const float>>) {
+      std::tie(data_, single_) = std::pair{std::ranges::data(row), true};
     } else {
       read_ = [](const void* erased, Index i) {
         const Row& own = *static_cast<const Row*>(erased);
@@ -27,12 +34,19 @@ class RowView {
   [[nodiscard]] Index size() const { return size_; }
 
   double operator[](Index i) const {
+    if (single_) return static_cast<const float*>(data_)[i * stride_];
     return read_ != nullptr ? read_(data_, i) : static_cast<const double*>(data_)[i * stride_];
   }
 
   /// Calls `see(feature, value)` for each value.
   template <class See>
   void for_each(See see) const {
+    const auto in_memory = [&](const auto* values) {
+      for (Index i = 0, count = size_; i < count; ++i) see(i, double{values[i]});
+    };
+    if (read_ == nullptr && stride_ == 1)
+      return single_ ? in_memory(static_cast<const float*>(data_))
+                     : in_memory(static_cast<const double*>(data_));
     for (Index i = 0; i < size_; ++i) see(i, (*this)[i]);
   }
 
@@ -40,7 +54,8 @@ class RowView {
   const void* data_;
   Index size_;
   Index stride_ = 1;
-  double (*read_)(const void*, Index) = nullptr;  // Null where `data_` points at doubles.
+  bool single_ = false;
+  double (*read_)(const void*, Index) = nullptr;  // Null where `data_` points at the numbers.
 };
 
 namespace detail {
@@ -59,7 +74,7 @@ struct FeatureRow {
       for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
         see(sparse->columns[i], sparse->values[i]);
     } else {
-      for (Index feature = 0; feature < x.width(); ++feature) see(feature, x.column(feature)[row]);
+      for (Index feature = 0; feature < x.width(); ++feature) see(feature, x(row, feature));
     }
   }
 };

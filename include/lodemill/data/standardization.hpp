@@ -1,16 +1,10 @@
 #pragma once
 
+#include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/core/error.hpp"
 #include "lodemill/core/index.hpp"
 
 namespace lodemill {
-namespace detail {
-
-inline bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
-
-}  // namespace detail
 
 /// Maps a value x of each column to (x - offset) * scale.
 struct Standardization {

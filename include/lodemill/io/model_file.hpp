@@ -9,6 +9,8 @@ namespace lodemill {
 /// The version of the model files that this library writes. It reads all versions up to this one.
 inline constexpr int model_file_version = 2;
 
+enum class ModelFormat { json, safetensors };
+
 /// A model type that `save` and `load` accept.
 template <class Model>
 concept Storable = std::convertible_to<decltype(Model::kind), std::string_view>;
@@ -28,20 +30,35 @@ class ModelFile {
  private:
   std::string name_;
   std::string kind_;
+  std::shared_ptr<const void> bytes_;  // What the arrays in `json_` view.
   std::shared_ptr<const void> json_;
 };
 
-/// The text of the model's file. Equal models give equal texts.
+/// Passes the bytes of the model's file to `write`, piece by piece. Equal models give equal bytes.
 template <Storable Model>
-std::string to_text(const Model& model);
+void write_model(const Model& model, ModelFormat format,
+                 const std::function<void(std::string_view)>& write);
 
-/// Stores the model atomically. Local: see `save(context, ...)` for all ranks at once.
+/// The model's file as JSON.
 template <Storable Model>
-void save(const Model& model, const std::filesystem::path& path) {
-  write_file(path, to_text(model));
+std::string to_text(const Model& model) {
+  std::string text;
+  write_model(model, ModelFormat::json, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
-/// Reads a stored model. Local, and needs no MPI.
+/// Stores the model atomically: as JSON, unless the name ends in `.safetensors`. Local: see
+/// `save(context, ...)` for all ranks at once.
+template <Storable Model>
+void save(const Model& model, const std::filesystem::path& path) {
+  OutputFile file{path};
+  write_model(model,
+              path.extension() == ".safetensors" ? ModelFormat::safetensors : ModelFormat::json,
+              [&](std::string_view piece) { file.write(piece); });
+  file.commit();
+}
+
+/// Reads a stored model of either format, whatever its name. Local, and needs no MPI.
 template <Storable Model>
 Model load(const std::filesystem::path& path) {
   return ModelFile{path}.get<Model>();

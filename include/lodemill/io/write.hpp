@@ -8,6 +8,9 @@ namespace lodemill {
 /// formula, such as `=1+1`, gets a leading apostrophe.
 LODEMILL_API std::string csv_field(std::string_view name);
 
+/// Appends the shortest text that reads back as `value`, and as a real number.
+LODEMILL_API void append_real(std::string& text, double value);
+
 /// The line that names the columns of `csv_rows`.
 LODEMILL_API std::string csv_header(const Dataset& data);
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "lodemill/core/fields.hpp"
-#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/data/preprocessor.hpp"
-#include "lodemill/data/row_matrix.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
@@ -37,28 +36,43 @@ class LinearModel {
   static constexpr Index planes_for(Index classes) { return classes == 2 ? 1 : classes; }
 
   /// The label of each row. Throws on a missing number, unless the model was trained to impute it.
-  [[nodiscard]] LODEMILL_API std::vector<Label> predict(const Features& x) const;
+  LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
 
-  /// The label of each row, with columns and categories matched by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
-    return predict(features_of(data, schema()));
+  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
+    return detail::labels_of(*this, x, threads);
   }
 
-  /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
+  /// Matches columns and categories by name.
+  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
+    return predict(features_of(data, schema()), threads);
+  }
+
+  /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing, up to 200
+  /// classes.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
 
   /// For each row, its decision value for each hyperplane.
-  [[nodiscard]] LODEMILL_API RowMatrix decision_values(const Features& x) const;
+  LODEMILL_API void decision_values(const Features& x, ResultView results, int threads = 1) const;
 
-  [[nodiscard]] RowMatrix decision_values(const Dataset& data) const {
-    return decision_values(features_of(data, schema()));
+  [[nodiscard]] RowMatrix decision_values(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &LinearModel::decision_values, x, std::ssize(planes_),
+                              threads);
+  }
+
+  [[nodiscard]] RowMatrix decision_values(const Dataset& data, int threads = 1) const {
+    return decision_values(features_of(data, schema()), threads);
   }
 
   /// For each row, the probability of each class. Throws unless the loss is logistic.
-  [[nodiscard]] LODEMILL_API RowMatrix probabilities(const Features& x) const;
+  LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
 
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
-    return probabilities(features_of(data, schema()));
+  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &LinearModel::probabilities, x, schema().classes.size(),
+                              threads);
+  }
+
+  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
+    return probabilities(features_of(data, schema()), threads);
   }
 
   [[nodiscard]] const Preprocessor& preprocessor() const { return preprocessor_; }

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "lodemill/data/conform.hpp"
+#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/data/preprocessor.hpp"
-#include "lodemill/data/row_matrix.hpp"
 #include "lodemill/io/model_file.hpp"
 #include "lodemill/som/lattice.hpp"
 #include "lodemill/som/tally.hpp"
 
 namespace lodemill {
+
+namespace detail {
+class MapSearch;
+}
 
 /// The contents of a `SomModel`.
 struct SomParts {
@@ -24,7 +27,7 @@ struct SomParts {
 /// A self-organising map. A plain value: it needs no MPI, and threads may share one.
 ///
 /// Searches are exact, leave missing values out of the distances, and take bounded memory beyond
-/// their result and a copy of the map in floats.
+/// their result. The first batch with a missing value allocates a copy of the map in floats.
 class SomModel {
  public:
   static constexpr std::string_view kind = "som";
@@ -42,7 +45,11 @@ class SomModel {
   }
 
   /// The index of each row's best matching unit, or `no_unit`.
-  [[nodiscard]] LODEMILL_API std::vector<Label> predict(const Features& x, int threads = 1) const;
+  LODEMILL_API void predict(const Features& x, ResultView units, int threads = 1) const;
+
+  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
+    return detail::labels_of(*this, x, threads);
+  }
 
   [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
     return predict(features_of(data, schema()), threads);
@@ -94,7 +101,7 @@ class SomModel {
   /// Moves the parts out of the model.
   SomParts take() && { return std::move(parts_); }
 
-  friend bool operator==(const SomModel&, const SomModel&) = default;
+  friend bool operator==(const SomModel& a, const SomModel& b) { return a.parts_ == b.parts_; }
 
  private:
   [[nodiscard]] const double* vector_of(Index unit) const {
@@ -102,6 +109,7 @@ class SomModel {
   }
 
   SomParts parts_;
+  std::shared_ptr<const detail::MapSearch> search_;
 };
 
 }  // namespace lodemill

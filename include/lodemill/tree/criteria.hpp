@@ -34,12 +34,17 @@ class Contingency {
 
 /// Scores a split: the higher the better. Must be thread-safe.
 ///
-/// Two optional members let the search skip most thresholds, and still find the best:
+/// Optional members let the search skip most thresholds, and still find the best:
 ///
 /// - `static constexpr bool convex = true` promises that the score is convex in a branch's weights,
 ///   and defined for an empty branch;
 /// - `impurity(weights)` promises that the score is the node's impurity less its branches', and
-///   that adding rows never lowers an impurity.
+///   that adding rows never lowers an impurity;
+/// - `term(weight, class_weight)` and `branch(terms, weight, node_weight)` promise that the score
+/// is the
+///   sum of `branch` over the branches, less that of the node, where `terms` is the sum of `term`
+///   over the classes. The score is then updated as rows change sides, whatever the number of
+///   classes.
 template <class Score>
 concept SplitCriterion = requires(const Score& score, const Contingency& table) {
   { score(table) } -> std::convertible_to<double>;
@@ -78,6 +83,11 @@ struct Gini {
     return 2 * pairs / (total + 0x1p-500);
   }
 
+  static double term(double weight, double /*class_weight*/) { return weight * weight; }
+  static double branch(double terms, double weight, double /*node_weight*/) {
+    return terms / weight;
+  }
+
   double operator()(const Contingency& table) const {
     return detail::impurity_decrease<impurity>(table);
   }
@@ -100,6 +110,13 @@ struct Entropy {
     return bits;
   }
 
+  static double term(double weight, double /*class_weight*/) {
+    return weight > 0 ? weight * std::log2(weight) : 0;
+  }
+  static double branch(double terms, double weight, double node_weight) {
+    return terms - term(weight, node_weight);
+  }
+
   double operator()(const Contingency& table) const {
     return detail::impurity_decrease<impurity<false>>(table);
   }
@@ -108,6 +125,11 @@ struct Entropy {
 /// Pearson's statistic: the sum over all cells of (observed - expected)^2 / expected.
 struct ChiSquare {
   static constexpr bool convex = true;
+
+  static double term(double weight, double class_weight) { return weight * weight / class_weight; }
+  static double branch(double terms, double weight, double node_weight) {
+    return terms / weight * node_weight;
+  }
 
   double operator()(const Contingency& table) const {
     const double total = detail::sum_of(table.totals());

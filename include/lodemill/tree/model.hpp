@@ -1,9 +1,7 @@
 #pragma once
 
-#include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/row_matrix.hpp"
-#include "lodemill/data/row_view.hpp"
+#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/io/model_file.hpp"
 #include "lodemill/tree/detail/parts.hpp"
 #include "lodemill/tree/node.hpp"
@@ -23,11 +21,15 @@ class TreeModel {
   explicit TreeModel(detail::TreeParts parts) : parts_{std::move(parts)} { parts_.finish(); }
 
   /// The label of each row. Throws if dense rows have a different width than in training.
-  [[nodiscard]] LODEMILL_API std::vector<Label> predict(const Features& x) const;
+  LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
 
-  /// The label of each row, with columns and categories matched by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data) const {
-    return predict(features_of(data, schema()));
+  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
+    return detail::labels_of(*this, x, threads);
+  }
+
+  /// Matches columns and categories by name.
+  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
+    return predict(features_of(data, schema()), threads);
   }
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
@@ -35,10 +37,15 @@ class TreeModel {
 
   /// For each row, the probability of each class, in the schema's order: the weighted fractions in
   /// its leaf, shrunk towards those of the leaf's ancestors.
-  [[nodiscard]] LODEMILL_API RowMatrix probabilities(const Features& x) const;
+  LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
 
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data) const {
-    return probabilities(features_of(data, schema()));
+  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &TreeModel::probabilities, x, schema().classes.size(),
+                              threads);
+  }
+
+  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
+    return probabilities(features_of(data, schema()), threads);
   }
 
   /// Each feature's fraction of the total gain of all splits. All zero if no split has a gain.

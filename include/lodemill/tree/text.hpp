@@ -7,7 +7,8 @@ namespace lodemill {
 inline constexpr Index any_depth = std::numeric_limits<Index>::max();
 
 /// The tree as indented rules, one line per branch, down to `max_depth` splits. "Unknown" stands
-/// for a missing value, or a category that the node did not see in training.
+/// for a missing value, or a category that the node did not see in training. Below
+/// depth 32, a line has its depth in brackets in place of more indentation.
 ///
 ///     petal_length <= 2.45: setosa (50 rows)
 ///     petal_length > 2.45 or unknown

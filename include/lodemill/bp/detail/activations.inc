@@ -1,11 +1,13 @@
 // Activations, their derivatives and the losses. Rows must be padded to whole SIMD vectors. The
 // padding of values is never read, and that of deltas stays zero.
 
-/// Turns logits into probabilities in place, and returns their log-sum-exp.
+/// Turns logits into probabilities in place. Their log-sum-exp is the first result plus the log of
+/// the second.
 template <class T>
-T softmax(T* row, Index width) {
+[[gnu::always_inline]] inline std::pair<T, T> softmax(T* row, Index width) {
   using S = Simd<T>;
-  const T highest = *std::max_element(row, row + width);
+  T highest = row[0];
+  for (Index i = 1; i < width; ++i) highest = row[i] > highest ? row[i] : highest;
   Vector<T> sums{};
   for (Index i = 0; i < width; i += S::lanes) {
     // A lower bound than -40 would give slow, subnormal deltas.
@@ -16,22 +18,23 @@ T softmax(T* row, Index width) {
   }
   const T total = S::sum(sums);
   for (Index i = 0; i < width; i += S::lanes) S::store(row + i, S::load(row + i) * (1 / total));
-  return highest + std::log(total);
+  return {highest, total};
 }
 
 template <class T>
 void activate(Activation activation, Strided<T> values, Index rows, Index width) {
   using S = Simd<T>;
-  for (Index row = 0; row < rows && activation != Activation::linear; ++row) {
-    T* const own = values[row];
-    if (activation == Activation::softmax) softmax(own, width);
-    for (Index i = 0; i < width && activation != Activation::softmax; i += S::lanes) {
-      const auto z = S::load(own + i);
-      S::store(own + i, activation == Activation::relu ? S::max(S::all(0), z)
-                        : activation == Activation::tanh
-                            ? tanh_of<T>(z)
-                            : 1 / (1 + exp_of<T>(S::min(S::all(40), S::max(S::all(-40), -z)))));
-    }
+  for (Index row = 0; row < rows && activation == Activation::softmax; ++row)
+    softmax(values[row], width);
+  for (Index i = 0; i < width; i += S::lanes) {
+    const Strided<T> own = values.from(0, i);
+    for (Index row = 0; row < rows && activation == Activation::relu; ++row)
+      S::store(own[row], S::max(S::all(0), S::load(own[row])));
+    for (Index row = 0; row < rows && activation == Activation::tanh; ++row)
+      S::store(own[row], tanh_of<T>(S::load(own[row])));
+    for (Index row = 0; row < rows && activation == Activation::sigmoid; ++row)
+      S::store(own[row],
+               1 / (1 + exp_of<T>(S::min(S::all(40), S::max(S::all(-40), -S::load(own[row]))))));
   }
 }
 
@@ -78,10 +81,12 @@ double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas,
             S::first(width - i, S::max(S::all(0), z) +
                                     log_of<T>(1 + exp_of<T>(S::max(S::all(-40), S::min(z, -z)))));
     }
-    if (is_softmax)
-      total += row_weights[row] * softmax(sums[row], width);
-    else
+    if (is_softmax) {
+      const auto [highest, powers] = softmax(sums[row], width);
+      total += row_weights[row] * (highest + std::log(powers));
+    } else {
       activate<T>(output.activation, sums.from(row, 0), 1, width);
+    }
     for (Index i = 0; i < width; i += S::lanes) {
       const auto y = S::first(width - i, S::load(sums[row] + i));
       const auto error = y - S::load(deltas[row] + i);

@@ -13,6 +13,7 @@ inline std::vector<double> random_weights(const TrainingData& data, std::uint64_
   const NetworkParts& parts = data.parts();
   std::vector<double> weights;
   weights.reserve(connections_of(parts.layers));
+  advise_huge_pages(weights.data(), weights.capacity() * sizeof(double));
   for (const Layer& layer : parts.layers) {
     const double limit = std::sqrt(
         6 / static_cast<double>(layer.inputs +

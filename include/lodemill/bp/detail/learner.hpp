@@ -3,6 +3,7 @@
 #include "lodemill/bp/detail/descent.hpp"
 #include "lodemill/bp/detail/propagation.hpp"
 #include "lodemill/bp/detail/shuffle.hpp"
+#include "lodemill/bp/detail/touched_inputs.hpp"
 
 namespace lodemill::detail {
 
@@ -14,9 +15,9 @@ namespace lodemill::detail {
 template <class T>
 class Learner {
  public:
-  /// Collective.
+  /// If `lazy`, a step updates only the first layer's weights from inputs that it has. Collective.
   Learner(const Grid& grid, const Shard<T>& shard, Descent<T>& descent, const Samples<T>& samples,
-          Output output, bool sparse, Index batch, int threads)
+          Output output, bool sparse, bool lazy, Index batch, int threads)
       : grid_{grid},
         shard_{shard},
         descent_{descent},
@@ -31,7 +32,9 @@ class Learner {
         gradient_(!fused_              ? shard.size()
                   : sparse && !direct_ ? shard.offset(0, shard.panels(0))
                                        : 0,
-                  T{0}) {}
+                  T{0}) {
+    if (lazy && !direct_) touched_.emplace(grid.across_data(), samples, shard[0].depth(), batch);
+  }
 
   [[nodiscard]] Index steps() const { return shuffle_.steps(); }
   [[nodiscard]] int threads() const { return team_.size(); }
@@ -89,6 +92,7 @@ class Learner {
 
   double run_step(int member, Index step, Step<T> factors) {
     const T weight = (direct_ ? -factors.rate : 1) / static_cast<T>(shuffle_.batch(step));
+    if (touched_ && member == 0) touched_->find(shuffle_.own_rows(step));
     double loss = 0;
     for (Index chunk = 0; chunk < chunks_; ++chunk) {
       const auto rows = part_of(shuffle_.own_rows(step), chunks_, chunk);
@@ -102,9 +106,11 @@ class Learner {
       team_.barrier();
     }
     if (fused_) return loss;
-    if (member == 0) all_reduce<Sum>(grid_.across_data(), gradient_);
+    if (member == 0) sum_gradient();
     team_.barrier();
-    apply_stored(factors, share({0, shard_.size() / panel}, team_.size(), member));
+    if (touched_) apply_touched(factors, share({0, shard_.panels(0)}, team_.size(), member));
+    apply_stored(factors,
+                 share({first_stored() / panel, shard_.size() / panel}, team_.size(), member));
     team_.barrier();
     return loss;
   }
@@ -133,9 +139,56 @@ class Learner {
     const Range panels = share({0, shard_.panels(0)}, team_.size(), member);
     propagation_.sparse_gradient(panels, rows,
                                  direct_ ? descent_.weights.data() : gradient_.data());
+    if (fused_ && touched_) return apply_touched(factors, panels);
     if (fused_ && !direct_)
       apply_stored(factors,
                    {shard_.offset(0, panels.begin) / panel, shard_.offset(0, panels.end) / panel});
+  }
+
+  /// The offset of the first weight that every step updates.
+  [[nodiscard]] Index first_stored() const {
+    return touched_ ? shard_.offset(0, shard_.panels(0)) : 0;
+  }
+
+  /// Collective.
+  void sum_gradient() {
+    if (!touched_) return all_reduce<Sum>(grid_.across_data(), gradient_);
+    const auto for_each_run = [&, inputs = touched_->inputs()](auto visit) {
+      for (Index index = 0; index < shard_.panels(0); ++index) {
+        for (const Index input : inputs)
+          visit(std::span{gradient_}.subspan(shard_.offset(0, index, input), panel));
+      }
+      visit(std::span{gradient_}.subspan(first_stored()));
+    };
+    if (grid_.shape().data == 1) return;
+    packed_.clear();
+    for_each_run([&](std::span<T> run) { packed_.insert(packed_.end(), run.begin(), run.end()); });
+    all_reduce<Sum>(grid_.across_data(), packed_);
+    const T* next = packed_.data();
+    for_each_run([&](std::span<T> run) {
+      next = std::ranges::copy_n(next, std::ssize(run), run.begin()).in;
+    });
+  }
+
+  /// A rare input makes up for the penalty and the decay of the steps that lack it.
+  void apply_touched(Step<T> factors, Range panels) {
+    if (!touched_) return;
+    const auto inputs = touched_->inputs();
+    for (Index index = panels.begin; index < panels.end; ++index) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Index ahead = shard_.offset(0, index, inputs[std::min(i + 6, inputs.size() - 1)]);
+        const auto moments = descent_.state_at({ahead, ahead + panel});
+        prefetch(moments.data(), std::ssize(moments));
+        prefetch(&gradient_[ahead], panel);
+        prefetch(&descent_.weights[ahead], panel);
+        Step<T> own = factors;
+        own.penalty = std::min(factors.penalty * touched_->interval(inputs[i]),
+                               std::max(factors.penalty, 1 / (2 * factors.rate)));
+        own.shrink = std::max<T>(0, 1 - (1 - factors.shrink) * touched_->interval(inputs[i]));
+        const Index row = shard_.offset(0, index, inputs[i]) / panel;
+        apply_stored(own, {row, row + 1});
+      }
+    }
   }
 
   /// Applies and clears the stored gradient of some panel rows.
@@ -159,6 +212,8 @@ class Learner {
   Team team_;
   Propagation<T> propagation_;
   Buffer<T> gradient_;
+  std::optional<TouchedInputs<T>> touched_;
+  Buffer<T> packed_;  // What the data parts sum, if inputs are `touched_`.
 };
 
 }  // namespace lodemill::detail

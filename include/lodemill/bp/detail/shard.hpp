@@ -67,7 +67,7 @@ class Shard {
 
   /// The values for the whole network, from each rank's share. Collective.
   [[nodiscard]] std::vector<double> gather(std::span<const T> values) const {
-    std::vector<double> all(first_number(count()));
+    auto all = large_vector<double>(first_number(count()));
     for_each([&](Index /*layer*/, Index number, Index own) { all[number] = values[own]; });
     all_reduce<Sum>(parts_, all);
     return all;

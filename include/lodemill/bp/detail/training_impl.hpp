@@ -143,11 +143,18 @@ class BpTraining {
   bool descend(const Shard<T>& shard, Descent<T>& descent, const Samples<T>& training,
                const Samples<T>& validation) {
     const Output output{layers().back().activation, data_.parts().loss, layers().back().outputs};
-    Learner<T> learner{
-        grid_,         shard,
-        descent,       training,
-        output,        data_.sparse(),
-        chosen_.batch, StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
+    const bool lazy = 4 * data_.nonzeros() * static_cast<double>(chosen_.batch) <
+                          static_cast<double>(layers().front().inputs) &&
+                      data_.sparse() && checkpoints_.defaults() > 1;
+    Learner<T> learner{grid_,
+                       shard,
+                       descent,
+                       training,
+                       output,
+                       data_.sparse(),
+                       lazy,
+                       chosen_.batch,
+                       StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
     report_.busy_threads = learner.threads();
     // A `start` network may be far off for any new row.
     const double first_loss = learner.loss_of(training, options_.start ? training.total() : 256);
@@ -269,16 +276,20 @@ class BpTraining {
     }
   }
 
-  Network assemble(std::span<const double> weights, OptimizerState state) {
+  Network assemble(std::vector<double> weights, OptimizerState state) {
     NetworkParts parts = data_.parts();
     report_.mcups = static_cast<double>(weights.size()) *
                     static_cast<double>(data_.training_rows * (report_.epochs - resumed_epochs_)) /
                     std::max(report_.epoch_seconds, 1e-9) / 1e6;
-    for (Layer& layer : parts.layers) {
-      layer.weights.assign(weights.begin(), weights.begin() + layer.connections());
-      weights = weights.subspan(layer.connections());
+    for (std::size_t i = parts.layers.size() - 1; i > 0; --i) {
+      parts.layers[i].weights.assign(weights.end() - parts.layers[i].connections(), weights.end());
+      weights.resize(weights.size() - parts.layers[i].weights.size());
     }
+    if (2 * weights.size() < weights.capacity()) weights.shrink_to_fit();
+    parts.layers.front().weights = std::move(weights);
     parts.state = std::move(state);
+    // The run of a version-1 checkpoint gives the model that it would have given then.
+    parts.precision = checkpoints_.defaults() == 1 ? Precision::float64 : options_.precision;
     return Network{std::move(parts)};
   }
 

@@ -20,6 +20,17 @@ void multiply_sparse(std::span<const std::span<const SparseValue<T>>> rows, Pane
   }
 }
 
+/// Adds `value` times the weights of one `input` to padded `sums`.
+template <class T>
+void add_weights(Panels<T> weights, Index input, T value, T* sums) {
+  using S = Simd<T>;
+  for (Index output = 0; output < weights.outputs; output += panel_width<T>) {
+    for (Index i = 0; i < panel_width<T>; i += S::lanes)
+      S::store(sums + output + i, add_product<false>(S::load(sums + output + i), value,
+                                                     S::load(weights.row(input, output) + i)));
+  }
+}
+
 /// Adds the outer product of each sparse row and its `deltas` to the first `panels` panels of
 /// `gradient`, which have `depth` rows each.
 template <class T>

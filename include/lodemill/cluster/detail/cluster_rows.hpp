@@ -48,7 +48,7 @@ inline Features wrapped(const Features& x, const Periods& periods) {
 class ClusterRows {
  public:
   /// With `by_value`, no statistic depends on the order of the rows. Collective.
-  ClusterRows(const Context& context, Dataset data, bool by_value) : by_value_{by_value} {
+  ClusterRows(const Context& context, Dataset data, bool by_value, Index max_columns) : by_value_{by_value} {
     data.check();
     const auto labelled = RowFilter::labelled(data);
     // Labels only score a clustering. The model keeps their column's name, to skip it.
@@ -60,8 +60,8 @@ class ClusterRows {
     data = with_numbers_only(unify(context.ranks(), std::move(data)), "clustering");
     schema = data.schema;
     schema.missing = schema.missing.value_or(Missing::error);
-    if (schema.width == 0 || schema.width > max_cluster_columns)
-      fail("there are ", schema.width, " columns, but a clustering takes from 1 to ", max_cluster_columns, "; choose some with the `columns` option");
+    if (schema.width == 0 || schema.width > max_columns)
+      fail("there are ", schema.width, " columns, but a clustering takes from 1 to ", max_columns, "; choose some with the `columns` option");
     x = data.x;
     data.targets = {};
     const RowFilter complete = usable_rows(context, data, schema);

@@ -20,7 +20,7 @@ class DbscanTraining {
   DbscanTraining(const Context& context, const DbscanOptions& options, Dataset data)
       : context_{context},
         options_{options},
-        rows_{context, std::move(data), true},
+        rows_{context, std::move(data), true, max_cluster_columns},
         rule_{options.radius.value_or(0), options.min_points, Periods::of(options.periodic, rows_.schema.width)},
         metric_{Preprocessor{rows_.schema, Standardization::none(rows_.schema.width), rows_.means}, rule_.radius, rule_.periods} {
     report_.rows = rows_.rows;

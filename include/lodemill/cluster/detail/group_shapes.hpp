@@ -22,7 +22,7 @@ class GroupShape {
     count_ = std::ssize(rows);
     double* next = ensure_size(values_, count_ * (width_ + 1));
     for (Index i = 0; i < width_; ++i) {
-      x_.column(i).with_data([&](const auto* data, Index stride) {
+      x_.with_column(i, [&](const auto* data, Index stride) {
         for (const Index row : rows) *next++ = periods_.wrap(i, data[row * stride]);
       });
     }
@@ -33,7 +33,8 @@ class GroupShape {
   void occupy(std::uint64_t* occupancies) const {
     for (Index i = 0; i < width_; ++i) {
       std::uint64_t bits = 0;
-      for (const double value : column(i).first(periods_[i] > 0 ? count_ : 0)) bits |= occupancy_bit(value, periods_[i]);
+      for (const double value : column(i).first(periods_[i] > 0 ? count_ : 0))
+        bits |= occupancy_bit(value, periods_[i]);
       occupancies[i] = bits;
     }
   }
@@ -44,11 +45,13 @@ class GroupShape {
     for (Index i = 0; i < width_; ++i) {
       if ((occupancies[i] & quarter) == 0 || (occupancies[i] & quarter << 48U) == 0) continue;
       const double cut = widest_gap(occupancies[i], periods_[i]);
-      for (double& value : std::span{values_}.subspan(i * count_, count_)) value += value < cut ? periods_[i] : 0;
+      for (double& value : std::span{values_}.subspan(i * count_, count_))
+        value += value < cut ? periods_[i] : 0;
     }
   }
 
-  /// Each column's negated minimum and its maximum, and the largest weight; parts combine by maxima.
+  /// Each column's negated minimum and its maximum, and the largest weight; parts combine by
+  /// maxima.
   void bound(double* bounds) const {
     for (Index i = 0; i < width_; ++i) {
       const auto [low, high] = std::ranges::minmax(column(i));
@@ -65,26 +68,30 @@ class GroupShape {
     const double heaviest = bounds[2 * width_];
     const auto weights = std::span{values_}.subspan(width_ * count_, count_);
     sums[2 * width_] = 0;
-    for (double& weight : weights) sums[2 * width_] += to_fixed(weight = heaviest > 0 ? weight / heaviest * scale : scale);
+    for (double& weight : weights)
+      sums[2 * width_] += to_fixed(weight = heaviest > 0 ? weight / heaviest * scale : scale);
     for (Index i = 0; i < width_; ++i) {
       const double inverse = 1 / std::max(bounds[2 * i + 1] + bounds[2 * i], 1e-300);
       std::array<Index, 2> moments{};
       for (Index point = 0; point < count_; ++point) {
         const double place = (column(i)[point] + bounds[2 * i]) * inverse;
-        moments = {moments[0] + to_fixed(weights[point] * place), moments[1] + to_fixed(weights[point] * place * place)};
+        moments = {moments[0] + to_fixed(weights[point] * place),
+                   moments[1] + to_fixed(weights[point] * place * place)};
       }
       std::ranges::copy(moments, sums + 2 * i);
     }
   }
 
-  [[gnu::noinline]] void write(const double* bounds, const Index* sums, Index size, Catalogue& catalogue, Index row) const {
+  [[gnu::noinline]] void write(const double* bounds, const Index* sums, Index size,
+                               Catalogue& catalogue, Index row) const {
     const auto mass = static_cast<double>(sums[2 * width_]);
     double variance = 0;
     for (Index i = 0; i < width_; ++i) {
       const double extent = catalogue.extents.row(row)[i] = bounds[2 * i + 1] + bounds[2 * i];
       const double mean = static_cast<double>(sums[2 * i]) / mass;
       catalogue.centres.row(row)[i] = periods_.wrap(i, mean * extent - bounds[2 * i]);
-      variance += std::max(0.0, static_cast<double>(sums[2 * i + 1]) / mass - mean * mean) * extent * extent;
+      variance += std::max(0.0, static_cast<double>(sums[2 * i + 1]) / mass - mean * mean) *
+                  extent * extent;
     }
     catalogue.sizes[row] = size;
     catalogue.masses[row] = mass / fixed_point_scale(size, 1) * bounds[2 * width_];
@@ -94,7 +101,8 @@ class GroupShape {
   /// Measures and writes a group whose `rows` are all here.
   void measure(std::span<const std::uint32_t> rows, Catalogue& catalogue, Index row) {
     if (rows.size() == 1) {
-      for (Index i = 0; i < width_; ++i) catalogue.centres.row(row)[i] = periods_.wrap(i, x_.column(i)[rows[0]]);
+      for (Index i = 0; i < width_; ++i)
+        catalogue.centres.row(row)[i] = periods_.wrap(i, x_(rows[0], i));
       catalogue.sizes[row] = 1;
       catalogue.masses[row] = weights_.size() > 0 ? weights_[rows[0]] : 1;
       return;
@@ -108,7 +116,9 @@ class GroupShape {
   }
 
  private:
-  [[nodiscard]] std::span<const double> column(Index i) const { return std::span{values_}.subspan(i * count_, count_); }
+  [[nodiscard]] std::span<const double> column(Index i) const {
+    return std::span{values_}.subspan(i * count_, count_);
+  }
 
   const Features& x_;
   const Values& weights_;

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/random.hpp"
+#include "lodemill/core/detail/select.hpp"
 #include "lodemill/core/threads.hpp"
 
 namespace lodemill::detail {
+
+/// One point of so many coordinates fits on the stack.
+inline constexpr Index max_cluster_columns = 4096;
 
 /// Points in row-major order, each with a number that breaks ties, such as that of its row.
 struct Points {
@@ -63,33 +66,6 @@ inline Index widest_dimension(const Points& points, std::span<const std::uint32_
   return widest.second;
 }
 
-/// Moves the `count` smallest `keys` to the front, and their `indices` with them. It is quickselect
-/// with a partition that has no branch, which makes it twice as fast as `std::nth_element`.
-inline void select_smallest(std::span<double> keys, std::span<std::uint32_t> indices, Index count) {
-  Random random{default_seed, count};
-  for (Range open{0, std::ssize(keys)}; open.begin < count && count < open.end;) {
-    const auto partition = [&](auto goes_first) {
-      Index cut = open.begin;
-      for (Index i = open.begin; i < open.end; ++i) {
-        const double key = keys[i];
-        keys[i] = std::exchange(keys[cut], key);
-        std::swap(indices[i], indices[cut]);
-        cut += Index{goes_first(key)};
-      }
-      return cut;
-    };
-    const auto draw = [&] { return keys[open.begin + random.below(open.size())]; };
-    const auto [low, high] = std::minmax({draw(), draw()});
-    const double pivot = std::clamp(draw(), low, high);
-    const Index cut = partition([&](double key) { return key < pivot; });
-    if (cut == open.begin) {
-      open.begin = partition([&](double key) { return !(pivot < key); });
-    } else {
-      (cut <= count ? open.begin : open.end) = cut;
-    }
-  }
-}
-
 /// An order of `points` in which each range that `KdTree` halves is split at a median of its widest
 /// dimension, down to groups of eight.
 class KdOrder {
@@ -124,7 +100,7 @@ class KdOrder {
     const Index dimension = widest_dimension(points_, indices);
     const auto keys = std::span{keys_}.subspan(range.begin, range.size());
     for (std::size_t i = 0; i < indices.size(); ++i) keys[i] = points_[indices[i]][dimension];
-    select_smallest(keys, indices, left);
+    select_nth(keys, left, [indices](Index i, Index j) { std::swap(indices[i], indices[j]); });
     return range.begin + left;
   }
 

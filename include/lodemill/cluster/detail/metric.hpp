@@ -6,9 +6,6 @@
 
 namespace lodemill::detail {
 
-/// One point of so many coordinates fits on the stack.
-inline constexpr Index max_cluster_columns = 4096;
-
 /// The space in which distances are measured.
 struct Metric {
   Preprocessor preprocessor;  ///< Has offsets of 0, and scales of 1 unless it standardises.
@@ -22,8 +19,10 @@ struct Metric {
     return coordinate / preprocessor.scaling().scales[column];
   }
 
-  /// Some `rows` of `x`, wrapped into the periodic box and numbered from `first_number`. `with_room`, a quarter more can follow without a copy.
-  [[nodiscard]] Points points(const Features& x, Range rows, Index first_number, int threads = 1, bool with_room = false) const {
+  /// Some `rows` of `x`, wrapped into the periodic box and numbered from `first_number`.
+  /// `with_room`, a quarter more can follow without a copy.
+  [[nodiscard]] Points points(const Features& x, Range rows, Index first_number, int threads = 1,
+                              bool with_room = false) const {
     Points result{dimensions(), {}, Buffer<std::uint32_t>(rows.size())};
     result.values.reserve((rows.size() + (with_room ? rows.size() / 4 : 0)) * dimensions());
     result.values.resize(rows.size() * dimensions());
@@ -31,7 +30,8 @@ struct Metric {
       const std::span values(&result.values[some.begin * dimensions()], some.size() * dimensions());
       preprocessor.write(x, {rows.begin + some.begin, rows.begin + some.end}, values.data());
       for (Index i = 0; i < std::ssize(periods.lengths); ++i) {
-        for (Index place = i; place < std::ssize(values); place += dimensions()) values[place] = periods.wrap(i, values[place]);
+        for (Index place = i; place < std::ssize(values); place += dimensions())
+          values[place] = periods.wrap(i, values[place]);
       }
     });
     std::iota(result.rows.begin(), result.rows.end(), static_cast<std::uint32_t>(first_number));

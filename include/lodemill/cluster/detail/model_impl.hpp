@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/cluster/detail/far_queries.hpp"
+#include "lodemill/cluster/detail/nearest.hpp"
 #include "lodemill/cluster/model.hpp"
 #include "lodemill/io/detail/model_codec.hpp"
 
@@ -12,56 +12,40 @@ inline void require_trained(const ClusterModel& model) {
   if (model.representatives().labels.empty()) fail("the model has not been trained");
 }
 
-inline Label cluster_of(const Representatives& representatives, Neighbour nearest) {
-  const Label label = nearest.row == Neighbour::none ? noise : representatives.labels[nearest.row];
-  return label != noise && std::sqrt(nearest.squared_distance) <= representatives.reaches[label]
-             ? label
-             : noise;
-}
-
-/// Updates the `nearest` representative of each of the `queries` with those of their images.
-inline void look_across_boundaries(const ClusterModel& model, const Points& queries, const KdTree& tree, std::span<Neighbour> nearest) {
-  FarQueries far{model.metric()};
-  for (std::uint32_t i = 0; i < queries.size(); ++i) far.add(queries[i], i, nearest[i].squared_distance, false);
-  const auto more = FarQueries::answer(far.points, far.radii, 1, tree.unit(), 1, [&](const KdTree& images, std::span<Neighbour> found) {
-    find_nearest(images, {0, images.leaves()}, tree, 0, found, 1);
-  });
-  for (std::size_t i = 0; i < more.size(); ++i)
-    nearest[far.points.rows[i]] = std::min(nearest[far.points.rows[i]], more[i]);
-}
-
 template <>
 struct Codec<ClusterModel> {
   static Json write(const ClusterModel& model) {
     require_trained(model);
     const auto& [values, labels, reaches] = model.representatives();
     const auto& [preprocessor, unit, periods] = model.metric();
-    require_room_for_json(model.density().grid_points() + 2 * std::ssize(values));
+    require_room_for_json(8 * model.schema().width);
     Json density = {{"level", model.density().level()},
-                    {"coefficients", model.density().coefficients()}};
+                    {"coefficients", array_of(model.density().coefficients())}};
     for (const auto [low, high] : model.density().bounds())
       density["bounds"].push_back({low, high});
     if (model.density().periods().any()) density["periodic"] = model.density().periods().lengths;
     return {{"schema", encode(model.schema())},
             {"density", model.density().grid_points() > 0 ? std::move(density) : Json{}},
             {"periodic", periods.lengths},
-            {"scales", preprocessor.scaling().scales},
+            {"scales", array_of(preprocessor.scaling().scales)},
             {"unit", unit},
-            {"points", values},
-            {"labels", labels},
-            {"reaches", reaches},
-            {"sizes", model.sizes()},
-            {"means", preprocessor.means()}};
+            {"points", array_of(values, model.schema().width)},
+            {"labels", array_of(labels)},
+            {"reaches", array_of(reaches)},
+            {"sizes", array_of(model.sizes())},
+            {"means", array_of(preprocessor.means())}};
   }
 
   static ClusterModel read(const Json& json) {
-    const std::vector<double> scales = json.at("scales");
+    const std::vector<double> scales = read_reals(json.at("scales"));
     return {{Preprocessor{decode<Schema>(json.at("schema")),
                           {std::vector<double>(scales.size()), scales},
-                          json.at("means")},
-             json.at("unit"), {json.value("periodic", std::vector<double>{})}},
+                          read_reals(json.at("means"))},
+             json.at("unit"),
+             {read_reals(json.value("periodic", Json::array()))}},
             read_density(json.at("density")),
-            {json.at("points"), read_integers<Label>(json.at("labels")), json.at("reaches")},
+            {read_reals(json.at("points")), read_integers<Label>(json.at("labels")),
+             read_reals(json.at("reaches"))},
             read_integers<Index>(json.at("sizes"))};
   }
 
@@ -69,8 +53,13 @@ struct Codec<ClusterModel> {
   static Density read_density(const Json& json) {
     if (json.is_null()) return {};
     std::vector<Bounds> bounds;
-    for (const auto& pair : json.at("bounds")) bounds.push_back({pair.at(0), pair.at(1)});
-    return {std::move(bounds), read_integer<int>(json.at("level")), json.at("coefficients"), json.value("periodic", std::vector<double>{})};
+    for (const auto& pair : json.at("bounds")) {
+      const auto ends = read_reals(pair);
+      if (ends.size() != 2) fail("bounds come in pairs");
+      bounds.push_back({ends[0], ends[1]});
+    }
+    return {std::move(bounds), read_integer<int>(json.at("level")),
+            read_reals(json.at("coefficients")), read_reals(json.value("periodic", Json::array()))};
   }
 };
 
@@ -90,31 +79,46 @@ LODEMILL_API ClusterModel::ClusterModel(detail::Metric metric, Density density,
   const auto is_label = [&](Label label) { return label >= noise && label < std::ssize(sizes_); };
   const auto is_scale = [](double scale) { return scale > 1e-150 && scale < 1e150; };
   metric_.periods.check(schema().width);
-  if ((density_.grid_points() > 0 && density_.bounds().size() != width) || width > detail::max_cluster_columns || scales.size() != width ||
+  if ((density_.grid_points() > 0 && density_.bounds().size() != width) ||
+      width > detail::max_cluster_columns || scales.size() != width ||
       metric_.dimensions() != schema().width || labels.empty() ||
       values.size() != labels.size() * width || reaches.size() != sizes_.size() ||
       !std::ranges::all_of(labels, is_label) || !std::ranges::all_of(scales, is_scale) ||
       !is_scale(metric_.unit))
     detail::fail("the parts of the clustering do not fit each other");
   tree_ = representatives_.tree(metric_);
+  for (const double reach : reaches) max_reach_ = std::max(max_reach_, reach);
 }
 
-LODEMILL_API std::vector<Label> ClusterModel::predict(const Features& x) const {
-  const detail::MaskedTraps masked;
+LODEMILL_API Label ClusterModel::label_of(double* point) const {
+  for (Index i = 0; i < std::ssize(metric_.periods.lengths); ++i)
+    point[i] = metric_.periods.wrap(i, point[i]);
+  detail::Neighbour nearest{max_reach_ * max_reach_ * (1 + 1e-9)};
+  const auto search = [&] {
+    LODEMILL_KERNEL(search_point)(tree_, point, 0, {0, tree_.leaves()}, nearest);
+  };
+  search();
+  metric_.periods.for_each_image(point, nearest.squared_distance * (1 + 1e-9), search);
+  const Label label =
+      nearest.row == detail::Neighbour::none ? noise : representatives_.labels[nearest.row];
+  return label != noise && std::sqrt(nearest.squared_distance) <= representatives_.reaches[label]
+             ? label
+             : noise;
+}
+
+LODEMILL_API void ClusterModel::predict(const Features& x, ResultView labels, int threads) const {
   detail::require_trained(*this);
   metric_.preprocessor.require_fit(x);
-  std::vector<Label> labels(x.rows());
-  constexpr Index batch = 1 << 16;
-  for (Index first = 0; first < x.rows(); first += batch) {
-    const auto queries =
-        metric_.tree(metric_.points(x, {first, std::min(first + batch, x.rows())}, 0));
-    std::vector<detail::Neighbour> nearest(queries.points().size());
-    detail::find_nearest(queries, {0, queries.leaves()}, tree_, 0, nearest, 1);
-    if (metric_.periods.any()) detail::look_across_boundaries(*this, queries.points(), tree_, nearest);
-    for (std::size_t i = 0; i < nearest.size(); ++i)
-      labels[first + queries.points().rows[i]] = detail::cluster_of(representatives_, nearest[i]);
-  }
-  return labels;
+  labels.require_shape(x.rows(), 1);
+  const auto each = [&](Range rows) {
+    const detail::MaskedTraps masked;
+    std::array<double, detail::max_cluster_columns> point;
+    labels.write(rows, [&](Index i, Index /*column*/) {
+      metric_.preprocessor.write(x, {rows.begin + i, rows.begin + i + 1}, point.data());
+      return label_of(point.data());
+    });
+  };
+  parallel_ranges(threads, x.rows(), 256, std::cref(each));
 }
 
 LODEMILL_API Label ClusterModel::predict_one(RowView row) const {
@@ -122,18 +126,8 @@ LODEMILL_API Label ClusterModel::predict_one(RowView row) const {
   detail::require_trained(*this);
   metric_.preprocessor.require_fit(row.size());
   std::array<double, detail::max_cluster_columns> point;
-  std::fill_n(point.begin(), schema().width, 0);
-  metric_.preprocessor.for_each_input(row,
-                                      [&](Index input, double value) { point.at(input) = metric_.periods.wrap(input, value); });
-  const detail::Points& points = tree_.points();
-  detail::Neighbour nearest;
-  std::array<double, detail::max_cluster_columns> image;
-  for (Index i = 0; i < points.size(); ++i) {
-    for (Index j = 0; j < std::ssize(metric_.periods.lengths); ++j) image[j] = metric_.periods.nearest_image(j, points[i][j], point[j]);
-    const double* const query = metric_.periods.any() ? image.data() : point.data();
-    nearest = std::min(nearest, {detail::squared_distance(query, points[i], points.dimensions), points.rows[i]});
-  }
-  return detail::cluster_of(representatives_, nearest);
+  metric_.preprocessor.write(row, point.data());
+  return label_of(point.data());
 }
 
 }  // namespace lodemill

@@ -1,3 +1,13 @@
+inline constexpr float far = 1e37F;  // Beyond any squared distance of floats.
+
+/// The rounding error m of floats grows with their `size`. It adds to a radius r, and (r + m)^2
+/// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each contribute one such error.
+/// Offsets past 1e14 may have been clamped, and then give no upper bound.
+inline float slack_for(double size) {
+  constexpr double rounding = 5e-7;  // The relative error of a few float operations.
+  return size > 1e14 ? far : static_cast<float>(2002 * std::pow(rounding * size, 2) + 1e-33);
+}
+
 /// Finds the exact nearest neighbours of one leaf of queries, which descend a tree together.
 ///
 /// SIMD floats bound each distance from both sides. A query's k-th smallest upper bound is its
@@ -44,8 +54,6 @@ class LeafSearch {
   }
 
  private:
-  static constexpr double rounding = 5e-7;  // The relative error of a few float operations.
-  static constexpr float far = 1e37F;
   using S = Simd<float>;
   using Floats = S::Vector;
   static constexpr Index lanes = S::lanes;
@@ -62,13 +70,6 @@ class LeafSearch {
     float lower_bound;  // A lower bound on the squared distance.
     std::uint32_t index;
   };
-
-  /// The rounding error m of floats grows with their `size`. It adds to a radius r, and (r + m)^2
-  /// is at most 1.001 r^2 + 1001 m^2. The query and the leaf each contribute one such error.
-  /// Offsets past 1e14 may have been clamped, and then give no upper bound.
-  static float slack_for(double size) {
-    return size > 1e14 ? far : static_cast<float>(2002 * std::pow(rounding * size, 2) + 1e-33);
-  }
 
   [[nodiscard]] float upper_bound_of(Index query, Index nth) const {
     const double squared =
@@ -282,4 +283,73 @@ class LeafSearch {
 inline void search_leaf(const KdTree& queries, Index leaf, const KdTree& tree, Index offset,
                         Index count, Neighbour* found, Index node, Range leaves) {
   LeafSearch{queries, leaf, tree, offset, count, found}.run(node, leaves);
+}
+
+/// Lowers `nearest` to the nearest point of a leaf, if that is nearer to `point`.
+inline void scan_leaf(const KdTree& tree, Index leaf, const double* point, Neighbour& nearest) {
+  using S = Simd<float>;
+  constexpr Index groups = KdTree::leaf / S::lanes;
+  std::array<float, max_cluster_columns> offsets;
+  tree.to_floats(point, tree.centre(leaf), offsets.data());
+  std::array<Vector<float>, groups> sums{};
+  for (Index i = 0; i < tree.dimensions(); ++i) {
+#pragma GCC unroll 16
+    for (Index group = 0; group < groups; ++group) {
+      const auto difference =
+          S::load(tree.coordinates(leaf) + i * KdTree::leaf + group * S::lanes) - offsets[i];
+      sums[group] += difference * difference;
+    }
+  }
+  auto lowest = sums[0];
+#pragma GCC unroll 16
+  for (Index group = 1; group < groups; ++group) lowest = S::min(lowest, sums[group]);
+  const double least = S::least(lowest);
+  const double slack = 2.0 * slack_for(tree.radius(leaf) + std::sqrt(least));
+  const double bound =
+      std::min(nearest.squared_distance / tree.unit() / tree.unit(), 1.002 * least + slack);
+  const auto limit = S::all(static_cast<float>(std::min<double>(1.002 * bound + slack, far)));
+  std::uint64_t near = 0;
+#pragma GCC unroll 16
+  for (Index group = 0; group < groups; ++group)
+    near |= at_most(sums[group], limit) << group * S::lanes;
+  for (const Points& points = tree.points(); near != 0; near &= near - 1) {
+    const Index index = std::min(leaf * KdTree::leaf + std::countr_zero(near), points.size() - 1);
+    nearest = std::min(
+        nearest, {squared_distance(point, points[index], points.dimensions), points.rows[index]});
+  }
+}
+
+/// Lowers `nearest` to the nearest point in the subtree of `node`, which has these `leaves`.
+// NOLINTNEXTLINE(misc-no-recursion): each call halves the range.
+inline void search_point(const KdTree& tree, const double* point, Index node, Range leaves,
+                         Neighbour& nearest) {
+  if (leaves.size() == 1) return scan_leaf(tree, leaves.begin, point, nearest);
+  const Index half = leaves.size() / 2;
+  const Index dimensions = tree.dimensions();
+  const std::array nodes{node + 1, node + 2 * half};
+  const std::array ranges{Range{leaves.begin, leaves.begin + half},
+                          Range{leaves.begin + half, leaves.end}};
+  std::array<double, 2> gaps{};
+  for (const int side : {0, 1}) {
+    using S = Simd<double>;
+    const double* const box = tree.box(nodes[side]);
+    Vector<double> sums{};
+    Index i = 0;
+    for (; i + S::lanes <= dimensions; i += S::lanes) {
+      const auto values = S::load(point + i);
+      const auto gap =
+          values - S::min(S::max(values, S::load(box + i)), S::load(box + dimensions + i));
+      sums += gap * gap;
+    }
+    if (i > 0) gaps[side] = S::sum(sums);
+    for (Index rest = 0; rest < dimensions % S::lanes; ++rest, ++i) {
+      const double gap = point[i] - std::min(std::max(point[i], box[i]), box[dimensions + i]);
+      gaps[side] += gap * gap;
+    }
+  }
+  const int nearer = int{gaps[1] < gaps[0]};
+  for (const int side : {nearer, 1 - nearer}) {
+    if (gaps[side] <= nearest.squared_distance * (1 + 1e-12))
+      search_point(tree, point, nodes[side], ranges[side], nearest);
+  }
 }

@@ -36,7 +36,9 @@ struct Periods {
   double operator[](Index dimension) const { return any() ? lengths[dimension] : 0; }
 
   /// The length, or infinity for an open dimension, as `separation` takes it.
-  [[nodiscard]] double span(Index dimension) const { return (*this)[dimension] > 0 ? lengths[dimension] : HUGE_VAL; }
+  [[nodiscard]] double span(Index dimension) const {
+    return (*this)[dimension] > 0 ? lengths[dimension] : HUGE_VAL;
+  }
 
   /// The image of a coordinate in the box.
   [[nodiscard]] double wrap(Index dimension, double value) const {
@@ -48,7 +50,24 @@ struct Periods {
 
   /// `b`, or its image that is nearest to `a`. Both lie in the box.
   [[nodiscard]] double nearest_image(Index dimension, double a, double b) const {
-    return std::abs(a - b) <= span(dimension) / 2 ? b : b + std::copysign(lengths[dimension], a - b);
+    return std::abs(a - b) <= span(dimension) / 2 ? b
+                                                  : b + std::copysign(lengths[dimension], a - b);
+  }
+
+  /// Moves `point` to each of its other images within a squared distance `room` of the box in turn,
+  /// and calls `visit()` there. Only dimensions from `first` on are shifted.
+  template <class Visit>
+  // NOLINTNEXTLINE(misc-no-recursion): each call takes a later dimension.
+  void for_each_image(double* point, double room, const Visit& visit, Index first = 0) const {
+    for (Index i = first; i < std::ssize(lengths); ++i) {
+      const double value = point[i];
+      const double gap = std::min(value, lengths[i] - value);
+      if (lengths[i] == 0 || gap * gap > room) continue;
+      point[i] += 2 * value < lengths[i] ? lengths[i] : -lengths[i];
+      visit();
+      for_each_image(point, room - gap * gap, visit, i + 1);
+      point[i] = value;
+    }
   }
 
   friend bool operator==(const Periods&, const Periods&) = default;
@@ -71,8 +90,8 @@ inline std::uint64_t occupancy_bit(double value, double length) {
   return std::uint64_t{1} << std::min(63, static_cast<int>(value * (64 / length)));
 }
 
-/// A coordinate in the longest empty stretch of an `occupancy`. Adding the length to all coordinates
-/// below it makes the points contiguous.
+/// A coordinate in the longest empty stretch of an `occupancy`. Adding the length to all
+/// coordinates below it makes the points contiguous.
 inline double widest_gap(std::uint64_t occupancy, double length) {
   std::uint64_t empty = ~occupancy;
   if (empty == 0 || occupancy == 0) return 0;

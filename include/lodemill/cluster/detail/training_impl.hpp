@@ -18,7 +18,7 @@ class ClusterTraining {
       : context_{context},
         policies_{policies},
         options_{options},
-        rows_{context, std::move(data), !options.threshold},
+        rows_{context, std::move(data), !options.threshold, max_dimensions},
         width_{rows_.schema.width},
         periods_{Periods::of(options.periodic, width_)},
         given_{rows_.x},
@@ -101,7 +101,6 @@ class ClusterTraining {
 
   /// Wraps the rows into the periodic box, and summarises them. Collective.
   DataSummary summarise() {
-    static_cast<void>(SparseGrid{width_, 1});  // Throws if there are too many columns.
     if (periods_.any()) rows_.x = wrapped(rows_.x, periods_);
     return rows_.summary(context_, false);
   }

@@ -36,7 +36,7 @@ inline double plateau_level(const LogDensity& log_density) {
 ///
 /// A point is noise if its kNN radius is over 2.5 times that at the top, and over 1/2.5 of the
 /// background's, or if it is over 8 times its neighbours'; unless it lies well within the limiting
-/// radius of a neighbour that is not noise. A hill that is 3 times as dense as a uniform background
+/// radius of a neighbour that is not noise. A hill that is 5 times as dense as a uniform background
 /// ends halfway down to it, in the log-density. Collective.
 template <class Typical>
 std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph& graph,
@@ -54,11 +54,11 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
   // The kNN radius that a point would have at its limiting density, or 0 if it is below that.
   const auto radii = graph.field(threads, [&](Index point) {
     const double top = typical(point);
-    const double foot = top > plateau + 1.1
-                            ? std::max({top - margin, (top + plateau) / 2, plateau + 0.9})
-                            : top - margin;
-    const double excess =
-        (log_density.local[point] - std::min(foot, background + margin)) / dimension;
+    const bool stands_out = top > plateau + 1.6;
+    const double foot = std::max(top - margin, stands_out ? (top + plateau) / 2 : -HUGE_VAL);
+    // The background has chance clumps, which smoothing flattens.
+    const double own = std::min(log_density.local[point], stands_out ? log_density.smooth[point] + 0.3 : HUGE_VAL);
+    const double excess = (own - std::min(foot, background + margin)) / dimension;
     const auto dwarfed = [&](Link link) {
       return log_density.radius(point) > 8 * log_density.radius(link.to);
     };

@@ -6,6 +6,13 @@
 
 namespace lodemill::detail {
 
+inline bool all_finite(std::span<const double> values) {
+  std::size_t others = 0;
+  for (const double value : values)
+    others += std::size_t{!(std::abs(value) <= std::numeric_limits<double>::max())};
+  return others == 0;
+}
+
 /// While it lives, floating-point exceptions do not trap on this thread. Simulations often run with
 /// traps, and the library computes with NaN and infinity on purpose. It then restores the host's
 /// environment, flags included. Without traps it costs one read of a register.

@@ -19,13 +19,6 @@ Number read_integer(const Json& json) {
   return json.get<Number>();
 }
 
-template <std::integral Number>
-std::vector<Number> read_integers(const Json& json) {
-  std::vector<Number> numbers;
-  for (const Json& each : json) numbers.push_back(read_integer<Number>(each));
-  return numbers;
-}
-
 /// The enumerator that a string in a model file names.
 template <NamedEnum Enum>
 Enum named_value(const Json& json) {

@@ -32,7 +32,9 @@ inline const char* scan_short_decimal(const char* cursor, const char* end, doubl
   }
   if (whole + decimals == 0 || whole + decimals > 15) return nullptr;
   const auto mantissa = static_cast<std::int64_t>(digits);
-  value = static_cast<double>(negative ? -mantissa : mantissa) / powers[decimals];
+  // A branch on the sign would be mispredicted for half of the numbers.
+  value = static_cast<double>((mantissa ^ -std::int64_t{negative}) + std::int64_t{negative}) /
+          powers[decimals];
   return cursor;
 }
 

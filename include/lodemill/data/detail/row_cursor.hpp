@@ -99,7 +99,8 @@ class RowCursor {
 
   void move_past(std::size_t end) {
     place_ = std::min(end + 1, text_.size());
-    if (quote_ < place_) quote_ = text_.find('"', place_);
+    if (quote_ < place_)
+      quote_ = text_.substr(place_).starts_with('"') ? place_ : text_.find('"', place_);
   }
 
   bool is_row(std::string_view line) {
@@ -149,7 +150,10 @@ class RowCursor {
   /// The position of the quote that closes a field whose content starts at `from`.
   std::size_t closing_quote(std::size_t from) {
     for (;; from += 2) {
-      from = text_.find('"', from);
+      // Most fields end sooner than a call of memchr does.
+      const std::size_t near = std::min(from + 16, text_.size());
+      while (from < near && text_[from] != '"') ++from;
+      if (from >= near) from = text_.find('"', from);
       in_quote_ = from == none;
       if (in_quote_) return text_.size();
       if (from + 1 == text_.size() || text_[from + 1] != '"') return from;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/core/detail/stored_array.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {

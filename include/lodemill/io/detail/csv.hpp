@@ -40,7 +40,7 @@ class CsvParser {
       }
       const auto cell = cursor.take();
       if (cursor.malformed()) malformed_quote();
-      store(cell, cursor.quoted(), field, text);
+      if (!store_known(cell, cursor.quoted(), field)) store(cell, cursor.quoted(), field, text);
     }
     while (!cursor.done()) {
       if (!cursor.take().empty() || !has_label_last()) wrong_field_count(text);
@@ -57,6 +57,20 @@ class CsvParser {
   [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
 
  private:
+  /// Stores a word that has passed the checks before. One that may be a name or a mark of a missing
+  /// value is always checked.
+  bool store_known(std::string_view cell, bool quoted, Index field) {
+    const Use use = plan_.uses[field];
+    if (use != Use::word && use != Use::category && use != Use::label) return false;
+    if (doubtful_[field] && (cell == plan_.names[field] || marks_.among_words(cell, quoted)))
+      return false;
+    const Index code = words_[field].count_if_known(cell);
+    if (code < 0) return false;
+    if (use == Use::label) label_ = code;
+    cells_[field] = static_cast<double>(code);
+    return true;
+  }
+
   void store(std::string_view cell, bool quoted, Index field, std::string_view text) {
     switch (plan_.uses[field]) {
       case Use::label:
@@ -127,6 +141,7 @@ class CsvParser {
 
   Index add_word(std::string_view cell, Index field, Index limit, std::string_view text) {
     const Index code = words_[field].add(cell);
+    if (cell == plan_.names[field] || marks_.among_words(cell)) doubtful_[field] = true;
     if (cell == plan_.names[field] && split_fields(text, syntax_) == plan_.names)
       fail("the header is repeated here");
     if (const auto& declared = profiles_[field].declared;
@@ -169,6 +184,8 @@ class CsvParser {
   std::vector<double> cells_;
   Label label_ = no_label;
   std::vector<Dictionary> words_;
+  std::vector<bool> doubtful_ =
+      std::vector<bool>(words_.size());  // Whether a field's words have a name or a mark.
   std::string scratch_;
 };
 

@@ -111,6 +111,7 @@ class DialectProbe {
     double best_share = 0;
     for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
       if (delimiter == ' ' && best != '\t' && best_share >= 0.5) break;
+      if (delimiter != ' ' && head_.text.find(delimiter) == std::string_view::npos) continue;
       auto syntax = dialect_.syntax;
       syntax.delimiter = delimiter;
       const auto rows = sample(syntax);
@@ -232,6 +233,9 @@ class DialectProbe {
     std::map<char, Index> marked;
     std::set<std::size_t> marked_columns;
     std::set<std::size_t> whole_columns;
+    if (dialect_.syntax.delimiter == ',' && head_.text.find('"') == std::string_view::npos &&
+        head_.text.find('\'') == std::string_view::npos)
+      return '.';
     for (const auto& row : rows) {
       for (std::size_t column = 0; column < row.cells.size(); ++column) {
         const auto& cell = row.cells[column];

@@ -23,9 +23,11 @@ class FieldCursor {
   /// Whether the last field stood in quotes.
   [[nodiscard]] bool quoted() const { return quoted_; }
 
-  /// Takes the next field if it is a short decimal and nothing else.
+  /// Takes the next field if it is a short decimal and nothing else, perhaps in quotes.
   bool take_number(double& value, char point) {
-    const char* const after = scan_short_decimal(place_, end_, value, point);
+    const bool quoted = place_ != end_ && *place_ == '"';
+    const char* after = scan_short_decimal(place_ + int{quoted}, end_, value, point);
+    if (quoted && after != nullptr) after = after != end_ && *after == '"' ? after + 1 : nullptr;
     if (after == nullptr || (after != end_ && *after != syntax_.delimiter)) return false;
     place_ = after;
     step();
@@ -37,13 +39,13 @@ class FieldCursor {
   [[gnu::always_inline]] std::string_view take() {
     const char first = place_ != end_ ? *place_ : ' ';
     quoted_ = first == '"' || (first == '\'' && syntax_.single_quotes && take_single_quoted());
-    if (first == '"') take_quoted();
+    const std::string_view within = first == '"' ? take_quoted() : scratch_;
     const char* const start = place_;
     while (place_ != end_ && !syntax_.separates(*place_)) ++place_;
     const auto rest = trim({start, place_});
     malformed_ = malformed_ || (quoted_ && !rest.empty());
     step();
-    const auto field = quoted_ ? trim(scratch_) : rest;
+    const auto field = quoted_ ? trim(within) : rest;
     return field.starts_with('\'') && looks_like_formula(field) ? field.substr(1) : field;
   }
 
@@ -68,18 +70,23 @@ class FieldCursor {
   }
 
   /// A doubled quote stands for one, and any kind of line break becomes "\n".
-  void take_quoted() {
+  std::string_view take_quoted() {
+    const char* close = place_ + 1;
+    while (close != end_ && *close != '"' && *close != '\r') ++close;
+    if (close != end_ && *close == '"' && (close + 1 == end_ || close[1] != '"'))
+      return {std::exchange(place_, close + 1) + 1, close};
     scratch_.clear();
     for (++place_; place_ != end_; ++place_) {
       const bool last = place_ + 1 == end_;
       if (*place_ == '"' && (last || place_[1] != '"')) {
         ++place_;
-        return;
+        return scratch_;
       }
       if (*place_ == '"' || (*place_ == '\r' && !last && place_[1] == '\n')) ++place_;
       scratch_ += *place_ == '\r' ? '\n' : *place_;
     }
     malformed_ = true;
+    return scratch_;
   }
 
   /// An apostrophe is a quote only if another ends a field before any starts one, so

@@ -2,6 +2,8 @@
 
 #include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/data/detail/schema_codec.hpp"
+#include "lodemill/io/detail/model_json.hpp"
+#include "lodemill/io/detail/safetensors.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
@@ -24,13 +26,21 @@ Model ModelFile::get() const {
 }
 
 template <Storable Model>
-std::string to_text(const Model& model) {
-  detail::Json json = detail::encode(model);
+void write_model(const Model& model, ModelFormat format,
+                 const std::function<void(std::string_view)>& write) {
+  const detail::MaskedTraps masked;
+  detail::Json json;
+  if constexpr (requires { detail::Codec<Model>::write(model, format); })
+    json = detail::Codec<Model>::write(model, format);
+  else
+    json = detail::encode(model);
   const std::unique_ptr<detail::Json, void (*)(detail::Json*)> guard{
       &json, [](detail::Json* own) { detail::clear_bottom_up(*own); }};
-  const std::string body = json.dump();
-  return detail::concat(R"({"format":"lodemill","version":)", model_file_version, R"(,"kind":")",
-                        Model::kind, R"(","model":)", body, "}\n");
+  if (format == ModelFormat::safetensors)
+    return detail::write_safetensors(json, Model::kind, model_file_version, write);
+  write(detail::concat(R"({"format":"lodemill","version":)", model_file_version, R"(,"kind":")",
+                       Model::kind, R"(","model":)"));
+  detail::JsonWriter{write}.finish(json, "}\n");
 }
 
 }  // namespace lodemill

@@ -1,45 +1,45 @@
 #pragma once
 
 #include "lodemill/core/detail/descriptor.hpp"
-#include "lodemill/core/detail/json.hpp"
+#include "lodemill/io/detail/safetensors.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 
 namespace detail {
 
-/// The nesting depth of JSON text. Copying and printing recurse, so it is checked before parsing.
-inline Index nesting(std::string_view text) {
-  Index depth = 0;
-  Index deepest = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      quoted = !quoted;
-    } else if (!quoted) {
-      depth += Index{text[i] == '[' || text[i] == '{'} - Index{text[i] == ']' || text[i] == '}'};
-      deepest = std::max(deepest, depth);
-    }
+/// The bytes of a file, or only its start if that is not a model's.
+inline Buffer<char> read_model_bytes(const std::filesystem::path& path) {
+  const auto file = Descriptor::open_input(path);
+  std::error_code unknown;
+  const auto expected = std::filesystem::file_size(path, unknown);
+  Buffer<char> bytes(1 << 16);
+  std::size_t size = 0;
+  while (const Index count = file.read(std::span{bytes}.subspan(size))) {
+    size += count;
+    if (size > 8 && std::memchr(bytes.data(), '{', size) == nullptr) break;
+    if (size == bytes.size())
+      bytes.resize(std::max<std::size_t>(2 * size, unknown ? 0 : expected + 1));
   }
-  return deepest;
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace detail
 
 LODEMILL_API ModelFile::ModelFile(const std::filesystem::path& path) : name_{path.string()} {
-  const auto file = detail::Descriptor::open_input(path);
-  std::string text;
-  std::string piece(std::size_t{1} << 16U, '\0');
-  while (const Index count = file.read(piece)) {
-    text.append(piece, 0, count);
-    if (text.find('{') == std::string::npos) break;
+  const auto bytes = std::make_shared<const Buffer<char>>(detail::read_model_bytes(path));
+  bytes_ = bytes;
+  const std::string_view text{bytes->data(), bytes->size()};
+  detail::Json json;
+  try {
+    json = detail::is_safetensors(text) ? detail::read_safetensors(text)
+                                        : detail::ModelJsonParser{text}.parse();
+  } catch (const detail::Json::exception& error) {
+    detail::fail(name_, ": the header is damaged: ", error.what());
+  } catch (const Error& error) {
+    detail::fail(name_, ": ", error.what());
   }
-  if (detail::nesting(text) > 32) detail::fail(name_, ": nested too deeply to be a model file");
-  detail::require_room_for_json(
-      std::ranges::count_if(text, [](char c) { return c == ',' || c == ':' || c == '['; }));
-  auto json = detail::Json::parse(std::string_view{text}, nullptr, false);
   if (json.is_discarded()) detail::fail(name_, ": not a model file, or one that was cut short");
   if (!json.is_object() || json["format"] != "lodemill" || !json["kind"].is_string() ||
       !json["version"].is_number_unsigned() || json["version"] == 0) {

@@ -11,10 +11,11 @@ namespace lodemill::detail {
 template <class Options>
 Json settings_of(const Options& options, Role last = Role::presence);
 
-/// A digest of the "model" in the text of a model file.
+/// A digest of the "model" in the text of a model file. Checkpoints hold it, so it is taken of
+/// nlohmann-json's spelling of the numbers, which they have always used.
 inline std::uint64_t model_digest(std::string_view text) {
-  constexpr std::string_view key = R"("model":)";
-  return digest(text.substr(0, text.rfind('}')).substr(text.find(key) + key.size()));
+  require_room_for_json(text.size() / 8);
+  return digest(Json::parse(text).at("model").dump());
 }
 
 /// An option's value, in a form that can be compared. A large one is given by its digest.

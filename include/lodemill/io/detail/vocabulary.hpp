@@ -15,16 +15,25 @@ class Dictionary {
  public:
   /// Returns the word's index. Throws if a new word is not UTF-8.
   Index add(std::string_view word) {
-    if (2 * words_.size() >= slots_.size()) grow();
-    std::int32_t& slot = find(word);
-    if (slot == vacant) {
-      require_utf8(word);
-      words_.emplace_back(word);
-      counts_.push_back(0);
-      slot = static_cast<std::int32_t>(words_.size() - 1);
+    if (const Index known = count_if_known(word); known != vacant) return known;
+    require_utf8(word);
+    words_.emplace_back(word);
+    counts_.push_back(1);
+    Index first = size() - 1;
+    if (4 * words_.size() > slots_.size()) {
+      slots_.assign(4 * slots_.size(), {});
+      first = 0;
     }
-    ++counts_[slot];
-    return slot;
+    for (Index index = first; index < size(); ++index)
+      find(words_[index]) = {key_of(words_[index]), index};
+    return size() - 1;
+  }
+
+  /// As `add`, but returns -1 for a new word.
+  Index count_if_known(std::string_view word) {
+    const Index index = find(word).index;
+    if (index != vacant) ++counts_[index];
+    return index;
   }
 
   [[nodiscard]] Index size() const { return std::ssize(words_); }
@@ -32,25 +41,45 @@ class Dictionary {
   [[nodiscard]] const std::vector<Index>& counts() const { return counts_; }
 
  private:
-  static constexpr std::int32_t vacant = -1;
+  static constexpr Index vacant = -1;
 
-  std::int32_t& find(std::string_view word) {
-    std::uint64_t hash = 0;
-    for (const char letter : word) hash = hash * 257 + static_cast<unsigned char>(letter);
-    for (std::size_t place = Random::mix(hash);; ++place) {
-      std::int32_t& slot = slots_[place & (slots_.size() - 1)];
-      if (slot == vacant || words_[slot] == word) return slot;
+  struct Slot {
+    std::uint64_t key = 0;
+    Index index = vacant;
+  };
+
+  /// A hash that tells all words of up to 7 bytes apart from each other and from longer ones.
+  static std::uint64_t key_of(std::string_view word) {
+    const auto bytes = [&]<class Word>(Word value, std::size_t place) -> std::uint64_t {
+      std::memcpy(&value, word.data() + place, sizeof value);
+      return value;
+    };
+    const std::size_t size = word.size();
+    std::uint64_t key = size << 56U;
+    if (size >= 8) {
+      for (std::size_t place = 0; place < size; place += 8)
+        key = Random::mix(key ^ bytes(key, std::min(place, size - 8)));
+      return key | std::uint64_t{1} << 63U;
     }
+    if (size >= 4) return key | bytes(0U, 0) | bytes(0U, size - 4) << 8 * (size - 4);
+    constexpr std::uint8_t one = 0;
+    return size == 0
+               ? 0
+               : key | bytes(one, 0) | bytes(one, size / 2) << 8U | bytes(one, size - 1) << 16U;
   }
 
-  void grow() {
-    slots_.assign(slots_.empty() ? 16 : 2 * slots_.size(), vacant);
-    for (std::int32_t number = 0; number < size(); ++number) find(words_[number]) = number;
+  Slot& find(std::string_view word) {
+    const std::uint64_t key = key_of(word);
+    for (std::size_t place = Random::mix(key);; ++place) {
+      Slot& slot = slots_[place & (slots_.size() - 1)];
+      if (slot.key == key ? word.size() < 8 || words_[slot.index] == word : slot.index == vacant)
+        return slot;
+    }
   }
 
   std::vector<std::string> words_;
   std::vector<Index> counts_;
-  std::vector<std::int32_t> slots_;
+  std::vector<Slot> slots_ = std::vector<Slot>(1);
 };
 
 /// The words of a column on all ranks, sorted, with how often each occurs.

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "lodemill/core/error.hpp"
+#include "lodemill/core/detail/stored_array.hpp"
 #include "lodemill/io/detail/cells.hpp"
 #include "lodemill/io/write.hpp"
 
@@ -42,6 +42,8 @@ LODEMILL_API std::string csv_field(std::string_view name) {
   detail::append_field(text, name);
   return text;
 }
+
+LODEMILL_API void append_real(std::string& text, double value) { detail::append_real(text, value); }
 
 LODEMILL_API std::string csv_header(const Dataset& data) {
   std::string text;

@@ -62,10 +62,18 @@ template <class T>
   return n * F::ln2_high + (2 * s * artanh_series<T>(s * s) + n * F::ln2_low);
 }
 
-/// tanh x = (e^2x - 1) / (e^2x + 1), which is 1 or -1 beyond 20.
+/// tanh x = (e^2x - 1) / (e^2x + 1), which is 1 or -1 beyond 20. Floats take half the work, from a
+/// rational function whose relative error was minimised up to 9.
 template <class T>
 [[gnu::always_inline]] inline Vector<T> tanh_of(Vector<T> x) {
   using S = Simd<T>;
+  if constexpr (sizeof(T) == 4) {
+    x = S::min(S::all(9), S::max(S::all(-9), x));
+    const Vector<T> s = x * x;
+    return x *
+           (1 + s * (0.1338398F + s * (0.0034989964F + s * (2.0661266e-5F + s * 1.3419828e-8F)))) /
+           (1 + s * (0.467173F + s * (0.025890207F + s * (0.00032910387F + s * 7.8047316e-7F))));
+  }
   const Vector<T> less_one = exp_of<T, 1>(2 * S::min(S::all(20), S::max(S::all(-20), x)));
   return less_one / (less_one + 2);
 }

@@ -4,18 +4,13 @@
 
 namespace lodemill::detail {
 
-/// A row-major matrix for `multiply_panel`, at first all zeros. Rows have room for whole panels,
-/// and lie an odd number of cache lines apart, so that a column spreads over all cache sets.
+/// A row-major matrix for `multiply_panel`, at first all zeros.
 template <class T>
 class PaddedMatrix {
  public:
   PaddedMatrix() = default;
   PaddedMatrix(Index rows, Index width)
-      : stride_{(ceil_div(padded(width), line) | 1) * line}, values_(rows * stride_, T{}) {}
-
-  static constexpr Index padded(Index width) {
-    return ceil_div(width, panel_width<T>) * panel_width<T>;
-  }
+      : stride_{padded_stride<T>(width)}, values_(rows * stride_, T{}) {}
 
   T* operator[](Index row) { return values_.data() + row * stride_; }
   const T* operator[](Index row) const { return values_.data() + row * stride_; }
@@ -27,8 +22,6 @@ class PaddedMatrix {
   }
 
  private:
-  static constexpr Index line = 64 / sizeof(T);
-
   Index stride_ = 0;
   Buffer<T> values_;
 };

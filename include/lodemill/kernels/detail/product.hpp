@@ -1,15 +1,9 @@
 #pragma once
 
-#include "lodemill/core/buffer.hpp"
 #include "lodemill/kernels/detail/instructions.hpp"
+#include "lodemill/kernels/detail/panels.hpp"
 
 namespace lodemill::detail {
-
-/// A matrix that is multiplied many times is kept in panels: strips of this many columns, one after
-/// another, each row by row. A general product would copy it into that form at every call, which at
-/// the size of a mini-batch costs a good part of the arithmetic.
-template <class T>
-inline constexpr Index panel_width = 128 / sizeof(T);
 
 /// The rows of a product that are computed together. Twelve sums hide the latency of the additions.
 inline constexpr Index tile_rows = 6;

@@ -1,6 +1,7 @@
 // The matrix product. Each sum runs in the order of its terms, whatever the number of rows.
 
-template <Index Rows, bool Vnni, class T>
+/// Unless `Wide`, the right half of b is zero.
+template <Index Rows, bool Vnni, bool Wide = true, class T>
 [[gnu::always_inline]] inline void multiply_tile(Index depth, Factor<T> a, Strided<const T> b,
                                                  Strided<T> c, bool add) {
   using S = Simd<T>;
@@ -18,7 +19,8 @@ template <Index Rows, bool Vnni, class T>
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
       left[row] = add_product<Vnni>(left[row], a.data[row * a.row_step], b_left);
-      right[row] = add_product<Vnni>(right[row], a.data[row * a.row_step], b_right);
+      if constexpr (Wide)
+        right[row] = add_product<Vnni>(right[row], a.data[row * a.row_step], b_right);
     }
   }
 #pragma GCC unroll 6
@@ -51,7 +53,10 @@ template <class T, bool Vnni = false>
       const Index fetched = std::min(pace, std::ssize(next));
       prefetch(next.data(), fetched);
       next = next.subspan(fetched);
-      multiply_tile<tile_rows, Vnni>(terms, a.from(row, 0), b, c.from(row, column), add);
+      if (column + Simd<T>::lanes < columns)
+        multiply_tile<tile_rows, Vnni>(terms, a.from(row, 0), b, c.from(row, column), add);
+      else
+        multiply_tile<tile_rows, Vnni, false>(terms, a.from(row, 0), b, c.from(row, column), add);
     }
     for (; row + 4 <= rows; row += 4)
       multiply_tile<4, Vnni>(terms, a.from(row, 0), b, c.from(row, column), add);
@@ -61,11 +66,38 @@ template <class T, bool Vnni = false>
   }
 }
 
+/// One row times `Panels` whole panels, whose sums advance together.
+template <Index Panels, class T>
+[[gnu::always_inline]] inline void multiply_row(Index depth, Factor<T> a, const T* b, T* c) {
+  using S = Simd<T>;
+  constexpr Index vectors = panel_width<T> / S::lanes;
+  std::array<Vector<T>, Panels * vectors> sums{};
+  for (Index k = 0; k < depth; ++k) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < Panels * vectors; ++i)
+      sums[i] = add_product<false>(
+          sums[i], a.data[k * a.column_step],
+          S::load(b + (i / vectors * depth + k) * panel_width<T> + i % vectors * S::lanes));
+  }
+#pragma GCC unroll 8
+  for (Index i = 0; i < Panels * vectors; ++i) S::store(c + i * S::lanes, sums[i]);
+}
+
 /// Sets c to a b, where b has `depth` rows and `columns` columns, in zero-padded panels.
 template <class T>
 void multiply_panels(Index rows, Index depth, Index columns, Factor<T> a, const T* b,
                      Strided<T> c) {
   constexpr Index width = panel_width<T>;
+  if (rows == 1) {
+    constexpr Index most = LODEMILL_VECTOR_BYTES / 16;
+    Index column = 0;
+    for (; column + (most - 1) * width < columns; column += most * width)
+      multiply_row<most>(depth, a, b + column * depth, c.data + column);
+    for (; column + width < columns; column += 2 * width)
+      multiply_row<std::min<Index>(2, most)>(depth, a, b + column * depth, c.data + column);
+    if (column < columns) multiply_row<1>(depth, a, b + column * depth, c.data + column);
+    return;
+  }
   constexpr Index cached_depth = 128;  // The rows of a panel that fit the L1 cache.
   const Index piece = ceil_div(depth, ceil_div(depth, cached_depth));
   const Index block = ceil_div(ceil_div(rows, ceil_div(rows + 1, 200)), tile_rows) * tile_rows;

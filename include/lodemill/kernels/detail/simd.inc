@@ -32,6 +32,12 @@ struct Simd {
                                                                                      : Vector{};
   }
 
+  /// Zeros in the first `count` lanes, and then the rest of `vector`.
+  [[gnu::always_inline]] static Vector after(Index count, Vector vector) {
+    return numbers(std::make_integer_sequence<int, lanes>{}) < static_cast<T>(count) ? Vector{}
+                                                                                     : vector;
+  }
+
   /// The last lane of `before`, and then all but the last of `vector`.
   [[gnu::always_inline]] static Vector shift_in(Vector before, Vector vector) {
     return lanes_from<lanes - 1>(before, vector, std::make_integer_sequence<int, lanes>{});

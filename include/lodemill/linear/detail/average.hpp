@@ -160,20 +160,18 @@ class SubsampleAverage {
                                        Packets& packets) const {
     batch.clear();
     for (std::size_t first = 0; first < rows.size(); first += 1024) {
-      problem_.source.rows_at(rows.subspan(first, std::min<std::size_t>(1024, rows.size() - first)),
-                              problem_.appender(batch));
+      problem_.append_rows(rows.subspan(first, std::min<std::size_t>(1024, rows.size() - first)),
+                           batch);
       packets.poll();
     }
-    ColumnMap map;
-    for (std::int32_t column = 0; column < batch.width; ++column) map(column);
-    for (Term& term : batch.entries) term.column = map(term.column);
-    const Index width = std::ssize(map.columns());
+    const auto columns = compact_columns(batch);
+    const Index width = std::ssize(columns);
     std::vector<double> solution = {1, static_cast<double>(width)};
-    solution.insert(solution.end(), map.columns().begin(), map.columns().end());
+    solution.insert(solution.end(), columns.begin(), columns.end());
     for (Index plane = 0; plane < problem_.planes; ++plane) {
       packets.poll();
       const Subsample subsample{batch, width, costs_, plane, problem_.planes};
-      auto weights = options_.solver ? options_.solver(subsample) : start(plane, map.columns());
+      auto weights = options_.solver ? options_.solver(subsample) : start(plane, columns);
       // Sampling noise dominates a subsample's error, so a loose tolerance is enough.
       if (!options_.solver &&
           !solve(subsample, batch, options_.loss, sampler_.takes_all() ? 1e-7 : 1e-3, weights))

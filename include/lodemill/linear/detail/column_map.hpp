@@ -11,6 +11,14 @@ namespace lodemill::detail {
 class ColumnMap {
  public:
   std::int32_t operator()(std::int32_t column) {
+    return column < std::ssize(direct_) && direct_[column] > 0 ? direct_[column] - 1 : find_or_add(column);
+  }
+
+  /// The original column of each new number.
+  [[nodiscard]] const std::vector<std::int32_t>& columns() const { return columns_; }
+
+ private:
+  [[gnu::noinline]] std::int32_t find_or_add(std::int32_t column) {
     if (column >= std::ssize(direct_) && column < direct_limit)
       direct_.resize(std::min(2 * column + 1, direct_limit));
     std::int32_t& place = column < direct_limit ? direct_[column] : others_[column];
@@ -21,10 +29,6 @@ class ColumnMap {
     return place - 1;
   }
 
-  /// The original column of each new number.
-  [[nodiscard]] const std::vector<std::int32_t>& columns() const { return columns_; }
-
- private:
   static constexpr std::int32_t direct_limit = 1 << 21;
 
   std::vector<std::int32_t> direct_;  // The new number plus one.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "lodemill/core/detail/fixed_point.hpp"
 #include "lodemill/linear/detail/newton.hpp"
 #include "lodemill/linear/detail/passes.hpp"
@@ -22,48 +24,84 @@ class GlobalLosses {
 
   [[nodiscard]] Index width() const { return std::ssize(largest_); }
 
-  void select(Index plane) { plane_ = plane; }
-
-  Evaluation evaluate(SmoothHinge loss, const std::vector<double>& weights) {
-    loss_ = loss;
-    const auto worst = loss(-bound(weights));
-    const double max_loss = highest_cost_ * worst.loss;
-    const double max_slope = highest_cost_ * worst.slope;
-    const auto sums = sum(2 * width() + 1, [&](const Batch& batch, Index part, WideSum* own) {
-      curved_[part].assign(ceil_div(batch.rows(), 64), 0);
-      for (Index i = 0; i < batch.rows(); ++i) {
-        const LinearRow row = batch[i];
-        const double cost = costs_[batch.classes[i]];
-        const double side = side_of(batch.classes[i], plane_, problem_.planes);
-        const auto value = loss(side * dot(row, weights.data()));
-        if (value.slope == 0) continue;
-        own[2 * width()].add(cost * value.loss / max_loss * fine_, fine_);
-        add(row, -cost * side * value.slope / max_slope, own);
-        if (!value.curved) continue;
-        add<true>(row, cost / highest_cost_, own + width());
-        curved_[part][i / 64] |= std::uint64_t{1} << i % 64;
-      }
+  /// Gives the solvers of the hyperplanes from `first` on what they need, in one pass.
+  void serve(std::deque<Newton>& solvers, Index first) {
+    std::vector<Request> requests;
+    Index size = 0;
+    curved_.resize(solvers.size(), RowBits(passes_.parts()));
+    for (Index i = 0; i < std::ssize(solvers); ++i) {
+      if (solvers[i].needs() == Newton::Need::nothing) continue;
+      const bool product = solvers[i].needs() == Newton::Need::product;
+      requests.push_back(
+          {solvers[i], first + i, curved_[i], product, bound(solvers[i].point()), size});
+      size += product ? width() : 2 * width() + 1;
+    }
+    const auto sums = sum(size, [&](const Batch& batch, Index part, WideSum* own) {
+      for (const Request& request : requests)
+        request.product ? add_products(request, batch, request.curved[part], own + request.offset)
+                        : add_losses(request, batch, request.curved[part], own + request.offset);
     });
-    Evaluation at{sums.back().value(fine_) / fine_ * max_loss, to_reals(sums.data(), max_slope),
-                  to_reals(sums.data() + width(), highest_cost_ * loss.curvature())};
-    for (Index i = 0; i < width(); ++i) at.diagonal[i] *= largest_[i];
-    return at;
-  }
-
-  std::vector<double> hessian_times(const std::vector<double>& vector) {
-    const double most = highest_cost_ * bound(vector);
-    const auto sums = sum(width(), [&](const Batch& batch, Index part, WideSum* own) {
-      for (Index first = 0; first < batch.rows(); first += 64) {
-        for (std::uint64_t bits = curved_[part][first / 64]; bits != 0; bits &= bits - 1) {
-          const Index i = first + std::countr_zero(bits);
-          add(batch[i], costs_[batch.classes[i]] * dot(batch[i], vector.data()) / most, own);
-        }
-      }
-    });
-    return to_reals(sums.data(), most * loss_.curvature());
+    for (const Request& request : requests) answer(request, &sums[request.offset]);
   }
 
  private:
+  /// For each part, a bit per row: whether it adds to the Hessian at the last weights.
+  using RowBits = std::vector<std::vector<std::uint64_t>>;
+
+  struct Request {
+    Newton& solver;
+    Index plane;
+    RowBits& curved;
+    bool product;
+    double bound;  // Of a row's product with the solver's point.
+    Index offset;  // In the sums.
+  };
+
+  void add_losses(const Request& request, const Batch& batch, std::vector<std::uint64_t>& curved,
+                  WideSum* sums) const {
+    const SmoothHinge loss = request.solver.loss();
+    const auto worst = loss(-request.bound);
+    const double* const weights = request.solver.point().data();
+    curved.assign(ceil_div(batch.rows(), 64), 0);
+    for (Index i = 0; i < batch.rows(); ++i) {
+      const LinearRow row = batch[i];
+      const double cost = costs_[batch.classes[i]] / highest_cost_;
+      const double side = side_of(batch.classes[i], request.plane, problem_.planes);
+      const auto value = loss(side * dot(row, weights));
+      if (value.slope == 0) continue;
+      sums[2 * width()].add(cost * value.loss / worst.loss * fine_, fine_);
+      add(row, -cost * side * value.slope / worst.slope, sums);
+      if (!value.curved) continue;
+      add<true>(row, cost, sums + width());
+      curved[i / 64] |= std::uint64_t{1} << i % 64;
+    }
+  }
+
+  void add_products(const Request& request, const Batch& batch,
+                    std::span<const std::uint64_t> curved, WideSum* sums) const {
+    const double* const vector = request.solver.point().data();
+    for (Index first = 0; first < batch.rows(); first += 64) {
+      for (std::uint64_t bits = curved[first / 64]; bits != 0; bits &= bits - 1) {
+        const Index i = first + std::countr_zero(bits);
+        add(batch[i],
+            costs_[batch.classes[i]] * dot(batch[i], vector) / (highest_cost_ * request.bound),
+            sums);
+      }
+    }
+  }
+
+  void answer(const Request& request, const WideSum* sums) const {
+    const SmoothHinge loss = request.solver.loss();
+    const double curvature = highest_cost_ * loss.curvature();
+    if (request.product)
+      return request.solver.take_product(to_reals(sums, request.bound * curvature));
+    const auto worst = loss(-request.bound);
+    Evaluation at{sums[2 * width()].value(fine_) / fine_ * highest_cost_ * worst.loss,
+                  to_reals(sums, highest_cost_ * worst.slope), to_reals(sums + width(), curvature)};
+    for (Index i = 0; i < width(); ++i) at.diagonal[i] *= largest_[i];
+    request.solver.take_evaluation(std::move(at));
+  }
+
   void measure() {
     struct ColumnStatistics {
       std::vector<Index> counts;
@@ -170,10 +208,7 @@ class GlobalLosses {
   std::vector<double> square_units_;
   double fine_ = fixed_point_scale(problem_.total, 1);
   std::vector<std::vector<WideSum>> sums_;
-  Index plane_ = 0;
-  SmoothHinge loss_ = SmoothHinge::squared();
-  // For each part, a bit per row: whether it adds to the Hessian at the last weights.
-  std::vector<std::vector<std::uint64_t>> curved_{static_cast<std::size_t>(passes_.parts())};
+  std::vector<RowBits> curved_;  // For each solver.
 };
 
 }  // namespace lodemill::detail

@@ -30,8 +30,11 @@ inline Columns gram_factor(std::span<const std::vector<double>> columns) {
 inline Columns eigenvectors(Columns factor) {
   const Index size = std::ssize(factor);
   std::vector<double> norms(size);
+  const auto times = [&, kernel = LODEMILL_KERNEL(dot<double, double>)](Index p, Index q) {
+    return kernel(factor[p].data(), factor[q].data(), size);
+  };
   const auto orthogonalise = [&](Index p, Index q) {
-    const double product = dot(factor[p], factor[q]);
+    const double product = times(p, q);
     if (product * product <= 1e-27 * norms[p] * norms[q]) return false;
     const double cotangent = (norms[q] - norms[p]) / (2 * product);
     const double tangent = std::copysign(1.0, cotangent) /
@@ -41,8 +44,10 @@ inline Columns eigenvectors(Columns factor) {
       for (Index i = 0; i < size; ++i)
         a[i] = cosine * (a[i] - tangent * std::exchange(b[i], cosine * (b[i] + tangent * a[i])));
     });
-    norms[p] = dot(factor[p], factor[p]);
-    norms[q] = dot(factor[q], factor[q]);
+    // A norm is updated unless that would cancel most of its digits.
+    const double moved = tangent * product;
+    norms[p] = 2 * moved < norms[p] ? norms[p] - moved : times(p, p);
+    norms[q] = -2 * moved < norms[q] ? norms[q] + moved : times(q, q);
     return true;
   };
   for (Index p = 0; p < size; ++p) norms[p] = dot(factor[p], factor[p]);
@@ -53,7 +58,8 @@ inline Columns eigenvectors(Columns factor) {
     }
   }
   for (Index p = 0; p < size; ++p) {
-    for (double& value : factor[p]) value /= std::sqrt(norms[p]);
+    const double length = std::sqrt(times(p, p));
+    for (double& value : factor[p]) value /= length;
   }
   return factor;
 }

@@ -43,98 +43,119 @@ struct Evaluation {
   std::vector<double> diagonal;
 };
 
-/// `hessian_times` multiplies by the Hessian at the weights that were evaluated last.
-template <class T>
-concept RowLosses = requires(T rows, SmoothHinge loss, const std::vector<double>& vector) {
-  { rows.evaluate(loss, vector) } -> std::same_as<Evaluation>;
-  { rows.hessian_times(vector) } -> std::same_as<std::vector<double>>;
-};
-
 /// Minimises |w|^2 / 2 plus the losses by Newton's method. Conjugate gradients find each step, with
 /// the Hessian's diagonal as the preconditioner, so features need not be of one scale.
-template <RowLosses Rows>
+///
+/// It does not call for passes over the rows, but says what it `needs` of the next, so that one
+/// pass can serve the hyperplanes of all classes.
 class Newton {
  public:
-  Newton(Rows& rows, std::vector<double>& weights) : rows_{rows}, weights_{weights} {}
+  enum class Need { evaluation, product, nothing };
 
-  /// Iterates until a step's predicted decrease is below `tolerance` times the objective, and
-  /// returns whether it converged. It stops early if `go_on(objective)` is false after a step.
-  template <class GoOn>
-  bool minimise(Loss loss, double tolerance, bool warm, GoOn go_on) {
-    if (loss == Loss::squared_hinge) return descend(SmoothHinge::squared(), tolerance, go_on);
+  /// It iterates until a step's predicted decrease is below `tolerance` times the objective.
+  Newton(std::vector<double>& weights, Loss loss, double tolerance, bool warm)
+      : weights_{weights}, trial_{weights} {
     // Smoothing by h changes the objective by about h^2. Each width warm-starts the next.
     const double last = std::max(std::sqrt(tolerance) * 4, 0.004);
-    for (double width = warm ? 1 : 4; width > last; width /= 4) {
-      if (!descend(SmoothHinge::rounded(width), std::max(tolerance, 1e-3 * width * width), go_on))
-        return false;
+    for (double width = warm ? 1 : 4; loss == Loss::hinge && width > last; width /= 4)
+      stages_.push_back({SmoothHinge::rounded(width), std::max(tolerance, 1e-3 * width * width)});
+    stages_.push_back(
+        {loss == Loss::hinge ? SmoothHinge::rounded(last) : SmoothHinge::squared(), tolerance});
+    std::ranges::reverse(stages_);
+  }
+
+  /// An evaluation of `loss()` is at the weights `point()`. A product is that of `point()` and the
+  /// Hessian of the last evaluation.
+  [[nodiscard]] Need needs() const { return need_; }
+  [[nodiscard]] SmoothHinge loss() const { return stages_.back().loss; }
+  [[nodiscard]] const std::vector<double>& point() const {
+    return need_ == Need::product ? solver_->direction() : trial_;
+  }
+
+  [[nodiscard]] bool converged() const { return converged_; }
+  [[nodiscard]] Index steps() const { return steps_; }
+  [[nodiscard]] double objective() const { return at_.loss; }
+
+  /// Continues an Armijo line search with quadratic interpolation, or begins a stage.
+  void take_evaluation(Evaluation at) {
+    at.loss += dot(trial_, trial_) / 2;
+    if (length_ > 0 && !(at.loss <= at_.loss + 0.01 * length_ * slope_)) {
+      const double vertex = -slope_ * length_ / (2 * (at.loss - at_.loss - slope_ * length_));
+      return try_length(length_ * (vertex > 0.1 ? std::min(vertex, 0.5) : 0.1));
     }
-    return descend(SmoothHinge::rounded(last), tolerance, go_on);
+    const bool ends = length_ > 0 && (last_ || !(at.loss < at_.loss) || ++steps_ % max_steps == 0);
+    at_ = std::move(at);
+    weights_.swap(trial_);
+    if (ends) return end_stage();
+    std::vector<double> negative_gradient(weights_.size());
+    for (std::size_t i = 0; i < weights_.size(); ++i) {
+      negative_gradient[i] = -(at_.gradient[i] += weights_[i]);
+      at_.diagonal[i] += 1;
+    }
+    solver_ = std::make_unique<CpuConjugateGradients>(
+        [this](const auto& /*direction*/) { return std::move(image_); }, 1,
+        std::move(negative_gradient), at_.diagonal);
+    norm_ = solver_->first_norm();
+    decrease_ = 0;
+    products_ = 0;
+    need_ = Need::product;
+  }
+
+  /// Conjugate gradients stop once an iteration adds little to the decrease of the quadratic model
+  /// (Nash, 2000).
+  void take_product(std::vector<double> image) {
+    image_ = std::move(image);
+    const auto go_on = [this](double /*norm*/, double decrease) {
+      decrease_ += decrease;
+      return ++products_ < max_products && products_ * decrease > 0.2 * decrease_;
+    };
+    if (solver_->iterate(norm_, go_on)) return;
+    direction_ = solver_->solution();
+    solver_.reset();
+    slope_ = dot(at_.gradient, direction_);
+    last_ = -slope_ / 2 <= stages_.back().tolerance * at_.loss;
+    try_length(1);
   }
 
  private:
-  static constexpr int max_steps = 200;
+  static constexpr int max_steps = 400;
   static constexpr int max_products = 250;
 
-  Evaluation evaluate(SmoothHinge loss, const std::vector<double>& weights) {
-    Evaluation at = rows_.evaluate(loss, weights);
-    at.loss += dot(weights, weights) / 2;
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      at.gradient[i] += weights[i];
-      at.diagonal[i] += 1;
-    }
-    return at;
+  struct Stage {
+    SmoothHinge loss;
+    double tolerance;
+  };
+
+  void try_length(double length) {
+    if (!(slope_ < 0 && length > 1e-20)) return end_stage();
+    trial_ = weights_;
+    add_scaled(direction_, length_ = length, trial_.data());
+    need_ = Need::evaluation;
   }
 
-  template <class GoOn>
-  bool descend(SmoothHinge loss, double tolerance, GoOn& go_on) {
-    Evaluation at = evaluate(loss, weights_);
-    for (int step = 0; step < max_steps; ++step) {
-      const auto direction = newton_direction(at);
-      const double slope = dot(at.gradient, direction);
-      const bool last = -slope / 2 <= tolerance * at.loss;
-      if (!line_search(loss, direction, slope, at) || last) return last;
-      if (!go_on(at.loss)) return false;
-    }
-    return false;
+  void end_stage() {
+    converged_ = last_ && stages_.size() == 1;
+    need_ = last_ && !converged_ ? Need::evaluation : Need::nothing;
+    if (need_ == Need::nothing) return;
+    stages_.pop_back();
+    trial_ = weights_;
+    length_ = 0;
   }
 
-  /// Stops once an iteration adds little to the decrease of the quadratic model (Nash, 2000).
-  std::vector<double> newton_direction(const Evaluation& at) {
-    std::vector<double> negative_gradient(at.gradient.size());
-    add_scaled(at.gradient, -1, negative_gradient.data());
-    CpuConjugateGradients solver{[this](const auto& vector) { return rows_.hessian_times(vector); },
-                                 1, std::move(negative_gradient), at.diagonal};
-    double total = 0;
-    int products = 0;
-    solver.solve(solver.first_norm(), [&](double /*norm*/, double decrease) {
-      total += decrease;
-      return ++products < max_products && products * decrease > 0.2 * total;
-    });
-    return solver.solution();
-  }
-
-  /// Armijo line search with quadratic interpolation. False if no step lowers the objective.
-  bool line_search(SmoothHinge loss, const std::vector<double>& direction, double slope,
-                   Evaluation& at) {
-    std::vector<double> trial;
-    for (double length = 1; slope < 0 && length > 1e-20;) {
-      trial = weights_;
-      add_scaled(direction, length, trial.data());
-      Evaluation at_trial = evaluate(loss, trial);
-      if (at_trial.loss <= at.loss + 0.01 * length * slope) {
-        const bool lower = at_trial.loss < at.loss;
-        at = std::move(at_trial);
-        weights_ = std::move(trial);
-        return lower;
-      }
-      const double vertex = -slope * length / (2 * (at_trial.loss - at.loss - slope * length));
-      length *= vertex > 0.1 ? std::min(vertex, 0.5) : 0.1;
-    }
-    return false;
-  }
-
-  Rows& rows_;
   std::vector<double>& weights_;
+  std::vector<Stage> stages_;  // The current one is last.
+  Need need_ = Need::evaluation;
+  Evaluation at_;
+  std::vector<double> trial_, direction_, image_;
+  std::unique_ptr<CpuConjugateGradients> solver_;
+  double norm_ = 0;
+  double decrease_ = 0;
+  int products_ = 0;
+  double slope_ = 0;
+  double length_ = 0;  // That of the trial step, or 0 at the start of a stage.
+  bool last_ = false;  // Whether this step meets the tolerance.
+  bool converged_ = false;
+  Index steps_ = 0;
 };
 
 }  // namespace lodemill::detail

@@ -29,7 +29,7 @@ class Passes {
       if (const auto& kept = kept_[part]) return visit(*kept, part, thread);
       Batch& batch = scratch_[thread];
       batch.clear();
-      problem_.source.read_part(part, problem_.appender(batch));
+      problem_.append_part(part, batch);
       if (room_ > 0 && (room_ -= batch.bytes()) >= 0) kept_[part] = batch;
       visit(batch, part, thread);
     });

@@ -3,9 +3,8 @@
 #include "lodemill/core/report.hpp"
 #include "lodemill/data/classes.hpp"
 #include "lodemill/io/detail/row_source.hpp"
-#include "lodemill/linear/detail/column_scales.hpp"
-#include "lodemill/linear/detail/markers.hpp"
 #include "lodemill/linear/detail/row_math.hpp"
+#include "lodemill/linear/detail/row_packer.hpp"
 #include "lodemill/linear/detail/scaling.hpp"
 #include "lodemill/linear/model.hpp"
 #include "lodemill/parallel/context.hpp"
@@ -25,9 +24,6 @@ struct Packing {
 /// The input of both linear methods: the rows, the class weights, and a pilot sample. Every rank
 /// draws the same pilot, and estimates the scaling and other statistics from it alone. So they do
 /// not depend on how the rows are distributed, and need no pass over all rows.
-///
-/// The solvers see columns: a constant 1 and the preprocessor's inputs, after a `Rotation` and
-/// `ColumnScales`.
 class LinearProblem {
  public:
   /// Collective.
@@ -55,12 +51,13 @@ class LinearProblem {
     for (Index i = 0; i < pilot.rows(); ++i) pilot_width = std::max(pilot_width, pilot[i].width());
   }
 
-  /// A visitor that adds rows to `batch`.
-  [[nodiscard]] PairVisitor appender(Batch& batch) const {
-    return [this, &batch, scratch = std::vector<double>{}](Index row,
-                                                           std::span<const Pair> features) mutable {
-      append(features, row, scratch, batch);
-    };
+  /// Adds some prepared rows, or those of a part of the `source`, to `batch`.
+  void append_rows(std::span<const Index> numbers, Batch& batch) const {
+    append(batch, [&](const PairVisitor& visit) { source.rows_at(numbers, visit); });
+  }
+
+  void append_part(Index part, Batch& batch) const {
+    append(batch, [&](const PairVisitor& visit) { source.read_part(part, visit); });
   }
 
   /// An estimate of the mean of `loss(margin)` over all rows, with class weights.
@@ -160,19 +157,6 @@ class LinearProblem {
   Index pilot_width = 1;
 
  private:
-  /// A row's features, as the preprocessor takes them.
-  struct FeatureList {
-    std::span<const Pair> pairs;
-    const MarkerSearch& markers;
-
-    void for_each(auto see) const {
-      for (const auto [feature, value] : pairs) {
-        markers.see(feature, value);
-        see(feature, value);
-      }
-    }
-  };
-
   /// The number of rows of each class. Throws unless a classifier can learn from them.
   [[nodiscard]] std::vector<Index> class_counts() const {
     std::vector<Index> rows(catalog.schema.classes.size());
@@ -183,51 +167,24 @@ class LinearProblem {
     return rows;
   }
 
-  /// Calls `see(column, value)` for the constant 1 and a row's inputs, before the rotation.
-  void for_each_input(std::span<const Pair> features, auto see) const {
-    see(0, 1.0);
-    preprocessor.for_each_input(FeatureList{features, markers_}, [&](Index input, double value) {
-      if (std::abs(value) > 1e30)
-        fail("input ", input, " has a value that scales to ", value,
-             ", and the limit of a linear model is 1e30");
-      see(input + 1, value);
-    });
-  }
+  [[nodiscard]] ColumnRecipe recipe() const { return {preprocessor, markers_, rotation_, scales}; }
 
-  [[gnu::flatten]] void append(std::span<const Pair> features, Index row,
-                               std::vector<double>& scratch, Batch& batch) const {
-    const auto pack = [&](auto put) {
-      rotation_.apply([&](auto see) { for_each_input(features, see); }, scratch,
-                      [&](Index column, double value) {
-                        put(column, static_cast<float>(value * scales[column]));
-                      });
-    };
+  void append(Batch& batch, const std::function<void(const PairVisitor&)>& read) const {
     batch.width = dense_width;
-    batch.classes.push_back(catalog.classes[row]);
-    if (dense_width > 0) {
-      batch.values.resize(batch.values.size() + dense_width, 0);
-      return pack([out = &batch.values.end()[-dense_width]](Index column, float value) {
-        out[column] = value;
-      });
-    }
-    batch.entries.resize(batch.starts.back() + 1 + features.size() + rescaled_ + rotation_.size());
-    auto* const first = &batch.entries[batch.starts.back()];
-    auto* out = first;
-    pack([&](Index column, float value) {
-      *out = {static_cast<std::int32_t>(column), value};
-      out += int{value != 0};
+    RowPacker packer{recipe(), batch};
+    read([&](Index row, std::span<const Pair> features) {
+      packer.add(features, catalog.classes[row]);
     });
-    // A row's last entry gives its width.
-    if (rotation_.size() > 0)
-      std::swap(out[-1], *std::ranges::max_element(first, out, {}, &SparseValue<float>::column));
-    batch.entries.resize(batch.starts.emplace_back(out - batch.entries.data()));
+    packer.finish();
   }
 
   void pack_pilot() {
     pilot = {};
     if (dense_width == 0) pilot.entries.reserve(sample.values() + sample.rows());
-    const auto add = appender(pilot);
-    for (Index i = 0; i < sample.rows(); ++i) add(sample.numbers[i], sample[i]);
+    pilot.values.reserve(dense_width * sample.rows());
+    append(pilot, [&](const PairVisitor& visit) {
+      for (Index i = 0; i < sample.rows(); ++i) visit(sample.numbers[i], sample[i]);
+    });
   }
 
   [[nodiscard]] double pilot_norms() const {
@@ -276,7 +233,7 @@ class LinearProblem {
       const Index row = i * sample.rows() / rows;
       found.classes.push_back(catalog.classes[sample.numbers[row]]);
       std::size_t next = 0;
-      for_each_input(sample[row], [&](Index column, double value) {
+      recipe().for_each_input(sample[row], [&](Index column, double value) {
         while (next + 1 < columns.size() && found.columns[next] < column) ++next;
         if (found.columns[next] == column) found.values[next][i] = value;
       });

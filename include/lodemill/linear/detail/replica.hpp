@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/core/buffer.hpp"
+#include "lodemill/kernels/detail/vector_math.hpp"
 #include "lodemill/linear/detail/windows.hpp"
 #include "lodemill/linear/model.hpp"
 
@@ -26,6 +27,8 @@ class WeightDelta {
       list_.push_back({start + column, factor * value});
     });
   }
+
+  double* sums() { return sums_.data(); }
 
   void add(Index index, double amount) {
     if (dense())
@@ -72,18 +75,44 @@ class Replica {
   void compute_step(std::span<const Example> batch, Index ahead, double rate) {
     batch_ = batch;
     factors_.resize(batch.size() * planes_);
+    rows_.clear();
+    const bool blocked = planes_ > 1 && width_ >= 16 && !batch.empty() && batch.front().dense;
     for (Index i = 0; i < std::ssize(batch); ++i) {
       if (i + lookahead < std::ssize(batch) + ahead) prefetch(batch.data()[i + lookahead]);
-      for (Index plane = 0; plane < planes_; ++plane) {
-        const double side = side_of(batch[i].index, plane, planes_);
-        const double margin = side * dot(batch[i].row(), values_.data() + plane * width_);
-        factors_[i * planes_ + plane] = rate * batch[i].weight * side * slope(loss_, margin);
-      }
+      if (blocked) rows_.push_back(batch[i].row().values());
+      for (Index plane = 0; plane < planes_ && !blocked; ++plane)
+        factors_[i * planes_ + plane] = dot(batch[i].row(), values_.data() + plane * width_);
     }
+    if (blocked) {
+      starts_.resize(planes_);
+      for (Index plane = 0; plane < planes_; ++plane)
+        starts_[plane] = values_.data() + plane * width_;
+      LODEMILL_KERNEL(dot_rows<float>)(rows_, starts_, width_, factors_.data(), planes_);
+    }
+    const auto update = [&](auto value_of) {
+      for (Index i = 0; i < std::ssize(batch); ++i) {
+        for (Index plane = 0; plane < planes_; ++plane) {
+          double& own = factors_[i * planes_ + plane];
+          own = value_of(own, side_of(batch[i].index, plane, planes_), rate * batch[i].weight);
+        }
+      }
+    };
+    if (loss_ == Loss::hinge || factors_.size() < 8)
+      return update([&](double value, double side, double length) {
+        return length * side * slope(loss_, side * value);
+      });
+    update([](double value, double side, double /*length*/) {
+      return std::clamp(side * value, -100.0, 100.0);
+    });
+    LODEMILL_KERNEL(exponentiate<double>)(factors_);
+    update([](double odds, double side, double length) { return length * side / (1 + odds); });
   }
 
   /// Applies the step that `compute_step` found.
   void step() {
+    if (!rows_.empty())
+      return LODEMILL_KERNEL(add_rows<>)(rows_, factors_.data(), planes_, planes_, values_.data(),
+                                         width_);
     for_each_update([this](auto row, double factor, Index start) {
       add_scaled(row, factor, values_.data() + start);
     });
@@ -91,6 +120,9 @@ class Replica {
 
   /// Adds the step that `compute_step` found to `change`.
   void record(WeightDelta& change) const {
+    if (!rows_.empty() && change.dense())
+      return LODEMILL_KERNEL(add_rows<>)(rows_, factors_.data(), planes_, planes_, change.sums(),
+                                         width_);
     for_each_update([&](auto row, double factor, Index start) { change.add(row, factor, start); });
   }
 
@@ -142,6 +174,9 @@ class Replica {
   Buffer<double> values_;
   std::span<const Example> batch_;
   std::vector<double> factors_;
+  std::vector<const float*>
+      rows_;  // The batch, if its rows are dense and meet several hyperplanes.
+  std::vector<const double*> starts_;
 };
 
 }  // namespace lodemill::detail

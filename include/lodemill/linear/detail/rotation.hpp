@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/kernels/detail/product.hpp"
 #include "lodemill/linear/detail/axis_gains.hpp"
 #include "lodemill/training/detail/column_summary.hpp"
 
@@ -40,6 +41,9 @@ class Rotation {
       if (!correlated) continue;
       const Columns& axes = blocks_.emplace_back(eigenvectors(std::move(factor)));
       std::ranges::copy(axis_gains(axes, sample, own.begin), std::back_inserter(gains_));
+      panels_.push_back(in_panels<double>(own.size(), own.size(), [&](Index i, Index axis) {
+        return gains_[size() + axis] * axes[axis][i];
+      }));
       columns_.insert(columns_.end(), sample.columns.begin() + own.begin,
                       sample.columns.begin() + own.end);
     }
@@ -50,37 +54,33 @@ class Rotation {
   /// The number of rotated columns.
   [[nodiscard]] Index size() const { return std::ssize(columns_); }
 
-  /// Calls `put(column, value)` for the rotated row of the values that `row(see)` shows to `see`.
-  /// The rotated columns come last.
-  template <class Row, class Put>
-  void apply(Row row, std::vector<double>& scratch, Put put) const {
-    if (columns_.empty()) return row(put);
-    scratch.assign(size(), 0);
-    row([&](Index column, double value) {
-      if (column >= std::ssize(slots_) || slots_[column] < 0) return put(column, value);
-      scratch[slots_[column]] = value;
-    });
-    Index slot = 0;
-    for (const Columns& axes : blocks_) {
-      const double* const values = &scratch[slot];
-      for (const auto& axis : axes) {
-        put(columns_[slot], gains_[slot] * LODEMILL_KERNEL(dot<double, double>)(axis.data(), values,
-                                                                                std::ssize(axis)));
-        ++slot;
-      }
+  /// The rotated columns, and a column's place among them, or -1.
+  [[nodiscard]] std::span<const std::int32_t> columns() const { return columns_; }
+  [[nodiscard]] Index slot_of(Index column) const {
+    return column < std::ssize(slots_) ? slots_[column] : -1;
+  }
+
+  /// Rotates `rows` rows of the values of `columns()`. A row of `out` needs a panel of room after
+  /// them.
+  void apply(Index rows, Strided<const double> values, Strided<double> out) const {
+    Index first = 0;
+    for (std::size_t block = 0; block < blocks_.size(); first += std::ssize(blocks_[block++])) {
+      const Index width = std::ssize(blocks_[block]);
+      LODEMILL_KERNEL(multiply_panels<double>)
+      (rows, width, width, {values.data + first, values.stride, 1}, panels_[block].data(),
+       out.from(0, first));
     }
   }
 
   /// The weights of the rotated columns, for those of the original ones.
   [[nodiscard]] std::vector<double> rotate(std::span<const double> weights) const {
-    std::vector<double> rotated(std::max(weights.size(), slots_.size()));
-    std::vector<double> scratch;
-    const auto row = [&](auto see) {
-      for (Index column = 0; column < std::ssize(weights); ++column) see(column, weights[column]);
-    };
-    apply(row, scratch, [&](Index column, double weight) { rotated[column] = weight; });
+    std::vector<double> rotated(weights.begin(), weights.end());
+    rotated.resize(std::max(weights.size(), slots_.size()));
+    std::vector<double> own(2 * size() + panel_width<double>);
+    for (Index slot = 0; slot < size(); ++slot) own[slot] = rotated[columns_[slot]];
+    apply(1, {own.data(), 0}, {own.data() + size(), 0});
     for (Index slot = 0; slot < size(); ++slot)
-      rotated[columns_[slot]] /= gains_[slot] * gains_[slot];
+      rotated[columns_[slot]] = own[size() + slot] / (gains_[slot] * gains_[slot]);
     return rotated;
   }
 
@@ -142,10 +142,11 @@ class Rotation {
       std::ranges::transform(values, factors, values.begin(), std::multiplies{});
   }
 
-  std::vector<Columns> blocks_;        // The axes of each rotated block.
-  std::vector<std::int32_t> columns_;  // The columns of all those blocks.
-  std::vector<double> gains_;          // The factor on each of their axes.
-  std::vector<std::int32_t> slots_;    // Each column's place in `columns_`, or -1.
+  std::vector<Columns> blocks_;         // The axes of each rotated block.
+  std::vector<Buffer<double>> panels_;  // The same times their gains, for the matrix product.
+  std::vector<std::int32_t> columns_;   // The columns of all those blocks.
+  std::vector<double> gains_;           // The factor on each of their axes.
+  std::vector<std::int32_t> slots_;     // Each column's place in `columns_`, or -1.
 };
 
 }  // namespace lodemill::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "lodemill/linear/detail/column_map.hpp"
+#include "lodemill/linear/detail/dual_descent.hpp"
 #include "lodemill/linear/detail/newton.hpp"
 #include "lodemill/linear/detail/row_math.hpp"
 #include "lodemill/linear/subsample.hpp"
@@ -59,9 +61,25 @@ class SubsampleLosses {
 /// converged. Never inlined, so that every subsample is solved by the same machine code.
 [[gnu::noinline]] inline bool solve(const Subsample& rows, const Batch& batch, Loss loss,
                                     double tolerance, std::vector<double>& weights) {
+  // A loose tolerance needs only a few Newton steps from a good start.
+  const bool warm = tolerance < 1e-4 && DualDescent::is_promising(rows, loss);
+  if (warm && DualDescent{rows, batch, loss}.minimise(loss == Loss::hinge ? 1e-3 : 10 * tolerance, weights)) return true;
   SubsampleLosses losses{rows, batch};
-  return Newton{losses, weights}.minimise(loss, tolerance, false,
-                                          [](double /*objective*/) { return true; });
+  Newton newton{weights, loss, tolerance, warm};
+  while (newton.needs() != Newton::Need::nothing) {
+    newton.needs() == Newton::Need::product
+        ? newton.take_product(losses.hessian_times(newton.point()))
+        : newton.take_evaluation(losses.evaluate(newton.loss(), newton.point()));
+  }
+  return newton.converged();
+}
+
+/// Numbers the columns of `batch` from 0, and returns their old numbers.
+inline std::vector<std::int32_t> compact_columns(Batch& batch) {
+  ColumnMap map;
+  for (std::int32_t column = 0; column < batch.width; ++column) map(column);
+  for (Term& term : batch.entries) term.column = map(term.column);
+  return map.columns();
 }
 
 }  // namespace lodemill::detail

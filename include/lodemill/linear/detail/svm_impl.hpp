@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lodemill/linear/detail/average.hpp"
 #include "lodemill/linear/detail/global_losses.hpp"
 #include "lodemill/linear/detail/run.hpp"
+#include "lodemill/linear/detail/whole_problem.hpp"
 #include "lodemill/linear/svm_options.hpp"
 
 namespace lodemill::detail {
@@ -27,6 +27,7 @@ class SvmTraining {
         report_{problem_.report()} {}
 
   Trained<LinearModel, SvmReport> run() && {
+    if (is_solved_whole()) return run_whole();
     Stopwatch watch;
     add_subsamples();
     PlaneWeights weights = average_.mean();
@@ -46,6 +47,28 @@ class SvmTraining {
   static constexpr Index stage = 20;
   static constexpr Index max_subsamples = 200;
   static constexpr double noise_tolerance = 0.005;
+
+  /// Data that will need refining, and that every rank can hold, gains nothing from an average.
+  [[nodiscard]] bool is_solved_whole() const {
+    const Index row_values =
+        problem_.dense_width > 0 ? ceil_div(problem_.dense_width, 2) : problem_.mean_nonzeros;
+    return refines_if_needed() && !options_.subsamples && !average_.sampler().takes_all() &&
+           problem_.total * row_values <= max_whole_values && !data_flaw().empty();
+  }
+
+  Trained<LinearModel, SvmReport> run_whole() {
+    Stopwatch watch;
+    const auto [weights, converged] = solve_whole(context_, problem_, options_);
+    if (!converged) warn_of_no_convergence();
+    report_.refined = true;
+    report_.refine_reason = data_flaw();
+    report_.refine_seconds = watch.lap();
+    report_.rows_read = std::ssize(problem_.catalog.classes);
+    report_.stopped =
+        should_stop(context_.ranks(), observer_, {"refine", 1, 1, average_.loss_of(weights)});
+    problem_.add_warnings(context_.ranks(), weights, report_);
+    return {problem_.model(options_.loss, weights), std::move(report_)};
+  }
 
   /// Rounds have fixed sizes, so neither the count nor an observer's stop depends on the ranks and
   /// threads. Only a count that the user gave is solved in wider rounds, for many workers.
@@ -127,26 +150,38 @@ class SvmTraining {
     return refines;
   }
 
-  /// Newton's method on all rows, from the average, one hyperplane after another.
+  /// Newton's method on all rows, from the average, for as many hyperplanes at a time as
+  /// have 2^21 weights.
   void refine(PlaneWeights& weights) {
     Passes passes{problem_, context_.threads(), options_.cache_mb << 20U};
     GlobalLosses losses{context_.ranks(), problem_, passes, options_.c};
     bool converged = true;
     Index steps = 0;
-    for (Index plane = 0; plane < problem_.planes && !report_.stopped; ++plane) {
-      losses.select(plane);
-      weights[plane].resize(losses.width());
-      double left = 1;
-      const auto go_on = [&](double objective) {
-        const double done =
-            (static_cast<double>(plane) + 1 - (left *= 0.7)) / static_cast<double>(problem_.planes);
-        const double mean = objective / options_.c / static_cast<double>(problem_.total);
-        report_.stopped =
-            should_stop(context_.ranks(), observer_, {"refine", ++steps, 0.5 + done / 2, mean});
-        return !report_.stopped;
+    const Index group = std::max<Index>(1, (Index{1} << 21) / losses.width());
+    for (Index first = 0; first < problem_.planes; first += group) {
+      std::deque<Newton> solvers;
+      for (auto& plane :
+           std::span{weights}.subspan(first, std::min(group, problem_.planes - first))) {
+        plane.resize(losses.width());
+        solvers.emplace_back(plane, options_.loss, 1e-5, true);
+      }
+      const auto is_done = [](const Newton& solver) {
+        return solver.needs() == Newton::Need::nothing;
       };
-      converged =
-          Newton{losses, weights[plane]}.minimise(options_.loss, 1e-5, true, go_on) && converged;
+      for (Index made = 0; !report_.stopped && !std::ranges::all_of(solvers, is_done);) {
+        losses.serve(solvers, first);
+        if (std::ranges::max_element(solvers, {}, &Newton::steps)->steps() == made) continue;
+        double mean = 0;
+        for (const Newton& solver : solvers)
+          mean += solver.objective() / options_.c / static_cast<double>(problem_.total);
+        const double done =
+            static_cast<double>(first) +
+            static_cast<double>(solvers.size()) * (1 - std::pow(0.7, static_cast<double>(++made)));
+        report_.stopped = should_stop(
+            context_.ranks(), observer_,
+            {"refine", ++steps, 0.5 + done / static_cast<double>(2 * problem_.planes), mean});
+      }
+      converged = converged && std::ranges::all_of(solvers, &Newton::converged);
     }
     report_.passes = passes.count();
     if (!converged && !report_.stopped) warn_of_no_convergence();

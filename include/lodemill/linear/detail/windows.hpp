@@ -172,7 +172,7 @@ class Windows {
       const Index first = piece * piece_rows;
       const auto own = rows.subspan(first, std::min(piece_rows, std::ssize(rows) - first));
       scratch[thread].clear();
-      problem_.source.rows_at(own, problem_.appender(scratch[thread]));
+      problem_.append_rows(own, scratch[thread]);
       pieces_[piece] = scratch[thread];  // A copy has no spare room.
       for (Index i = 0; i < std::ssize(own); ++i)
         examples_[slot_at(first + i, own[i])] = weights_(pieces_[piece], i);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/detail/bucket_scatter.hpp"
 #include "lodemill/core/detail/fixed_point.hpp"
 #include "lodemill/som/detail/map_state.hpp"
 #include "lodemill/som/detail/search.hpp"
@@ -40,7 +41,7 @@ class BatchEpochs {
   /// Returns the sum of the held rows' distances from their winners. Collective.
   double run(double radius) {
     find_winners();
-    sort_by_winner();
+    if (!is_one_band()) sort_by_winner();
     const Lattice& lattice = map_.lattice;
     smoothing_.start(radius);
     for (Index row = 0; row < lattice.rows; row += smoothing_.band_rows()) {
@@ -63,44 +64,75 @@ class BatchEpochs {
 
  private:
   void find_winners() {
-    LODEMILL_KERNEL(search_rows)
-    (
-        {map_.units, width_, map_.held.size(), has_missing_, false, map_.threads},
-        [&](Range rows, Buffer<double>& buffer) { return map_.rows_at(rows, buffer); },
-        [&](Index first, std::span<const BestTwo> nearest) {
-          std::ranges::transform(nearest, winners_.begin() + first, &BestTwo::best);
-        });
+    LODEMILL_KERNEL(make_map_search)
+    (map_.units, width_, map_.threads)
+        ->run(
+            map_.threads, {map_.units, map_.held.size(), false, false},
+            [&](Range rows, double* buffer) { return map_.rows_at(rows, buffer); },
+            [&](Index first, std::span<const BestTwo> nearest) {
+              std::ranges::transform(nearest, winners_.begin() + first, &BestTwo::best);
+            });
     map_.reduce_winners(winners_);
   }
 
   /// Every model part has the same rows and winners, so each sums only a share of them.
+  [[nodiscard]] Range own_rows() const {
+    return share({0, map_.held.size()}, map_.grid.shape().model, map_.grid.model_part());
+  }
+
+  /// Whether the sums of all units stay in the cache, so that the rows can be added in their order.
+  [[nodiscard]] bool is_one_band() const {
+    return map_.lattice.units() * sums_per_unit_ <= 1 << 15;
+  }
+
+  void sum_all_units() {
+    const Index size = map_.lattice.units() * sums_per_unit_;
+    band_.assign(map_.threads * size, 0);
+    parallel_for(map_.threads, map_.threads, [&](Index part, int /*thread*/) {
+      std::vector<double> buffer(64 * width_);
+      const Range rows = share(own_rows(), map_.threads, part);
+      for (Index first = rows.begin; first < rows.end; first += 64) {
+        const Index end = std::min(first + 64, rows.end);
+        vectorized([&, values = map_.rows_at({first, end}, buffer.data())] {
+          for (Index row = first; row < end; ++row) {
+            if (winners_[row].unit >= 0)
+              add_row(values + (row - first) * width_,
+                      &band_[part * size + winners_[row].unit * sums_per_unit_]);
+          }
+        });
+      }
+    });
+    for (Index i = size; i < std::ssize(band_); ++i) band_[i % size] += band_[i];
+    band_.resize(size);
+  }
+
+  /// Rows without a winner come first.
   void sort_by_winner() {
-    const Range own = share({0, map_.held.size()}, map_.grid.shape().model, map_.grid.model_part());
-    order_.clear();
-    order_.reserve(own.size());
-    for (Index row = own.begin; row < own.end; ++row) {
-      if (winners_[row].unit >= 0) order_.emplace_back(winners_[row].unit, row);
-    }
-    std::ranges::sort(order_, {}, [](const auto& entry) { return entry.first; });
+    const Range own = own_rows();
+    BucketScatter scatter;
+    const auto sizes = scatter.count(own.size(), map_.lattice.units() + 1, 1, [&](Index i) {
+      return Index{winners_[own.begin + i].unit} + 1;
+    });
+    starts_.resize(sizes.size());
+    std::partial_sum(sizes.begin(), sizes.end(), starts_.begin());
+    order_.resize(own.size());
+    scatter.scatter([&](Index i, Index place) { order_[place] = own.begin + i; });
   }
 
   void sum_rows(Range units) {
+    if (is_one_band()) return sum_all_units();
     band_.assign(units.size() * sums_per_unit_, 0);
-    const auto first_of = [&](Index unit) {
-      return std::ranges::lower_bound(order_, unit, {},
-                                      [](const auto& entry) { return entry.first; });
-    };
     parallel_ranges(
         map_.threads, units.size(), ceil_div(units.size(), Index{8} * map_.threads),
         [&](Range some) {
-          const auto last = first_of(units.begin + some.end);
-          Buffer<double> buffer;
-          for (auto entry = first_of(units.begin + some.begin); entry != last; ++entry) {
-            if (last - entry > 2) map_.prefetch_row(entry[2].second);
-            const double* const row = map_.row_at(entry->second, buffer);
-            vectorized([this, row, sums = &band_[(entry->first - units.begin) * sums_per_unit_]] {
-              add_row(row, sums);
-            });
+          std::vector<double> buffer(width_);
+          for (Index unit = some.begin; unit < some.end; ++unit) {
+            for (Index place = starts_[units.begin + unit]; place < starts_[units.begin + unit + 1];
+                 ++place) {
+              map_.prefetch_row(order_[std::min(place + 2 + 128 / width_, std::ssize(order_) - 1)]);
+              vectorized([this, row = map_.row_at(order_[place], buffer.data()),
+                          sums = &band_[unit * sums_per_unit_]] { add_row(row, sums); });
+            }
           }
         });
   }
@@ -138,7 +170,8 @@ class BatchEpochs {
   std::vector<double> lows_;    // The least scaled value of each column.
   std::vector<double> scales_;  // The fixed-point scale of each column.
   std::vector<UnitDistance> winners_;
-  std::vector<std::pair<Index, Index>> order_;  // Winners and their rows.
+  Buffer<Index> order_;        // The rows, by their winners.
+  std::vector<Index> starts_;  // Where the rows of each unit start in `order_`.
   Buffer<Index> band_;
 };
 

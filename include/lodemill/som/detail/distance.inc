@@ -19,7 +19,13 @@ template <class Difference>
     even += square(S::load(row + i) - S::load(unit + i));
     odd += square(S::load(row + i + S::lanes) - S::load(unit + i + S::lanes));
   }
-  double sum = i > 0 ? S::sum(even + odd) : 0;
+  if (i + S::lanes <= width) even += square(S::load(row + i) - S::load(unit + i));
+  if (const Index last = width - S::lanes; last >= 0) {
+    // The last vector overlaps those before it.
+    const auto squares = square(S::load(row + last) - S::load(unit + last));
+    return S::sum(even + odd + S::after(S::lanes - width % S::lanes, squares));
+  }
+  double sum = 0;
   for (; i < width; ++i) sum += square(row[i] - unit[i]);
   return sum;
 }
@@ -33,13 +39,4 @@ inline BestTwo nearest_two(const double* row, const double* vectors, Range units
       nearest.offer({squared, static_cast<std::int32_t>(unit)});
   }
   return nearest;
-}
-
-/// unit += pull * (row - unit), skipping missing values. Not inlined, so all ranks round alike.
-[[gnu::noinline]] inline void pull_towards(double* unit, const double* row, double pull,
-                                           Index width) {
-  for (Index i = 0; i < width; ++i) {
-    const double difference = row[i] - unit[i];
-    unit[i] += pull * (std::isnan(difference) ? 0 : difference);
-  }
 }

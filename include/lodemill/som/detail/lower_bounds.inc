@@ -7,16 +7,16 @@ class DistanceLowerBounds {
  public:
   /// The number of rows, and of units, in one matrix product.
   static constexpr Index block = 16 * tile_rows;
-  static constexpr Index chunk = 512;
+  static constexpr Index chunk = 256;
 
   /// One thread's working space.
   struct Scratch {
-    PaddedMatrix<ShortPair> rows;
-    PaddedMatrix<ShortPair> products;
-    PaddedMatrix<float> masks;
-    PaddedMatrix<float> squares;
-    std::array<float, block> steps = {};
-    alignas(64) std::array<float, chunk> lower_bounds = {};
+    Strided<ShortPair> rows;
+    Strided<ShortPair> products;
+    Strided<float> masks;
+    Strided<float> squares;
+    float* steps;
+    float* lower_bounds;
   };
 
   DistanceLowerBounds(std::span<const double> units, Index width, bool has_missing, int threads)
@@ -24,9 +24,9 @@ class DistanceLowerBounds {
         count_{std::ssize(units) / width},
         has_missing_{has_missing},
         centre_(width),
-        panels_(PaddedMatrix<float>::padded(count_) * depth(), 0),
-        square_panels_(has_missing ? PaddedMatrix<float>::padded(count_) * width : 0, 0),
-        steps_(PaddedMatrix<float>::padded(count_), 0),
+        panels_(padded_width<float>(count_) * depth(), 0),
+        square_panels_(has_missing ? padded_width<float>(count_) * width : 0, 0),
+        steps_(padded_width<float>(count_), 0),
         norms_(steps_.size(), 1e37F) {
     if (count_ == 0) return;
     choose_normalization(units);
@@ -37,10 +37,27 @@ class DistanceLowerBounds {
     });
   }
 
-  [[nodiscard]] Scratch scratch() const {
-    const Index masks = has_missing_ ? block : 0;
-    return {{block, depth()}, {block, chunk}, {masks, width_}, {masks, chunk}};
+  /// The bytes of `scratch` for each row without missing values.
+  [[nodiscard]] Index row_bytes() const {
+    return 4 * (1 + padded_stride<float>(depth()) + padded_stride<float>(chunk));
   }
+
+  [[nodiscard]] Scratch scratch(BatchWorkspace& space, Index rows) const {
+    const auto matrix = [&]<class T>(T /*type*/, Index count, Index columns) {
+      return Strided<T>{space.take<T>(count * padded_stride<T>(columns)),
+                        padded_stride<T>(columns)};
+    };
+    const Index masks = has_missing_ ? rows : 0;
+    return {matrix(ShortPair{}, rows, depth()),
+            matrix(ShortPair{}, rows, chunk),
+            matrix(0.0F, masks, width_),
+            matrix(0.0F, masks, chunk),
+            space.take<float>(rows),
+            space.take<float>(chunk)};
+  }
+
+  [[nodiscard]] std::span<const double> centre() const { return centre_; }
+  [[nodiscard]] double scale() const { return scale_; }
 
   /// Converts a squared distance to the normalised scale of the bounds.
   [[nodiscard]] double normalized(double squared) const { return squared * scale_ * scale_; }
@@ -61,10 +78,12 @@ class DistanceLowerBounds {
 
   /// Multiplies the first `rows` of the block by a chunk of the units.
   void multiply(Index rows, Range units, Scratch& scratch) const {
-    multiply_panels(rows, depth(), units.size(), scratch.rows.factor(0),
+    multiply_panels(rows, depth(), units.size(),
+                    Factor<ShortPair>{scratch.rows.data, scratch.rows.stride, 1},
                     panels_.data() + units.begin * depth(), scratch.products.from(0, 0));
     if (!has_missing_) return;
-    multiply_panels(rows, width_, units.size(), scratch.masks.factor(0),
+    multiply_panels(rows, width_, units.size(),
+                    Factor<float>{scratch.masks.data, scratch.masks.stride, 1},
                     square_panels_.data() + units.begin * width_, scratch.squares.from(0, 0));
   }
 
@@ -81,7 +100,7 @@ class DistanceLowerBounds {
       const Lanes dots = __builtin_convertvector(Simd<ShortPair>::load(products + offset), Lanes);
       Lanes bounds = S::load(norms + offset) - step * S::load(steps + offset) * dots;
       if (squares != nullptr) bounds += S::load(squares + offset);
-      S::store(scratch.lower_bounds.data() + offset, bounds);
+      S::store(scratch.lower_bounds + offset, bounds);
       least = S::min(least, bounds);
     }
     return S::least(least);
@@ -90,6 +109,8 @@ class DistanceLowerBounds {
  private:
   using S = Simd<float>;
   using Lanes = S::Vector;
+  using D = Simd<double>;
+  using Pairs = Simd<ShortPair, D::lanes * 4>;
   static constexpr Index panel = panel_width<float>;
 
   /// Quantisation steps per norm, so that each value fits 16 bits, and a dot product 32.
@@ -121,6 +142,12 @@ class DistanceLowerBounds {
     scale_ = 1 / std::ranges::max(extent);
   }
 
+  [[gnu::always_inline]] static Pairs::Vector quantize_lanes(const double* values,
+                                                             const double* centre, double factor) {
+    const auto steps = (D::load(values) - D::load(centre)) * factor + 32'768.5;
+    return __builtin_convertvector(steps > 0 ? steps : D::all(32'768), Pairs::Vector) - 32'768;
+  }
+
   /// Quantises `vector`, pairing values of its first and second half, and returns the step.
   float quantize(const double* vector, double norm, ShortPair* pairs) const {
     const double step = std::sqrt(std::max(norm, 1e-30)) / steps_per_norm;
@@ -130,9 +157,17 @@ class DistanceLowerBounds {
       const double steps = (vector[i] - centre[i]) * factor + 32'768.5;
       return static_cast<ShortPair>(steps > 0 ? steps : 32'768) - 32'768;  // NaN becomes 0.
     };
+    // For an odd width, the second half starts with the last value of the first, which is dropped.
     const Index half = width_ / 2;
-    for (Index i = 0; i < half; ++i) pairs[i] = quantized(i) << 16 | (quantized(half + i) & 0xffff);
-    if (width_ % 2 != 0) pairs[half] = quantized(width_ - 1) << 16;
+    for (Index first = 0; first < depth() && depth() >= D::lanes; first += D::lanes) {
+      const Index i = std::min(first, depth() - D::lanes);
+      Pairs::store(pairs + i,
+                   quantize_lanes(vector + i, centre + i, factor) << 16 |
+                       (quantize_lanes(vector + half + i, centre + half + i, factor) & 0xffff));
+    }
+    for (Index i = 0; i < depth() && depth() < D::lanes; ++i)
+      pairs[i] = quantized(i) << 16 | (quantized(half + i) & 0xffff);
+    if (width_ % 2 != 0) pairs[0] &= ~0xffff;
     return static_cast<float>(step);
   }
 

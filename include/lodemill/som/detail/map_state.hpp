@@ -41,10 +41,9 @@ struct MapState {
       pack(Preprocessor::keeping_missing(preprocessor.schema()), floats_);
   }
 
-  /// The scaled values of the rows with local `indices`. Floats are converted in `buffer`.
-  const double* rows_at(Range indices, Buffer<double>& buffer) const {
+  /// The scaled values of the rows with local `indices`. Floats are converted in `out`.
+  const double* rows_at(Range indices, double* out) const {
     if (floats_.width == 0) return doubles_.dense_row(indices.begin).data();
-    double* const out = ensure_size(buffer, indices.size() * width);
     vectorized([out, count = indices.size() * width, each = width,
                 in = floats_.dense_row(indices.begin).data(), scales = scales_.data()] {
       for (Index first = 0; first < count; first += each) {
@@ -54,15 +53,15 @@ struct MapState {
     return out;
   }
 
-  const double* row_at(Index index, Buffer<double>& buffer) const {
+  const double* row_at(Index index, double* buffer) const {
     return rows_at({index, index + 1}, buffer);
   }
 
   [[gnu::always_inline]] void prefetch_row(Index index) const {
     if (floats_.width == 0)
-      prefetch(doubles_.dense_row(index).data(), std::min<Index>(width, 128));
+      prefetch(doubles_.dense_row(index).data(), std::min<Index>(width + 7, 128));
     else
-      prefetch(floats_.dense_row(index).data(), std::min<Index>(width, 256));
+      prefetch(floats_.dense_row(index).data(), std::min<Index>(width + 15, 256));
   }
 
   void free_rows() {

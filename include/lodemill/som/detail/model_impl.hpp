@@ -18,29 +18,21 @@ inline Match match_of(const BestTwo& nearest) {
              : Match{nearest.best.unit, nearest.second.unit, std::sqrt(nearest.best.squared)};
 }
 
-/// The nearest of `units` to each row of `x`.
-inline std::vector<Match> search(const SomModel& model, const Features& x,
-                                 std::span<const double> units, bool with_second, int threads) {
-  const MaskedTraps masked;
+/// Calls `use(rows, nearest)` for blocks of `x`, where `search` was made for these `units`.
+template <class Use>
+void for_each_nearest(const SomModel& model, const MapSearch* search, std::span<const double> units,
+                      const Features& x, bool with_second, int threads, Use use) {
   require_trained(model);
   const Preprocessor& preprocessor = model.parts().preprocessor;
   preprocessor.require_fit(x);
-  std::vector<Match> matches(x.rows());
-  if (matches.empty()) return matches;
-  bool has_missing = false;
-  x.for_each({0, x.rows()}, [&](Index /*row*/, Index /*column*/, double value) {
-    has_missing |= std::isnan(value);
-  });
-  const auto fetch = [&](Range rows, Buffer<double>& buffer) {
-    preprocessor.write(x, rows, ensure_size(buffer, rows.size() * model.width()));
-    return buffer.data();
+  const auto fetch = [&](Range rows, double* buffer) {
+    vectorized([&] { preprocessor.write(x, rows, buffer); });
+    return buffer;
   };
-  LODEMILL_KERNEL(search_rows)
-  ({units, model.width(), x.rows(), has_missing, with_second, std::max(threads, 1)}, fetch,
-   [&](Index first, std::span<const BestTwo> nearest) {
-     std::ranges::transform(nearest, matches.begin() + first, match_of);
-   });
-  return matches;
+  search->run(threads, {units, x.rows(), with_second, true}, std::cref(fetch),
+              [&use](Index first, std::span<const BestTwo> nearest) {
+                use(Range{first, first + std::ssize(nearest)}, nearest);
+              });
 }
 
 template <>
@@ -48,28 +40,28 @@ struct Codec<SomModel> {
   static Json write(const SomModel& model) {
     require_trained(model);
     const auto& [preprocessor, lattice, neighbourhood, units, hits, labels] = model.parts();
-    require_room_for_json(units.size() + model.width() + 2 * hits.size());
+    require_room_for_json(3 * model.schema().columns.size());
     return {{"schema", encode(model.schema())},
             {"rows", lattice.rows},
             {"columns", lattice.columns},
             {"hexagonal", lattice.hexagonal()},
             {"toroidal", lattice.toroidal},
             {"bubble", neighbourhood == Neighbourhood::bubble},
-            {"scales", preprocessor.scaling().scales},
-            {"units", units},
-            {"hits", hits},
-            {"labels", labels}};
+            {"scales", array_of(preprocessor.scaling().scales)},
+            {"units", array_of(units, model.width())},
+            {"hits", array_of(hits)},
+            {"labels", array_of(labels)}};
   }
 
   static SomModel read(const Json& json) {
-    const std::vector<double> scales = json.at("scales");
+    const std::vector<double> scales = read_reals(json.at("scales"));
     return SomModel{
         {Preprocessor::keeping_missing(decode<Schema>(json.at("schema")),
                                        {std::vector<double>(scales.size()), scales}),
          {read_integer<Index>(json.at("rows")), read_integer<Index>(json.at("columns")),
           json.at("hexagonal") ? MapGrid::hexagonal : MapGrid::rectangular, json.at("toroidal")},
          json.at("bubble") ? Neighbourhood::bubble : Neighbourhood::gaussian,
-         json.at("units"),
+         read_reals(json.at("units")),
          read_integers<Index>(json.at("hits")),
          read_integers<Label>(json.at("labels"))}};
   }
@@ -91,32 +83,41 @@ LODEMILL_API SomModel::SomModel(SomParts parts) : parts_{std::move(parts)} {
       !(parts_.labels.empty() || parts_.labels.size() == parts_.hits.size()) ||
       !std::ranges::all_of(parts_.labels, known))
     detail::fail("each unit needs a count of hits, and any label must be that of a class");
+  const detail::MaskedTraps masked;
+  search_ = LODEMILL_KERNEL(make_map_search)(parts_.units, width(), 1);
 }
 
 LODEMILL_API std::vector<Match> SomModel::match(const Features& x, int threads) const {
-  return detail::search(*this, x, parts_.units, true, threads);
+  std::vector<Match> matches(x.rows());
+  detail::for_each_nearest(
+      *this, search_.get(), parts_.units, x, true, threads, [&](Range rows, auto nearest) {
+        std::ranges::transform(nearest, matches.begin() + rows.begin, detail::match_of);
+      });
+  return matches;
 }
 
-LODEMILL_API std::vector<Label> SomModel::predict(const Features& x, int threads) const {
-  std::vector<Label> units;
-  for (const Match& each : detail::search(*this, x, parts_.units, false, threads))
-    units.push_back(each.best);
-  return units;
+LODEMILL_API void SomModel::predict(const Features& x, ResultView units, int threads) const {
+  units.require_shape(x.rows(), 1);
+  detail::for_each_nearest(
+      *this, search_.get(), parts_.units, x, false, threads, [&](Range rows, auto nearest) {
+        units.write(rows, [&](Index i, Index /*column*/) { return nearest[i].best.unit; });
+      });
 }
 
 LODEMILL_API Match SomModel::match_one(RowView row) const {
-  const detail::MaskedTraps masked;
   detail::require_trained(*this);
   parts_.preprocessor.require_fit(row.size());
-  std::array<double, 4096> stack;
-  std::vector<double> heap(width() > std::ssize(stack) ? width() : 0);
-  const std::span values(heap.empty() ? stack.data() : heap.data(), width());
-  std::ranges::fill(values, 0);
-  parts_.preprocessor.for_each_input(row,
-                                     [&](Index input, double value) { values[input] = value; });
-  if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return {};
-  return detail::match_of(
-      LODEMILL_KERNEL(nearest_two)(values.data(), vector_of(0), {0, lattice().units()}, width()));
+  Match found;
+  search_->run(
+      {parts_.units, 1, true, true}, {0, 1},
+      [&](Range /*rows*/, double* buffer) {
+        detail::vectorized([&] { parts_.preprocessor.write(row, buffer); });
+        return buffer;
+      },
+      [&](Index /*first*/, std::span<const detail::BestTwo> nearest) {
+        found = detail::match_of(nearest.front());
+      });
+  return found;
 }
 
 LODEMILL_API std::vector<Label> SomModel::classify(const Features& x, int threads) const {
@@ -128,9 +129,15 @@ LODEMILL_API std::vector<Label> SomModel::classify(const Features& x, int thread
     known.push_back(parts_.labels[unit]);
   }
   if (known.empty()) detail::fail("the map was trained without labels");
-  std::vector<Label> labels;
-  for (const Match& each : detail::search(*this, x, vectors, false, threads))
-    labels.push_back(each.best == no_unit ? no_label : known[each.best]);
+  const detail::MaskedTraps masked;
+  const auto search = LODEMILL_KERNEL(make_map_search)(vectors, width(), std::max(1, threads));
+  std::vector<Label> labels(x.rows());
+  detail::for_each_nearest(
+      *this, search.get(), vectors, x, false, threads, [&](Range rows, auto nearest) {
+        for (Index i = 0; i < rows.size(); ++i)
+          labels[rows.begin + i] =
+              nearest[i].best.unit == no_unit ? no_label : known[nearest[i].best.unit];
+      });
   return labels;
 }
 

@@ -6,6 +6,70 @@
 
 namespace lodemill::detail {
 
+/// A rank's units in tiles of eight, each feature by feature, with their places on the lattice. A
+/// tile is filled up with units that are never near.
+struct UnitTiles {
+  static constexpr Index size = 8;
+
+  explicit UnitTiles(const MapState& map)
+      : width{map.width},
+        count{ceil_div(map.share.size(), size) * size},
+        periods{map.lattice.toroidal ? static_cast<double>(map.lattice.columns) : HUGE_VAL,
+                map.lattice.toroidal ? static_cast<double>(map.lattice.rows) : HUGE_VAL},
+        squared_row_spacing{map.lattice.squared_row_spacing()},
+        values(count * width, 1e150),
+        indices(count),
+        xs(count, 1e9),
+        ys(count, 1e9) {
+    std::iota(indices.begin(), indices.end(), 0);
+    map.share.for_each([&](Index index, Index unit) {
+      std::tie(xs[index], ys[index]) = place_of(map.lattice, unit);
+      for (Index i = 0; i < width; ++i) of_unit(index)[i * size] = map.units[index * width + i];
+    });
+  }
+
+  static std::pair<double, double> place_of(const Lattice& lattice, Index unit) {
+    const Index row = unit / lattice.columns;
+    return {static_cast<double>(unit - row * lattice.columns) + lattice.shift(row),
+            static_cast<double>(row)};
+  }
+
+  void store(MapState& map) const {
+    for (Index index = 0; index < map.share.size(); ++index) {
+      for (Index i = 0; i < width; ++i) map.vector_at(index)[i] = of_unit(index)[i * size];
+    }
+  }
+
+  /// A unit's first feature.
+  double* of_unit(Index index) { return &values[index / size * size * width + index % size]; }
+  [[nodiscard]] const double* of_unit(Index index) const {
+    return &values[index / size * size * width + index % size];
+  }
+
+  Index width;
+  Index count;
+  std::array<double, 2> periods;
+  double squared_row_spacing;
+  Buffer<double> values;
+  Buffer<double> indices, xs, ys;
+  Buffer<double> rates = Buffer<double>(count);  ///< Scratch space.
+};
+
+/// A unit at a squared distance s from (x, y) moves by `rate` exp(`decay` s) of its way to the row.
+struct Pull {
+  double x, y;
+  double squared_reach;
+  double decay;
+  double rate;
+};
+
+}  // namespace lodemill::detail
+
+#define LODEMILL_KERNELS "lodemill/som/detail/online.inc"
+#include "lodemill/kernels/detail/for_each_set.inc"
+
+namespace lodemill::detail {
+
 /// Kohonen's online training: each row in turn attracts its winner (best matching unit) and the
 /// units in the winner's neighbourhood.
 class OnlineEpochs {
@@ -32,93 +96,63 @@ class OnlineEpochs {
 
   /// Returns the sum of the rows' distances from their winners. Collective.
   double run(std::span<const Index> rows, const std::function<Step(Index)>& step_at) {
+    UnitTiles tiles{map_};
+    // A thread is worth using from tens of microseconds of work.
+    parts_.resize(std::clamp<Index>(tiles.count * (map_.width + 8) / 100'000, 1, map_.threads));
+    std::vector<double> buffer(map_.width);
     double sum = 0;
     for (Index step = 0; step < std::ssize(rows); ++step) {
-      const double* const row = map_.row_at(rows[step], row_);
-      if (std::all_of(row, row + map_.width, [](double value) { return std::isnan(value); }))
-        continue;
-      const UnitDistance winner = find_winner(row);
+      map_.prefetch_row(rows[std::min(step + 4, std::ssize(rows) - 1)]);
+      const double* const row = map_.row_at(rows[step], buffer.data());
+      const Index missing =
+          std::count_if(row, row + map_.width, [](double value) { return std::isnan(value); });
+      if (missing == map_.width) continue;
+      const auto pull_tiles =
+          missing > 0 ? LODEMILL_KERNEL(pull_tiles<true>) : LODEMILL_KERNEL(pull_tiles<false>);
+      const auto [radius, rate] = step_at(step);
+      const UnitDistance winner = find_winner(tiles, row);
       sum += std::sqrt(winner.squared);
-      pull_around(winner.unit, row, step_at(step));
+      const auto [x, y] = UnitTiles::place_of(map_.lattice, winner.unit);
+      const double reach = radius * (bubble_ ? 1 : gaussian_reach);
+      const Pull pull{x, y, reach * reach, bubble_ ? 0 : -0.5 / (radius * radius), rate};
+      for_each_part(tiles, [&](Part& part, Range units) {
+        part.moved += pull_tiles(tiles, row, units, pull);
+      });
     }
+    for (Part& part : parts_) map_.updates += std::exchange(part.moved, 0);
+    tiles.store(map_);
     return sum;
   }
 
  private:
-  /// A thread is worth using from tens of microseconds of work.
-  [[nodiscard]] int threads_for(Index units) const {
-    return static_cast<int>(std::clamp<Index>(units * (map_.width + 8) / 40'000, 1, map_.threads));
+  struct Part {
+    UnitDistance nearest;
+    Index moved = 0;
+  };
+
+  template <class Visit>
+  void for_each_part(const UnitTiles& tiles, Visit visit) {
+    if (parts_.size() == 1) return visit(parts_.front(), {0, tiles.count});
+    fork_join(static_cast<int>(parts_.size()), [&](int member, int members) {
+      for (Index i = member; i < std::ssize(parts_); i += members) {
+        const Range own = share({0, tiles.count / UnitTiles::size}, std::ssize(parts_), i);
+        visit(parts_[i], {own.begin * UnitTiles::size, own.end * UnitTiles::size});
+      }
+    });
   }
 
-  UnitDistance find_winner(const double* row) {
-    const int threads = threads_for(map_.share.size());
-    nearest_.resize(threads);
-    parallel_for(threads, threads, [&](Index part, int /*thread*/) {
-      nearest_[part] =
-          LODEMILL_KERNEL(nearest_two)(row, map_.units.data(),
-                                       share({0, map_.share.size()}, threads, part), map_.width)
-              .best;
+  UnitDistance find_winner(const UnitTiles& tiles, const double* row) {
+    for_each_part(tiles, [&](Part& part, Range units) {
+      part.nearest = LODEMILL_KERNEL(nearest_in_tiles)(tiles, row, units);
     });
-    UnitDistance winner = *std::min_element(nearest_.begin(), nearest_.end());
+    UnitDistance winner = std::ranges::min_element(parts_, std::less{}, &Part::nearest)->nearest;
     map_.reduce_winners({&winner, 1});
     return winner;
   }
 
-  void pull_around(Index winner, const double* row, Step step) {
-    const Lattice& lattice = map_.lattice;
-    const double reach = step.radius * (bubble_ ? 1 : gaussian_reach);
-    const Index winner_row = winner / lattice.columns;
-    const double winner_x =
-        static_cast<double>(winner % lattice.columns) + lattice.shift(winner_row);
-    const Range rows = lattice.around(
-        winner_row, static_cast<Index>(reach / std::sqrt(lattice.squared_row_spacing())) + 1,
-        lattice.rows);
-    const Range columns =
-        lattice.around(winner % lattice.columns, static_cast<Index>(reach) + 1, lattice.columns);
-    // The Gaussian is separable: tabulate horizontal factors by half columns, then vertical ones.
-    const Index most_halves = 2 * columns.size() + 1;
-    factors_.resize(most_halves + rows.size());
-    for (Index i = 0; i < std::ssize(factors_); ++i) {
-      const double squared =
-          i < most_halves
-              ? lattice.squared_dx(static_cast<double>(i) / 2)
-              : lattice.squared_dy(winner_row,
-                                   Lattice::wrap(rows.begin + i - most_halves, lattice.rows));
-      factors_[i] = bubble_ ? 0 : std::max(-squared / (2 * step.radius * step.radius), -300.0);
-    }
-    LODEMILL_KERNEL(exponentiate<double>)(factors_);
-    moved_.assign(rows.size(), 0);
-    parallel_for(threads_for(rows.size() * columns.size() / map_.grid.shape().model), rows.size(),
-                 [&](Index i, int /*thread*/) {
-                   const auto pull = LODEMILL_KERNEL(pull_towards);
-                   const Index other_row = Lattice::wrap(rows.begin + i, lattice.rows);
-                   const double dy2 = lattice.squared_dy(winner_row, other_row);
-                   const double rate = step.rate * factors_[most_halves + i];
-                   Index moved = 0;
-                   for (const Index wrap : {Index{0}, -lattice.columns, lattice.columns}) {
-                     map_.share.for_each(
-                         other_row, {columns.begin + wrap, columns.end + wrap},
-                         [&](Index index, Index column) {
-                           const double offset = static_cast<double>(column - wrap) +
-                                                 lattice.shift(other_row) - winner_x;
-                           if (dy2 + lattice.squared_dx(offset) > reach * reach) return;
-                           pull(map_.vector_at(index), row,
-                                rate * factors_[static_cast<Index>(2 * std::abs(offset))],
-                                map_.width);
-                           ++moved;
-                         });
-                   }
-                   moved_[i] = moved;
-                 });
-    map_.updates += std::reduce(moved_.begin(), moved_.end());
-  }
-
   MapState& map_;
   bool bubble_;
-  Buffer<double> row_;
-  std::vector<double> factors_;
-  std::vector<UnitDistance> nearest_;  // Per thread.
-  std::vector<Index> moved_;           // The units updated in each map row.
+  std::vector<PerThread<Part>> parts_;
 };
 
 }  // namespace lodemill::detail

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "lodemill/core/detail/workspace.hpp"
 #include "lodemill/core/threads.hpp"
-#include "lodemill/kernels/detail/padded_matrix.hpp"
+#include "lodemill/kernels/detail/product.hpp"
 #include "lodemill/kernels/detail/simd.hpp"
 
 namespace lodemill::detail {
@@ -28,21 +29,37 @@ struct BestTwo {
   }
 };
 
-/// A search for the exact nearest units of some rows.
-struct RowSearch {
-  std::span<const double> units;
-  Index width;
-  Index rows;
-  bool has_missing;
-  bool with_second;  ///< Whether the second-best unit is wanted too.
-  int threads;
-};
-
 /// Returns a pointer to the row-major values of `rows`, using `buffer` if they need a copy.
-using FetchRows = std::function<const double*(Range rows, Buffer<double>& buffer)>;
+using FetchRows = std::function<const double*(Range rows, double* buffer)>;
 
 /// Receives the results for consecutive rows, starting at row `first`.
 using UseNearest = std::function<void(Index first, std::span<const BestTwo> nearest)>;
+
+struct RowSearch {
+  std::span<const double> units;  ///< The values that the `MapSearch` was made for.
+  Index rows;
+  bool with_second;  ///< Whether the second-best unit is wanted too.
+  bool on_stack;     ///< Whether wide rows come in smaller blocks, so that nothing is allocated.
+};
+
+/// Finds the exact nearest units of rows, in bounded memory. Thread-safe.
+class MapSearch {
+ public:
+  virtual ~MapSearch() = default;
+
+  /// A row whose values are all missing gets no unit. The first block with a missing value builds
+  /// a second copy of the map.
+  virtual void run(const RowSearch& job, Range rows, const FetchRows& fetch,
+                   const UseNearest& use) const = 0;
+
+  /// Divides the rows among `threads`.
+  void run(int threads, const RowSearch& job, const FetchRows& fetch, const UseNearest& use) const {
+    const auto each = [&](Range some) { run(job, some, fetch, use); };
+    parallel_ranges(threads, job.rows,
+                    96 * std::clamp<Index>(job.rows / 768 / std::max(1, threads), 1, 32),
+                    std::cref(each));
+  }
+};
 
 }  // namespace lodemill::detail
 
@@ -50,6 +67,9 @@ using UseNearest = std::function<void(Index first, std::span<const BestTwo> near
 #include "lodemill/kernels/detail/for_each_set.inc"
 
 #define LODEMILL_KERNELS "lodemill/som/detail/lower_bounds.inc"
+#include "lodemill/kernels/detail/for_each_set.inc"
+
+#define LODEMILL_KERNELS "lodemill/som/detail/narrow.inc"
 #include "lodemill/kernels/detail/for_each_set.inc"
 
 #define LODEMILL_KERNELS "lodemill/som/detail/search.inc"

@@ -1,51 +1,106 @@
-/// Finds the exact nearest units of rows, in bounded memory. Only a unit whose lower bound is below
-/// the best distance so far is measured in doubles.
-class UnitSearch {
+/// Only a unit whose lower bound is below the best distance so far is measured in doubles.
+class UnitSearch final : public MapSearch {
  public:
-  static constexpr Index block = DistanceLowerBounds::block;
-  using Scratch = DistanceLowerBounds::Scratch;
+  UnitSearch(std::span<const double> units, Index width, int threads)
+      : width_{width}, complete_{units, width, false, threads} {
+    if (NarrowSearch::suits(std::ssize(units) / width, width))
+      narrow_.emplace(units, complete_.centre(), complete_.scale());
+  }
 
-  /// `units` must outlive the search.
-  UnitSearch(std::span<const double> units, Index width, bool has_missing, int threads)
-      : units_{units}, width_{width}, lower_bounds_{units, width, has_missing, threads} {}
-
-  [[nodiscard]] Scratch scratch() const { return lower_bounds_.scratch(); }
-
-  /// Finds the nearest unit of up to `block` rows, and the next if `with_second`. A row whose
-  /// values are all missing gets no unit.
-  void find(const double* rows, std::span<BestTwo> nearest_units, bool with_second,
-            Scratch& scratch) const {
-    std::array<double, block> norms{};
-    for (Index i = 0; i < std::ssize(nearest_units); ++i) {
-      norms[i] = lower_bounds_.load(rows + i * width_, i, scratch);
-      nearest_units[i] = {};
-    }
-    const Index count = std::ssize(units_) / width_;
-    for (Index first = 0; first < count; first += DistanceLowerBounds::chunk) {
-      const Range units{first, std::min(first + DistanceLowerBounds::chunk, count)};
-      lower_bounds_.multiply(std::ssize(nearest_units), units, scratch);
-      for (Index i = 0; i < std::ssize(nearest_units); ++i) {
-        if (std::isnan(norms[i])) continue;
-        refine(rows + i * width_, norms[i], lower_bounds_.finish(i, units, scratch),
-               scratch.lower_bounds.data(), units, nearest_units[i], with_second);
+  void run(const RowSearch& job, Range rows, const FetchRows& fetch,
+           const UseNearest& use) const override {
+    const MaskedTraps masked;
+    BatchWorkspace space;
+    const Index fitting =
+        job.on_stack ? (BatchWorkspace::bytes - 6144) / (complete_.row_bytes() + 8 * width_)
+                     : block;
+    const Index most =
+        std::min({block, rows.size(), fitting < tile_rows ? 1 : fitting / tile_rows * tile_rows});
+    auto* const buffer = space.take<double>(most * width_);
+    auto* const nearest = space.take<BestTwo>(most);
+    std::array<std::optional<Scratch>, 2> scratch;
+    for (Index first = rows.begin; first < rows.end; first += most) {
+      const Index count = std::min(most, rows.end - first);
+      const double* const values = fetch({first, first + count}, buffer);
+      Index missing = 0;
+      for (Index i = 0; i < count * width_; ++i) missing += Index{std::isnan(values[i])};
+      std::fill_n(nearest, count, BestTwo{});
+      if (missing > 0 && job.rows == 1) {
+        if (missing < width_)
+          nearest[0] =
+              nearest_two(values, job.units.data(), {0, std::ssize(job.units) / width_}, width_);
+      } else {
+        const DistanceLowerBounds& bounds = missing > 0 ? with_gaps(job.units) : complete_;
+        auto& own = scratch[missing > 0 ? 1 : 0];
+        Scratch& room = own ? *own : own.emplace(bounds.scratch(space, most));
+        if (narrow_ && missing == 0 && count >= 8)
+          find_narrow(job, *narrow_, values, std::span(nearest, count), room);
+        else
+          find(job, bounds, values, std::span(nearest, count), room);
       }
+      use(first, std::span(nearest, count));
     }
   }
 
  private:
   using S = Simd<float>;
+  using Scratch = DistanceLowerBounds::Scratch;
+  static constexpr Index block = DistanceLowerBounds::block;
+
+  const DistanceLowerBounds& with_gaps(std::span<const double> units) const {
+    const std::scoped_lock guard{lock_};
+    return with_gaps_ ? *with_gaps_ : with_gaps_.emplace(units, width_, true, 1);
+  }
+
+  /// Leaves only the rows whose units are nearly tied to `find`.
+  void find_narrow(const RowSearch& job, const NarrowSearch& narrow, const double* rows,
+                   std::span<BestTwo> nearest, Scratch& scratch) const {
+    std::array<NarrowSearch::Guess, block> guesses;
+    for (Index first = 0; first < std::ssize(nearest); first += NarrowSearch::block)
+      narrow.guess(rows + first * width_,
+                   std::span{guesses}.subspan(
+                       first, std::min(NarrowSearch::block, std::ssize(nearest) - first)),
+                   job.with_second);
+    for (Index i = 0; i < std::ssize(nearest); ++i, rows += width_) {
+      const auto measure = [&](std::int32_t unit) {
+        return UnitDistance{masked_squared_distance(rows, &job.units[unit * width_], width_), unit};
+      };
+      if (!guesses[i].sure[job.with_second ? 1 : 0])
+        find(job, complete_, rows, nearest.subspan(i, 1), scratch);
+      else
+        nearest[i] = {measure(guesses[i].units[0]),
+                      job.with_second ? measure(guesses[i].units[1]) : UnitDistance{}};
+    }
+  }
+
+  void find(const RowSearch& job, const DistanceLowerBounds& bounds, const double* rows,
+            std::span<BestTwo> nearest_units, Scratch& scratch) const {
+    std::array<double, block> norms;
+    for (Index i = 0; i < std::ssize(nearest_units); ++i)
+      norms[i] = bounds.load(rows + i * width_, i, scratch);
+    const Index count = std::ssize(job.units) / width_;
+    for (Index first = 0; first < count; first += DistanceLowerBounds::chunk) {
+      const Range units{first, std::min(first + DistanceLowerBounds::chunk, count)};
+      bounds.multiply(std::ssize(nearest_units), units, scratch);
+      for (Index i = 0; i < std::ssize(nearest_units); ++i) {
+        if (std::isnan(norms[i])) continue;
+        refine(job, rows + i * width_, norms[i], bounds.finish(i, units, scratch),
+               scratch.lower_bounds, units, nearest_units[i]);
+      }
+    }
+  }
 
   /// Measures the `units` that their `lower_bounds` do not rule out. `least` is the smallest bound.
-  void refine(const double* row, double norm, float least, const float* lower_bounds, Range units,
-              BestTwo& nearest, bool with_second) const {
+  void refine(const RowSearch& job, const double* row, double norm, float least,
+              const float* lower_bounds, Range units, BestTwo& nearest) const {
     const auto limit = [&] {
-      const UnitDistance& last = with_second ? nearest.second : nearest.best;
-      return lower_bounds_.normalized(last.squared) * (1 + 1e-12) - norm;
+      const UnitDistance& last = job.with_second ? nearest.second : nearest.best;
+      return complete_.normalized(last.squared) * (1 + 1e-12) - norm;
     };
     const auto measure = [&](Index index) {
       const Index unit = units.begin + index;
       if (unit < units.end && unit != nearest.best.unit)
-        nearest.offer({masked_squared_distance(row, &units_[unit * width_], width_),
+        nearest.offer({masked_squared_distance(row, &job.units[unit * width_], width_),
                        static_cast<std::int32_t>(unit)});
     };
     const auto lanes_up_to = [&](float bound, Index first) {
@@ -67,26 +122,14 @@ class UnitSearch {
     }
   }
 
-  std::span<const double> units_;
   Index width_;
-  DistanceLowerBounds lower_bounds_;
+  DistanceLowerBounds complete_;  // For rows without missing values.
+  std::optional<NarrowSearch> narrow_;
+  mutable std::mutex lock_;
+  mutable std::optional<DistanceLowerBounds> with_gaps_;
 };
 
-/// Finds the nearest units of all rows, a block at a time, on any of the threads.
-inline void search_rows(const RowSearch& job, const FetchRows& fetch, const UseNearest& use) {
-  struct ThreadScratch {
-    UnitSearch::Scratch scratch;
-    Buffer<double> values;
-  };
-  const UnitSearch search{job.units, job.width, job.has_missing, job.threads};
-  const Index blocks = ceil_div(job.rows, UnitSearch::block);
-  std::vector<PerThread<ThreadScratch>> own(std::clamp<Index>(blocks, 1, job.threads),
-                                            {{search.scratch(), {}}});
-  parallel_for(static_cast<int>(own.size()), blocks, [&](Index task, int thread) {
-    const Range some{task * UnitSearch::block, std::min(job.rows, (task + 1) * UnitSearch::block)};
-    std::array<BestTwo, UnitSearch::block> nearest;
-    const auto found = std::span{nearest}.first(some.size());
-    search.find(fetch(some, own[thread].values), found, job.with_second, own[thread].scratch);
-    use(some.begin, found);
-  });
+inline std::shared_ptr<const MapSearch> make_map_search(std::span<const double> units, Index width,
+                                                        int threads) {
+  return std::make_shared<UnitSearch>(units, width, threads);
 }

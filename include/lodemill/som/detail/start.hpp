@@ -68,11 +68,11 @@ inline void start_from_components(MapState& map, std::span<const double> means,
 
 /// Gives each unit a random row, with means for its missing values. Collective.
 inline void start_from_samples(MapState& map, std::span<const double> means, std::uint64_t seed) {
-  Buffer<double> buffer;
+  std::vector<double> buffer(map.width);
   map.share.for_each([&](Index index, Index unit) {
     const Index row = Random{seed, unit}.below(map.total_rows);
     if (!map.held.contains(row)) return;
-    const double* const values = map.row_at(row - map.held.begin, buffer);
+    const double* const values = map.row_at(row - map.held.begin, buffer.data());
     for (Index i = 0; i < map.width; ++i)
       map.vector_at(index)[i] = std::isnan(values[i]) ? means[i] : values[i];
   });

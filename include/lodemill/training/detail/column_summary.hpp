@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/detail/select.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/features.hpp"
 #include "lodemill/data/standardization.hpp"
@@ -8,12 +9,6 @@
 #include "lodemill/training/detail/row_samples.hpp"
 
 namespace lodemill::detail {
-
-/// The order statistic with index `place`, counted from 0. Reorders `values`.
-inline double nth_smallest(std::vector<double>& values, std::size_t place) {
-  std::ranges::nth_element(values, values.begin() + static_cast<Index>(place));
-  return values[place];
-}
 
 /// Robust statistics of one column. A value is an outlier if it lies outside the interval from a
 /// sample's 5th to its 95th percentile by more than twice the interval's width.

@@ -16,13 +16,24 @@ class ConjugateGradients {
   /// Iterates while `go_on(r'z, decrease)` holds, where `decrease` is how far x'Ax / 2 - b'x fell
   /// in the last iteration. `norm` is the initial r'z. Returns the number of iterations.
   Index solve(double norm, const std::function<bool(double, double)>& go_on) {
-    for (Index iterations = 0;; ++iterations) {
-      const double length = norm > 0 ? norm / multiply() : 0;
-      if (!(length > 0 && std::isfinite(length))) return iterations;
-      const double last = std::exchange(norm, advance(length));
-      if (!go_on(norm, length * last / 2)) return iterations + 1;
-      turn(norm / last);
+    Index iterations = 0;
+    const auto counted = [&](double next, double decrease) {
+      ++iterations;
+      return go_on(next, decrease);
+    };
+    while (iterate(norm, counted)) {
     }
+    return iterations;
+  }
+
+  /// One iteration of `solve`, which updates `norm`. Returns whether another is to follow.
+  bool iterate(double& norm, const std::function<bool(double, double)>& go_on) {
+    const double length = norm > 0 ? norm / multiply() : 0;
+    if (!(length > 0 && std::isfinite(length))) return false;
+    const double last = std::exchange(norm, advance(length));
+    if (!go_on(norm, length * last / 2)) return false;
+    turn(norm / last);
+    return true;
   }
 
   /// Multiplies the direction by A, and returns the dot product of the two.
@@ -55,6 +66,8 @@ class CpuConjugateGradients final : public ConjugateGradients {
   }
 
   [[nodiscard]] double first_norm() const { return first_norm_; }
+
+  [[nodiscard]] const std::vector<double>& direction() const { return direction_; }
 
   double multiply() override {
     image_ = times_(direction_);

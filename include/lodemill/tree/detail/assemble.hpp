@@ -37,7 +37,8 @@ inline std::vector<double> thresholds(const Communicator& ranks, const GrowingTr
     if (!has_cut(side / 2)) continue;
     ranks.storage().trim();
     const Split& split = tree.nodes[order[side / 2]].split;
-    if (const auto row = own.row_of((side % 2 == 0 ? split.below : split.above).record)) {
+    const Record record = (side % 2 == 0 ? split.below : split.above).record;
+    if (const auto row = record == zero_record ? std::nullopt : own.row_of(record)) {
       bits[side] = std::bit_cast<std::uint64_t>(data.x(*row, split.attribute));
     }
   }

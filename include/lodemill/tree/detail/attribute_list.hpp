@@ -14,11 +14,30 @@ struct Entry {
   Record record;
 };
 
+/// The keys of a list that has the non-zeros of several sparse attributes. The high bits are the
+/// attribute's place in the list, and the low ones order its values around a key for 0.
+struct SparseKeys {
+  std::span<const std::int32_t> attributes = {};  ///< Rising; empty for an ordinary list.
+  unsigned shift = 0;
+
+  /// The keys of 0 and of a missing value, for the attribute that has `key`.
+  [[nodiscard]] std::uint32_t zero(std::uint32_t key) const {
+    return (key >> shift << 1U | 1U) << (shift - 1);
+  }
+  [[nodiscard]] std::uint32_t missing(std::uint32_t key) const { return key | ((1U << shift) - 1); }
+};
+
+/// Stands for any of the records that a sparse list leaves out.
+inline constexpr Record zero_record = ~Record{0};
+
 /// This rank's part of a SPRINT attribute list. Each node has a segment of it, sorted by key.
 struct AttributeList {
   std::int32_t attribute = 0;
   bool categorical = false;
   std::span<Entry> entries;
+  SparseKeys keys = {};  ///< For a sparse list, whose `attribute` is its first.
+
+  [[nodiscard]] bool sparse() const { return !keys.attributes.empty(); }
 
   [[nodiscard]] std::span<Entry> segment(Range range) const {
     return entries.subspan(range.begin, range.size());

@@ -35,7 +35,11 @@ class SplitFinder {
       const AttributeList& list = grow_.lists[task % lists];
       const Task work{task, list.attribute, list.segment(frontier.segments(i)[task % lists]),
                       global ? &*global : nullptr};
-      if (list.categorical) {
+      if (list.sparse()) {
+        parameters_.options.criterion.search(worker.classes, list.keys, work.segment,
+                                             parameters_.options.min_leaf, worker.space,
+                                             worker.best[i].split);
+      } else if (list.categorical) {
         search_categories(work, worker, worker.best[i]);
       } else {
         search_thresholds(work, worker, worker.best[i]);
@@ -75,8 +79,8 @@ class SplitFinder {
     worker.categories.clear();
     if (task.global == nullptr) worker.categories.add(worker.classes, task.segment);
     const auto& table = task.global ? task.global->categories(task.number) : worker.categories;
-    CategorySearch{parameters_.options, worker.classes, table, worker.space.scorer}.improve(
-        task.attribute, best);
+    CategorySearch{parameters_.options, worker.classes, table, worker.space}.improve(task.attribute,
+                                                                                     best);
   }
 
   /// Missing values sort last, so the first search sends them right, and also tries missing versus

@@ -1,50 +1,26 @@
 #pragma once
 
+#include "lodemill/tree/detail/category_counts.hpp"
 #include "lodemill/tree/detail/split.hpp"
 #include "lodemill/tree/detail/split_scorer.hpp"
 #include "lodemill/tree/options.hpp"
 
 namespace lodemill::detail {
 
-/// A node's row counts by category and class. "Missing" counts as the last category.
-struct CategoryCounts {
-  std::vector<std::uint32_t> keys;  ///< The categories, in ascending order.
-  std::vector<Index> counts;        ///< A keys x class slots matrix, in row-major order.
-
-  void clear() {
-    keys.clear();
-    counts.clear();
-  }
-
-  /// The counts of `key`, which is appended if new. Keys must come in ascending order.
-  Index* row(std::uint32_t key, Index slots) {
-    if (keys.empty() || keys.back() != key) {
-      keys.push_back(key);
-      counts.resize(counts.size() + slots);
-    }
-    return counts.data() + counts.size() - slots;
-  }
-
-  void add(const NodeClasses& classes, std::span<const Entry> entries) {
-    for_each_run(entries, [&](std::span<const Entry> run) {
-      classes.count(run, row(run.front().key, classes.size()));
-    });
-  }
-};
-
 /// Finds the best split of a node by a categorical attribute.
 ///
 /// With two classes and a convex criterion, the best subset is a prefix of the categories sorted by
 /// one class's proportion (Breiman and others, 1984). Otherwise all subsets are tried up to
-/// `exhaustive_limit` categories, and beyond that the prefixes of each class's order. The best
+/// `exhaustive_limit` categories, and beyond that the prefixes of each class's order; with over 8
+/// classes, those of the principal component and of the 3 heaviest classes. The best
 /// score is then corrected for the number of subsets, so that many categories are no advantage.
 class CategorySearch {
  public:
   static constexpr Index exhaustive_limit = 12;
 
   CategorySearch(const TreeOptions& options, const NodeClasses& classes,
-                 const CategoryCounts& table, SplitScorer& scorer)
-      : options_{options}, classes_{classes}, table_{table}, scorer_{scorer} {}
+                 const CategoryCounts& table, SearchSpace& space)
+      : options_{options}, classes_{classes}, table_{table}, space_{space} {}
 
   /// Replaces `best` by this attribute's best split, if that beats it.
   void improve(std::int32_t attribute, Candidate& best) {
@@ -56,8 +32,7 @@ class CategorySearch {
     } else if (!prefix_is_best && size() <= exhaustive_limit) {
       try_all_subsets();
     } else {
-      for (Index slot = classes_.size() == 2 ? 1 : 0; slot < classes_.size(); ++slot)
-        try_prefixes(slot);
+      try_orders();
     }
     if (split_.branches == 0) return;
     split_.attribute = attribute;
@@ -69,85 +44,127 @@ class CategorySearch {
   }
 
  private:
-  [[nodiscard]] Index size() const { return std::ssize(table_.keys); }
-  [[nodiscard]] const Index* counts(Index i) const {
-    return table_.counts.data() + i * classes_.size();
+  [[nodiscard]] Index size() const { return table_.size(); }
+
+  static Index rows_of(std::span<const ClassCount> cells) {
+    Index rows = 0;
+    for (const ClassCount cell : cells) rows += cell.rows;
+    return rows;
   }
 
   /// The variance of the classes within categories, as a share of that in the node: only this much
   /// can mislead the search. It is drawn towards 1 where few rows share a category.
   [[nodiscard, gnu::noinline]] double noise_share() const {
-    const auto impurity = [&](const Index* own) {
-      Index rows = 0;
+    const auto impurity = [](const auto& all, auto rows_in) {
+      double rows = 0;
       double squares = 0;
-      for (Index slot = 0; slot < classes_.size(); ++slot) {
-        rows += own[slot];
-        squares += static_cast<double>(own[slot]) * static_cast<double>(own[slot]);
+      for (const auto& each : all) {
+        const auto own = static_cast<double>(std::invoke(rows_in, each));
+        rows += own;
+        squares += own * own;
       }
-      return static_cast<double>(rows) - squares / static_cast<double>(rows);
+      return rows - squares / rows;
     };
     double within = 0;
-    for (Index i = 0; i < size(); ++i) within += impurity(counts(i));
+    for (Index i = 0; i < size(); ++i) within += impurity(table_.cells(i), &ClassCount::rows);
     const auto rows = static_cast<double>(classes_.total_rows());
     const auto categories = static_cast<double>(size());
     const double prior = categories / 4;
-    return (within * (rows - 1) / impurity(classes_.rows().data()) + prior) /
+    return (within * (rows - 1) / impurity(classes_.rows(), std::identity{}) + prior) /
            (rows - categories + prior);
   }
 
-  void add(Index category, Index sign, Index* target) const {
-    for (Index slot = 0; slot < classes_.size(); ++slot)
-      target[slot] += sign * counts(category)[slot];
+  static void add(CategoryMove move, Index* counts) {
+    for (const auto [slot, rows] : move.cells) counts[slot] += move.sign * rows;
   }
 
-  /// Keeps the binary split with the class counts `left` if it is allowed and the best so far.
-  bool improves(const std::vector<Index>& left) {
-    const Index rows = std::reduce(left.begin(), left.end());
-    if (std::min(rows, classes_.total_rows() - rows) < options_.min_leaf) return false;
-    const double score = scorer_.binary(classes_, left.data());
-    if (!(score > split_.score)) return false;
-    split_ = {.score = score, .branches = 2};
-    return true;
+  /// Makes the `moves_` in turn. If a split on the way is the best so far, it returns the number of
+  /// moves that give it, and otherwise 0.
+  Index try_moves() {
+    options_.criterion.screen(classes_, moves_, space_);
+    auto& ranges = space_.ranges;
+    double reached = split_.score;
+    for (Index i = 0, rows = 0; i < std::ssize(moves_); ++i) {
+      if (options_.min_leaf > 1) rows += moves_[i].sign * rows_of(moves_[i].cells);
+      const bool allowed = options_.min_leaf == 1 ||
+                           std::min(rows, classes_.total_rows() - rows) >= options_.min_leaf;
+      if (!allowed) ranges[i] = {HUGE_VAL, -HUGE_VAL};
+      if (allowed) reached = std::max(reached, ranges[i].low);
+    }
+    std::ranges::fill(space_.left, 0);
+    Index best = 0;
+    for (Index i = 0, made = 0; i < std::ssize(moves_); ++i) {
+      if (ranges[i].high < std::max(reached, ranges[i].low)) continue;
+      while (made <= i) add(moves_[made++], space_.left.data());
+      if (const double score = space_.scorer.binary(classes_, space_.left.data());
+          score > split_.score) {
+        split_ = {.score = score, .branches = 2};
+        best = made;
+      }
+    }
+    return best;
   }
 
   /// In Gray code order, so that each subset differs from the last by one category.
   void try_all_subsets() {
-    std::vector<Index> left(classes_.size());
-    unsigned best = 0;
+    const auto subset = [](Index step) { return step ^ (step >> 1U); };
+    moves_.reserve(Index{1} << (size() - 1));
     for (unsigned step = 1; step < 1U << (size() - 1); ++step) {
-      const unsigned subset = step ^ (step >> 1U);
       const int changed = std::countr_zero(step);
-      add(changed, (subset >> changed & 1U) != 0 ? 1 : -1, left.data());
-      if (improves(left)) best = subset;
+      moves_.push_back({table_.cells(changed), (subset(step) >> changed & 1) != 0 ? 1 : -1});
     }
+    const Index best = subset(try_moves());
     for (Index i = 0; i < size(); ++i)
-      branch_of_.push_back(static_cast<std::int32_t>(best >> i & 1U));
+      branch_of_.push_back(static_cast<std::int32_t>(best >> i & 1));
   }
 
-  void try_prefixes(Index slot) {
-    std::vector<double> shares(size());
+  void try_orders() {
+    std::vector<double> weights(size());
     for (Index i = 0; i < size(); ++i) {
-      double weight = 0;
-      for (Index other = 0; other < classes_.size(); ++other) {
-        // Weights do not change the order for two classes, and integer counts keep ties exact.
-        const double unit = classes_.size() == 2 ? 1 : classes_.weights()[other];
-        weight += unit * static_cast<double>(counts(i)[other]);
+      // Weights do not change the order for two classes, and integer counts keep ties exact.
+      for (const auto [slot, rows] : table_.cells(i))
+        weights[i] +=
+            (classes_.size() == 2 ? 1 : classes_.weights()[slot]) * static_cast<double>(rows);
+    }
+    std::vector<Index> slots(classes_.size());
+    std::iota(slots.begin(), slots.end(), 0);
+    if (classes_.size() == 2) slots = {1};
+    if (classes_.size() > 8) {
+      try_prefixes(principal_scores(table_, classes_, weights));
+      std::ranges::partial_sort(slots, slots.begin() + 3, {}, [&](Index slot) {
+        return std::pair{-classes_.totals()[slot], slot};
+      });
+      slots.resize(3);
+    }
+    std::vector<double> shares(size());
+    for (const Index slot : slots) {
+      for (Index i = 0; i < size(); ++i) {
+        const auto cell = std::ranges::lower_bound(table_.cells(i), slot, {}, &ClassCount::index);
+        shares[i] = cell != table_.cells(i).end() && cell->index == slot
+                        ? static_cast<double>(cell->rows) / weights[i]
+                        : 0;
       }
-      shares[i] = static_cast<double>(counts(i)[slot]) / weight;
+      try_prefixes(shares);
     }
-    std::vector<Index> order(size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](Index i) { return std::pair{shares[i], i}; });
+  }
 
-    std::vector<Index> left(classes_.size());
-    Index best = 0;
-    for (Index length = 1; length < size(); ++length) {
-      add(order[length - 1], 1, left.data());
-      if (improves(left)) best = length;
+  /// Sorts the categories by their `places`. Most of those may be 0, and need no sorting.
+  void try_prefixes(std::span<const double> places) {
+    std::vector<std::pair<double, Index>> order;
+    order.reserve(size());
+    for (const int sign : {-1, 0, 1}) {
+      const Index first = std::ssize(order);
+      for (Index i = 0; i < size(); ++i) {
+        if (int{places[i] > 0} - int{places[i] < 0} == sign) order.emplace_back(places[i], i);
+      }
+      if (sign != 0) std::sort(order.begin() + first, order.end());
     }
+    moves_.resize(size() - 1);
+    for (Index i = 0; i + 1 < size(); ++i) moves_[i] = {table_.cells(order[i].second)};
+    const Index best = try_moves();
     if (best == 0) return;
     branch_of_.resize(size());
-    for (Index i = 0; i < size(); ++i) branch_of_[order[i]] = std::int32_t{i >= best};
+    for (Index i = 0; i < size(); ++i) branch_of_[order[i].second] = std::int32_t{i >= best};
   }
 
   /// Rare categories share a branch with the missing values. If that is still too small, it joins
@@ -157,8 +174,8 @@ class CategorySearch {
     std::vector<Index> sizes;
     Index pooled = 0;
     for (Index i = 0; i < size(); ++i) {
-      const Index rows = std::reduce(counts(i), counts(i + 1));
-      if (rows < options_.min_leaf || table_.keys[i] == missing_key) {
+      const Index rows = rows_of(table_.cells(i));
+      if (rows < options_.min_leaf || table_.key(i) == missing_key) {
         pooled += rows;
       } else {
         branch_of_[i] = static_cast<std::int32_t>(sizes.size());
@@ -172,8 +189,10 @@ class CategorySearch {
                            : std::ranges::min_element(sizes) - sizes.begin();
     std::ranges::replace(branch_of_, -1, static_cast<std::int32_t>(pool));
     std::vector<Index> cells(branches * classes_.size());
-    for (Index i = 0; i < size(); ++i) add(i, 1, cells.data() + branch_of_[i] * classes_.size());
-    split_ = {.score = scorer_(classes_, cells), .branches = static_cast<std::int32_t>(branches)};
+    for (Index i = 0; i < size(); ++i)
+      add({table_.cells(i)}, cells.data() + branch_of_[i] * classes_.size());
+    split_ = {.score = space_.scorer(classes_, cells),
+              .branches = static_cast<std::int32_t>(branches)};
   }
 
   /// Writes the split to `best`. In a binary split, the first category takes branch 0.
@@ -182,10 +201,10 @@ class CategorySearch {
     best.routes.clear();
     const std::int32_t swap = split_.branches == 2 ? branch_of_.front() : 0;
     for (Index i = 0; i < size(); ++i) {
-      if (table_.keys[i] == missing_key) {
+      if (table_.key(i) == missing_key) {
         best.split.missing_branch = branch_of_[i] ^ swap;
       } else {
-        best.routes.push_back({table_.keys[i], branch_of_[i] ^ swap});
+        best.routes.push_back({table_.key(i), branch_of_[i] ^ swap});
       }
     }
   }
@@ -193,7 +212,8 @@ class CategorySearch {
   const TreeOptions& options_;
   const NodeClasses& classes_;
   const CategoryCounts& table_;
-  SplitScorer& scorer_;
+  SearchSpace& space_;
+  std::vector<CategoryMove> moves_;
   Split split_;
   std::vector<std::int32_t> branch_of_;
 };

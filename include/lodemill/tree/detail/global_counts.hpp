@@ -3,7 +3,7 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
-#include "lodemill/tree/detail/category_search.hpp"
+#include "lodemill/tree/detail/category_counts.hpp"
 #include "lodemill/tree/detail/grow_context.hpp"
 
 namespace lodemill::detail {
@@ -80,28 +80,22 @@ class GlobalCounts {
     return std::span{counts}.subspan(starts_[task], slot_count(task));
   }
 
-  /// Each category is sent as its task, its key and its class counts.
   void send_categories(const Communicator& ranks) {
-    std::vector<std::vector<Index>> outgoing(ranks.size());
+    using Cell = std::array<Index, 4>;  // The task, the key, the slot and the rows.
+    std::vector<std::vector<Cell>> outgoing(ranks.size());
     for (Index task = 0; task < std::ssize(categories_); ++task) {
       auto& message = outgoing[(task / lists_ + task % lists_) % ranks.size()];
-      auto counts = categories_[task].counts.begin();
-      for (const std::uint32_t key : categories_[task].keys) {
-        message.insert(message.end(), {task, key});
-        message.insert(message.end(), counts, counts + slot_count(task));
-        counts += slot_count(task);
+      const CategoryCounts own = std::exchange(categories_[task], {});
+      for (Index i = 0; i < own.size(); ++i) {
+        for (const auto [slot, rows] : own.cells(i))
+          message.push_back({task, own.key(i), slot, rows});
       }
-      categories_[task].clear();
     }
-    RaggedArray<Index> incoming;
+    RaggedArray<Cell> incoming;
     all_to_all(ranks, outgoing, incoming);
-    for (auto rest = incoming.all(); !rest.empty();) {
-      const Index task = rest[0];
-      Index* const row =
-          categories_[task].row(static_cast<std::uint32_t>(rest[1]), slot_count(task));
-      for (Index slot = 0; slot < slot_count(task); ++slot) row[slot] += rest[2 + slot];
-      rest = rest.subspan(2 + slot_count(task));
-    }
+    std::ranges::sort(incoming.all());
+    for (const auto& [task, key, slot, rows] : incoming.all())
+      categories_[task].add(static_cast<std::uint32_t>(key), {slot, rows});
   }
 
   Index lists_;

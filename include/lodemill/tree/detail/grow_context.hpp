@@ -31,8 +31,12 @@ struct GrowContext {
 
   /// The index in `lists` of an attribute, or -1 if this rank lacks it.
   [[nodiscard]] Index list_of(std::int32_t attribute) const {
-    const auto found = std::ranges::lower_bound(lists, attribute, {}, &AttributeList::attribute);
-    return found != lists.end() && found->attribute == attribute ? found - lists.begin() : -1;
+    const auto after = std::ranges::upper_bound(lists, attribute, {}, &AttributeList::attribute);
+    if (after == lists.begin()) return -1;
+    const AttributeList& list = after[-1];
+    return attribute <= (list.sparse() ? list.keys.attributes.back() : list.attribute)
+               ? after - lists.begin() - 1
+               : -1;
   }
 };
 

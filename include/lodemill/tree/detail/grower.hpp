@@ -38,11 +38,15 @@ class Grower {
       if (list < 0 || splits[i].split.branches == 0) return;
       NodeClasses& classes = classes_[thread];
       classes.select(tree.counts_of(frontier.node(i)));
-      const auto segment = grow_.lists[list].segment(frontier.segments(i)[list]);
-      for_each_branch_run(splits[i].split, splits[i].routes, segment,
+      Index* const own = rows.data() + starts[i];
+      const Split& split = splits[i].split;
+      for_each_branch_run(split, splits[i].routes, grow_.lists[list], frontier.segments(i)[list],
                           [&](std::span<const Entry> run, Index branch) {
-                            classes.count(run, rows.data() + starts[i] + branch * classes.size());
+                            classes.count(run, own + branch * classes.size());
                           });
+      for (Index slot = 0; split.zero_branch >= 0 && slot < classes.size(); ++slot)
+        own[split.zero_branch * classes.size() + slot] +=
+            classes.rows()[slot] - own[slot] - own[classes.size() + slot];
     });
     all_reduce<Sum>(grow_.grid.all(), rows);
     for (Index i = 0; i < frontier.size(); ++i) {

@@ -72,7 +72,8 @@ class Partitioner {
   }
 
  private:
-  /// Branches not yet partitioned, as two halves. The half with fewer rows is marked.
+  /// Branches not yet partitioned, as two halves. The half with fewer rows is marked,
+  /// or for a sparse list the one without the zeros.
   struct Group {
     Range unmarked;
     Range marked;
@@ -103,8 +104,10 @@ class Partitioner {
     const Range low{branches.begin, middle};
     const Range high{middle, branches.end};
     round.parents.add(parent, segments);
-    round.groups.push_back(low_rows < high_rows ? Group{high, low, low_rows}
-                                                : Group{low, high, high_rows});
+    const Index zeros = tree.nodes[parent].split.zero_branch;
+    round.groups.push_back((zeros < 0 ? low_rows < high_rows : zeros == 1)
+                               ? Group{high, low, low_rows}
+                               : Group{low, high, high_rows});
   }
 
   /// Marks records in the table, from the lists of the split attributes.
@@ -115,8 +118,8 @@ class Partitioner {
       const Split& split = tree.nodes[parent].split;
       const Index list = grow_.list_of(split.attribute);
       if (list < 0) continue;
-      const auto segment = grow_.lists[list].segment(round.parents.segments(i)[list]);
-      for_each_branch_run(split, tree.routes_of(parent), segment,
+      for_each_branch_run(split, tree.routes_of(parent), grow_.lists[list],
+                          round.parents.segments(i)[list],
                           [&](std::span<const Entry> run, Index branch) {
                             if (round.groups[i].marked.contains(branch)) add_records(run);
                           });
@@ -170,7 +173,8 @@ class Partitioner {
   bool cut_in_place(const GrowingTree& tree, const Round& round, Index i, Index list) {
     const Split& split = tree.nodes[round.parents.node(i)].split;
     const AttributeList& own = grow_.lists[list];
-    if (own.attribute != split.attribute || own.categorical || split.missing_branch == 0)
+    if (own.attribute != split.attribute || own.categorical || own.sparse() ||
+        split.missing_branch == 0)
       return false;
     const Range whole = round.parents.segments(i)[list];
     const Index cut = whole.begin + count_below(own.segment(whole), split.above.key);
@@ -183,8 +187,10 @@ class Partitioner {
   template <class Mark>
   void move(const Round& round, Index i, Index list, int thread, Mark mark) {
     const Range whole = round.parents.segments(i)[list];
-    Entry* const spare = ensure_size<Entry>(
-        spares_[thread], std::min(whole.size(), round.groups[i].marked_rows) + 1, grow_.storage());
+    const Index most = grow_.lists[list].sparse()
+                           ? whole.size()
+                           : std::min(whole.size(), round.groups[i].marked_rows);
+    Entry* const spare = ensure_size<Entry>(spares_[thread], most + 1, grow_.storage());
     const Index cut = whole.begin + move_marked_back(grow_.lists[list].segment(whole), spare, mark);
     unmarked_[i * lists() + list] = {whole.begin, cut};
     marked_[i * lists() + list] = {cut, whole.end};

@@ -2,7 +2,7 @@
 
 #include "lodemill/core/error.hpp"
 #include "lodemill/data/schema.hpp"
-#include "lodemill/tree/node.hpp"
+#include "lodemill/tree/detail/packed_tree.hpp"
 
 namespace lodemill::detail {
 
@@ -16,6 +16,9 @@ struct TreeParts {
   std::vector<Route> routes = {};
   std::vector<ClassCount> counts = {};
   Index expected_nodes = 1;  ///< The root, and the children of the nodes so far.
+  std::vector<PackedNode> packed = {};
+  std::vector<double> probabilities =
+      {};  ///< A row for each node, or nothing if that would be large.
 
   void add_leaf(std::span<const ClassCount> leaf_counts) {
     TreeNode leaf{.counts = append(counts, leaf_counts)};
@@ -61,7 +64,9 @@ struct TreeParts {
     std::vector<double> shares(class_weights.size());
     for (TreeNode& node : nodes) {
       if (node.is_leaf()) node.prediction = most_probable(node, shares);
+      packed.emplace_back(node);
     }
+    if (nodes.size() * shares.size() <= 1U << 22U) tabulate_probabilities();
   }
 
   [[nodiscard]] std::span<const ClassCount> counts_of(const TreeNode& node) const {
@@ -74,10 +79,7 @@ struct TreeParts {
     double left = 1;
     for (const TreeNode* node = &leaf; left > 0; node = &nodes[std::max(0, node->parent)]) {
       const double above = ancestors_share(*node);
-      const double own = std::exchange(left, above) - above;
-      const double total = weight_of(*node);
-      for (const ClassCount count : counts_of(*node))
-        shares[count.index] += own * weight_of(count) / total;
+      add_fractions(*node, std::exchange(left, above) - above, shares);
     }
   }
 
@@ -121,6 +123,28 @@ struct TreeParts {
       counts.back().rows += count.rows;
     }
     nodes[parent].counts = {first, std::ssize(counts)};
+  }
+
+  /// As `add_probabilities`, from the root down. The row of a split has its ancestors' part.
+  void tabulate_probabilities() {
+    const Index classes = std::ssize(class_weights);
+    probabilities.resize(nodes.size() * classes);
+    for (Index i = 0; i < std::ssize(nodes); ++i) {
+      const TreeNode& node = nodes[i];
+      const auto shares = std::span{probabilities}.subspan(i * classes, classes);
+      if (node.parent >= 0) {
+        std::copy_n(&probabilities[node.parent * classes], classes, shares.begin());
+        add_fractions(nodes[node.parent],
+                      ancestors_share(node) - ancestors_share(nodes[node.parent]), shares);
+      }
+      if (node.is_leaf()) add_fractions(node, 1 - ancestors_share(node), shares);
+    }
+  }
+
+  void add_fractions(const TreeNode& node, double factor, std::span<double> shares) const {
+    const double total = weight_of(node);
+    for (const ClassCount count : counts_of(node))
+      shares[count.index] += factor * weight_of(count) / total;
   }
 
   /// The ancestors are consulted only if they could outvote the leaf. `shares` is scratch space.

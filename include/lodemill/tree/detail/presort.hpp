@@ -47,8 +47,8 @@ inline std::vector<std::int32_t> listed_attributes(const Communicator& ranks, co
 inline void require_room_for_lists(const Context& context, Index rows, Index attributes) {
   const Index bytes = rows / context.size() * attributes * Index{sizeof(Entry)};
   if (bytes <= memory_share(context)) return;
-  fail("the tree lists every value, zeros too: ", rows, " rows of ", attributes, " features need ",
-       bytes >> 30U,
+  fail("the tree lists every value of these rows: ", rows, " rows of ", attributes,
+       " features need ", bytes >> 30U,
        " GiB a rank, which is more than this host has; with a `memory_limit` they go to disk");
 }
 

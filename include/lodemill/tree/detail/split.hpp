@@ -15,6 +15,8 @@ struct Split {
   std::int32_t missing_branch = none_missing;
   Entry below = {};
   Entry above = {};
+  std::int32_t zero_branch =
+      -1;  ///< In a sparse list, the branch of the records that it leaves out.
 
   /// Breaks ties in score, lowest first: by attribute, then threshold, then missing values right.
   [[nodiscard]] Index precedence() const {
@@ -33,11 +35,18 @@ struct Candidate {
   std::vector<Route> routes;
 };
 
-/// Calls `visit(entries, branch)` on runs that cover a node's segment of the split attribute.
+/// Calls `visit(entries, branch)` on runs that cover a node's entries of the split attribute.
 template <class Visit>
 void for_each_branch_run(const Split& split, std::span<const Route> routes,
-                         std::span<const Entry> segment, Visit visit) {
-  const auto present = segment.first(count_below(segment, missing_key));
+                         const AttributeList& list, Range range, Visit visit) {
+  std::span<const Entry> segment = list.segment(range);
+  std::uint32_t missing = missing_key;
+  if (list.sparse()) {
+    missing = list.keys.missing(split.below.key);
+    segment = segment.subspan(count_below(segment, missing >> list.keys.shift << list.keys.shift));
+    segment = segment.first(count_below(segment, missing + 1));
+  }
+  const auto present = segment.first(count_below(segment, missing));
   if (routes.empty()) {
     const Index left = count_below(present, split.above.key);
     visit(present.first(left), 0);

@@ -68,7 +68,9 @@ LODEMILL_API std::string to_rules(const TreeModel& model, Index max_depth) {
     const TreeNode& node = model.nodes()[line.node];
     const bool open = !node.is_leaf() && line.depth < max_depth;
     if (line.depth > 0 || !open) {
-      for (Index level = 1; level < line.depth; ++level) text += "|   ";
+      constexpr Index most_bars = 32;
+      for (Index level = 1; level < std::min(line.depth, most_bars); ++level) text += "|   ";
+      if (line.depth > most_bars) text += detail::concat('[', line.depth, "] ");
       text += line.condition;
       if (node.is_leaf()) {
         text += detail::concat(": ", detail::class_name(model, node), " (",

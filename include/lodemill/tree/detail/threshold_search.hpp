@@ -1,6 +1,8 @@
 #pragma once
 
 #include "lodemill/core/buffer.hpp"
+#include "lodemill/tree/detail/running_score.hpp"
+#include "lodemill/tree/detail/score_estimator.hpp"
 #include "lodemill/tree/detail/split.hpp"
 #include "lodemill/tree/detail/split_scorer.hpp"
 
@@ -23,6 +25,8 @@ struct SearchSpace {
   Buffer<Index> block_counts = {};
   std::vector<Index> left = {};
   std::vector<double> cells = {};
+  std::vector<ScoreRange> ranges = {};
+  std::vector<Index> counts = {};  ///< For a `SparseSearch`.
 };
 
 /// Finds the best threshold exactly, by branch and bound.
@@ -40,7 +44,6 @@ class ThresholdSearch {
     const Index before = std::reduce(cuts.before.begin(), cuts.before.end());
     allowed_ = {cuts.min_leaf - before, classes.total_rows() - cuts.min_leaf - before + 1};
     space.left.resize(slots());
-    space.cells.resize(2 * slots());
     raise_cutoff(best.score);
   }
 
@@ -54,7 +57,7 @@ class ThresholdSearch {
   static constexpr Index small_block = 16;
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
-  [[nodiscard]] Index slots() const { return TwoClasses ? 2 : classes_.size(); }
+  [[nodiscard]] Index slots() const { return estimator_.slots(); }
   [[nodiscard]] Index block_size() const { return std::max(small_block, 2 * slots()); }
   [[nodiscard]] const Index* counts_before(Index block) const { return counts_ + block * slots(); }
 
@@ -67,10 +70,7 @@ class ThresholdSearch {
     return place == 0 ? cuts_.previous : cuts_.entries[place - 1];
   }
 
-  void raise_cutoff(double score) {
-    const double margin = 1e-11 * (classes_.total_weight() + std::abs(score));
-    if (score - margin > cutoff_) cutoff_ = score - margin;
-  }
+  void raise_cutoff(double score) { cutoff_ = std::max(cutoff_, cutoff_for(score, classes_)); }
 
   void count_blocks(Index blocks) {
     Index* counts = counts_ =
@@ -95,44 +95,9 @@ class ThresholdSearch {
     }
   }
 
-  /// Returns `use(table)` for the table whose first branch has the rows counted in `left`, and
-  /// whose second has those not counted in `not_right`.
-  template <class Use>
-  double with_table(const Index* left, const Index* not_right, Use use) const {
-    std::array<double, 4> on_stack{};
-    const std::span cells(TwoClasses ? on_stack.data() : space_.cells.data(), 2 * slots());
-    for (Index slot = 0; slot < slots(); ++slot) {
-      const double weight = classes_.weights()[slot];
-      cells[slot] = weight * static_cast<double>(left[slot]);
-      cells[slots() + slot] = weight * static_cast<double>(classes_.rows()[slot] - not_right[slot]);
-    }
-    return use(Contingency{cells, classes_.totals().first(slots()), 2});
-  }
-
-  /// Flattened, so that the loops of the criterion unroll for two classes.
-  [[gnu::flatten]] double estimate(const Index* left) const {
-    return with_table(left, left, [this](const Contingency& table) { return score_(table); });
-  }
-
   /// An upper bound of the scores of the cuts in `blocks`.
   [[nodiscard]] double bound(Range blocks) const {
-    const Index* const first = counts_before(blocks.begin);
-    const Index* const last = counts_before(blocks.end);
-    if constexpr (TwoClasses && ClaimsConvexity<Score>) {
-      // The left counts of the cuts lie in a rectangle, and a convex function peaks at a corner.
-      const std::array upper_left{first[0], last[1]};
-      const std::array lower_right{last[0], first[1]};
-      return std::max(std::max(estimate(first), estimate(last)),
-                      std::max(estimate(upper_left.data()), estimate(lower_right.data())));
-    } else if constexpr (requires { score_.impurity(classes_.totals()); }) {
-      // At best, the rows of the blocks add nothing to the impurity of either side.
-      return with_table(first, last, [this](const Contingency& table) {
-        return score_.impurity(table.totals()) - score_.impurity(table.branch(0)) -
-               score_.impurity(table.branch(1));
-      });
-    } else {
-      return infinity;
-    }
+    return estimator_.bound(counts_before(blocks.begin), counts_before(blocks.end));
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): each call halves the blocks.
@@ -142,6 +107,9 @@ class ThresholdSearch {
     if (range.end <= allowed_.begin || range.begin >= allowed_.end ||
         entry_before(range.begin).key == cuts_.entries[range.end - 1].key) {
       return;
+    }
+    if constexpr (!TwoClasses && HasTerms<Score>) {
+      if (blocks.size() == 1) return scan_by_updates(blocks.begin);
     }
     if (blocks.size() == 1) return scan(blocks.begin);
     const Range low{blocks.begin, blocks.begin + blocks.size() / 2};
@@ -161,7 +129,8 @@ class ThresholdSearch {
     Entry below = entry_before(range.begin);
     for (Index place = range.begin; place < range.end; ++place) {
       const Entry above = cuts_.entries[place];
-      if (below.key != above.key && allowed_.contains(place) && estimate(left) >= cutoff_) {
+      if (below.key != above.key && allowed_.contains(place) &&
+          estimator_.estimate(left) >= cutoff_) {
         if constexpr (TwoClasses) std::copy_n(left, 2, space_.left.data());
         consider(below, above);
       }
@@ -172,6 +141,36 @@ class ThresholdSearch {
         ++left[classes_.slot_of(above)];
       }
       below = above;
+    }
+  }
+
+  /// Bounds the scores of all cuts in the block first, so that only the best get an exact one.
+  void scan_by_updates(Index block) {
+    const Range range = positions({block, block + 1});
+    Index* const left = space_.left.data();
+    std::copy_n(counts_before(block), slots(), left);
+    space_.ranges.resize(std::max(block_size(), std::ssize(space_.ranges)));
+    ScoreRange* const ranges = space_.ranges.data();
+    const auto is_cut = [&](Index place) {
+      return entry_before(place).key != cuts_.entries[place].key && allowed_.contains(place);
+    };
+    RunningScore running{score_, classes_, left};
+    double reached = cutoff_;
+    bool any = false;
+    for (Index place = range.begin; place < range.end; ++place) {
+      if (is_cut(place)) {
+        const ScoreRange own = ranges[place - range.begin] = running.range();
+        any |= !(own.high < cutoff_);
+        reached = std::max(reached, own.low);
+      }
+      running.move(classes_.slot_of(cuts_.entries[place]), 1);
+    }
+    if (!any) return;
+    std::copy_n(counts_before(block), slots(), left);
+    for (Index place = range.begin; place < range.end;
+         ++left[classes_.slot_of(cuts_.entries[place++])]) {
+      if (is_cut(place) && !(ranges[place - range.begin].high < reached))
+        consider(entry_before(place), cuts_.entries[place]);
     }
   }
 
@@ -188,6 +187,7 @@ class ThresholdSearch {
   const Cuts& cuts_;
   SearchSpace& space_;
   Split& best_;
+  ScoreEstimator<Score, TwoClasses> estimator_{score_, classes_, space_.cells};
   Range allowed_;  // The positions at which a cut leaves `min_leaf` rows on both sides.
   Index* counts_ = nullptr;
   double cutoff_ = -infinity;  // A cut that is estimated below this cannot beat `best_`.

@@ -6,6 +6,7 @@
 #include "lodemill/tree/detail/assemble.hpp"
 #include "lodemill/tree/detail/prune.hpp"
 #include "lodemill/tree/detail/small_nodes.hpp"
+#include "lodemill/tree/detail/sparse_lists.hpp"
 
 namespace lodemill::detail {
 
@@ -28,7 +29,9 @@ class TreeTraining {
     data_.schema.missing.reset();
     data_.y = std::vector<Label>{};
     attributes_ = listed_attributes(ranks_, data_);
-    if (!options.memory_limit) require_room_for_lists(context, rows_, std::ssize(attributes_));
+    sparse_ = suits_sparse_lists(ranks_, data_, rows_, attributes_);
+    if (!options.memory_limit && !sparse_)
+      require_room_for_lists(context, rows_, std::ssize(attributes_));
   }
 
   Trained<TreeModel, TreeReport> run() && {
@@ -41,7 +44,9 @@ class TreeTraining {
         Grid{ranks_, plan()}, context_.threads(), {tree.counts, std::ssize(classes_.counts)}, {}};
     const OwnRecords own{ranks_, classes_, grow.numbering};
 
-    ListStore store = Presorter{grow.grid, grow.threads, data_, own.records()}.sort(attributes_);
+    ListStore store =
+        sparse_ ? SparseLister{ranks_, grow.threads, data_, attributes_}.sort(own.records())
+                : Presorter{grow.grid, grow.threads, data_, own.records()}.sort(attributes_);
     grow.lists = store.lists;
     report_.shape = grow.grid.shape();
     report_.list_bytes = all_reduce<Maximum>(ranks_, store.bytes());
@@ -51,7 +56,7 @@ class TreeTraining {
     grow_large_nodes(grow, parameters, tree, small);
     report_.level_seconds = watch.lap();
 
-    small.finish(tree, parameters, std::move(store), data_.schema, attributes_);
+    if (!sparse_) small.finish(tree, parameters, std::move(store), data_.schema, attributes_);
     report_.subtree_seconds = watch.lap();
 
     for (const Index node : breadth_first(tree))
@@ -96,7 +101,8 @@ class TreeTraining {
   }
 
   /// Chooses the process grid. The cost is the busiest rank's number of entries; dividing the
-  /// records adds a distributed sort, and a pass and reductions on each level.
+  /// records adds a distributed sort, and a pass and reductions on each level. Sparse lists are
+  /// always divided by their attributes, of which they have many.
   [[nodiscard]] Shape plan() const {
     const Machine machine;
     const auto plans = plan_shapes(ranks_.size(), machine, [&](Shape shape) -> ShapePlan {
@@ -107,11 +113,13 @@ class TreeTraining {
       if (policies_.table_divided && shape.model > 1) return {shape, HUGE_VAL};
       return {shape, machine.seconds(0, entries * passes * sizeof(Entry))};
     });
-    return choose_shape(policies_, options_.shape, plans);
+    const Shape shape = choose_shape(policies_, options_.shape, plans);
+    return sparse_ ? Shape{1, ranks_.size()} : shape;
   }
 
   /// The row limit of a small node: each thread gets several, and their lists fit in the cache.
   [[nodiscard]] Index small_node_rows() const {
+    if (sparse_) return 0;
     const Index workers = all_reduce<Sum>(ranks_, Index{context_.threads()});
     const Index cached = std::max<Index>(4096, (Index{1} << 20) / std::ssize(attributes_));
     return small_rows_.value_or(std::min(rows_ / (8 * workers), cached));
@@ -136,6 +144,7 @@ class TreeTraining {
   ClassColumn classes_;
   Index rows_;
   std::vector<std::int32_t> attributes_;
+  bool sparse_ = false;  // Whether the lists have only the non-zeros.
   TreeReport report_{{.rows = rows_}};
 };
 

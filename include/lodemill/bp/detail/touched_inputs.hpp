@@ -1,0 +1,55 @@
+#pragma once
+
+#include "lodemill/bp/detail/samples.hpp"
+#include "lodemill/kernels/math.hpp"
+
+namespace lodemill::detail {
+
+/// The inputs that a step's sparse rows have, on all data parts. Where those are few, only their
+/// weights are updated, so that a step costs its non-zeros.
+template <class T>
+class TouchedInputs {
+ public:
+  /// A row has `inputs` in this rank's share of the first layer, the bias included. Collective.
+  TouchedInputs(const Communicator& data_parts, const Samples<T>& samples, Index inputs,
+                Index batch)
+      : data_parts_{data_parts}, samples_{samples}, listed_(inputs), intervals_(inputs) {
+    for (const auto [input, value] : samples.inputs().entries) ++intervals_[input];
+    all_reduce<Sum>(data_parts, intervals_);
+    const double share = static_cast<double>(batch) / static_cast<double>(samples.total());
+    for (double& count : intervals_)
+      count = count > 0 ? 1 / (1 - portable::pow(std::max(1 - share, 1e-30), count)) : 0;
+  }
+
+  /// Finds those of a step, of which this rank has these `rows`. Collective.
+  void find(std::span<const Index> rows) {
+    for (const std::int32_t input : inputs_) listed_[input] = false;
+    inputs_.clear();
+    for (const Index row : rows) {
+      for (const auto [input, value] : samples_.inputs().sparse_row(row)) add(input);
+    }
+    if (data_parts_.size() == 1) return;
+    const auto all = all_gather(data_parts_, inputs_);
+    for (const std::int32_t input : all.all()) add(input);
+    std::ranges::sort(inputs_);
+  }
+
+  [[nodiscard]] std::span<const std::int32_t> inputs() const { return inputs_; }
+
+  /// The mean number of steps between two that touch an input.
+  [[nodiscard]] T interval(Index input) const { return static_cast<T>(intervals_[input]); }
+
+ private:
+  void add(std::int32_t input) {
+    if (!listed_[input]) inputs_.push_back(input);
+    listed_[input] = true;
+  }
+
+  const Communicator& data_parts_;
+  const Samples<T>& samples_;
+  std::vector<bool> listed_;
+  std::vector<double> intervals_;
+  std::vector<std::int32_t> inputs_;
+};
+
+}  // namespace lodemill::detail

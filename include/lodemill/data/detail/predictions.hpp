@@ -1,0 +1,27 @@
+#pragma once
+
+#include "lodemill/data/conform.hpp"
+#include "lodemill/data/result_view.hpp"
+#include "lodemill/data/row_view.hpp"
+
+namespace lodemill::detail {
+
+/// The labels that `model.predict(x, labels, threads)` writes.
+template <class Model>
+std::vector<Label> labels_of(const Model& model, const Features& x, int threads) {
+  std::vector<Label> labels(x.rows());
+  model.predict(x, labels, threads);
+  return labels;
+}
+
+/// The `columns` numbers a row that a `method` of the model writes.
+template <class Model>
+RowMatrix numbers_of(const Model& model,
+                     void (Model::*method)(const Features&, ResultView, int) const,
+                     const Features& x, Index columns, int threads) {
+  RowMatrix numbers{x.rows(), columns};
+  (model.*method)(x, numbers, threads);
+  return numbers;
+}
+
+}  // namespace lodemill::detail
