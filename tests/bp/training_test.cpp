@@ -146,7 +146,8 @@ TEST_CASE("Training on refreshes the scaling, and keeps the function", "[mpi]") 
   const Examples all{lm::share({0, 600}, context.size(), context.rank())};
   const Eigen::MatrixXd narrow = all.x / 50;
   const Eigen::MatrixXd low = all.targets / 20;
-  const auto first = lm::BackPropagation<>{{.epochs = 3, .precision = lm::Precision::float64}}.fit(context, narrow, low);
+  const auto first = lm::BackPropagation<>{{.epochs = 3, .precision = lm::Precision::float64}}.fit(
+      context, narrow, low);
   const Eigen::MatrixXd shifted = all.x.array() + 3;
   const auto second = lm::BackPropagation<>{
       {.epochs = 1,

@@ -117,3 +117,9 @@ class InputsTest(ProgramTest):
         call = ["--skip", 1, "--missing-values", "-9999,?", "--test", "test"]
         self.assertEqual(self.train("tree", text, *call)[0]["test_accuracy"], 1)
         self.assertRegex(self.error("svm", "data", *call), "data:63: .*missing")
+
+    def test_a_wide_file_keeps_a_column_that_counts_only_its_first_rows(self):
+        filler = ",0.123456789" * 150
+        rows = "".join(f"{i % 100 + 1}{filler},{int(i % 100 < 50)}\n" for i in range(400))
+        self.write("wide.csv", "No" + "".join(f",x{i}" for i in range(150)) + ",y\n" + rows)
+        self.assertEqual(self.summary("tree", "wide.csv")["importance"], {"No": 1})

@@ -80,7 +80,10 @@ class OutputsTest(ProgramTest):
             place = end
         self.assertEqual(start + place, len(data))
         self.assertEqual(header["layers.0.weights"]["shape"], [2, 5])
-        first, second = (self.run_program("predict", name, "a.csv", "--probabilities")[0] for name in ("m.json", "m.safetensors"))
+        first, second = (
+            self.run_program("predict", name, "a.csv", "--probabilities")[0]
+            for name in ("m.json", "m.safetensors")
+        )
         self.assertEqual(first, second)
 
     def test_an_inherited_descriptor_is_written_from_where_it_stands(self):

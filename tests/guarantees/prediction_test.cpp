@@ -117,3 +117,20 @@ TEST_CASE(
   json.erase("precision");
   CHECK(loaded<lm::Network>(json).outputs(Eigen::MatrixXd{{1}})(0, 0) == 0.1 + 0.33333334);
 }
+
+TEST_CASE("an absent entry of a sparse row is the first category, in training and prediction") {
+  Eigen::MatrixXd dense(300, 1);
+  std::vector<lm::Label> y;
+  for (Index row = 0; row < 300; ++row) dense(row) = static_cast<double>(y.emplace_back(row % 3));
+  const Eigen::SparseMatrix<double, Eigen::RowMajor> sparse = dense.sparseView();
+  const lm::Schema schema{.columns = {{"colour", {"a", "b", "c"}}}};
+  for (const lm::Features& x : {lm::Features{dense}, lm::Features{sparse}}) {
+    const lm::Dataset data{x, y, schema};
+    const auto check = [&](const auto& model) {
+      CHECK(model.predict(sparse) == y);
+      CHECK(model.probabilities(sparse)(0, 0) == Approx(model.probabilities(dense)(0, 0)));
+    };
+    check(lm::ParallelSgd<>{}.fit(alone(), data));
+    check(lm::BackPropagation<>{}.fit(alone(), data));
+  }
+}

@@ -75,9 +75,7 @@ TEST_CASE("updating the score of many classes finds the cuts that scoring anew d
   const auto [x, y] = thin_rows({0, 900}, 40);
   const auto check = [&, &x = x, &y = y]<class Score>(Score score) {
     for (const double weight : {1.0, 1e9}) {
-      lm::TreeOptions options{.criterion = score,
-                              .max_depth = 7,
-                              .prune = lm::Prune::none};
+      lm::TreeOptions options{.criterion = score, .max_depth = 7, .prune = lm::Prune::none};
       options.class_weights = {{{"3", weight}}};
       const auto updated = lm::DecisionTree<>{options}.fit(alone(), x, y);
       options.criterion = Plain<Score>{};

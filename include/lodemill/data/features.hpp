@@ -248,7 +248,8 @@ class Features {
     const bool by_rows = row_major() && (width_ > 32 || rows.size() == 1);
     for (Index row = rows.begin; by_rows && row < rows.end; ++row) {
       with_column(0, [&](const auto* data, Index stride) {
-        for (Index column = 0; column < width_; ++column) visit(row, column, double{data[row * stride + column]});
+        for (Index column = 0; column < width_; ++column)
+          visit(row, column, double{data[row * stride + column]});
       });
     }
     constexpr Index block = 128;

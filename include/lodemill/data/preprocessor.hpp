@@ -29,8 +29,10 @@ class Preprocessor {
     if (std::max(std::ssize(means_), std::ssize(scaling_.scales)) > schema_.width ||
         !detail::all_finite(means_))
       detail::fail("each feature needs a finite mean, and no more than one mean and one scale");
-    for (Index feature = 0; feature < std::ssize(scaling_.offsets); ++feature) {
-      if (scaling_.offsets[feature] != 0) centred_.push_back(feature);
+    for (Index feature = 0;
+         feature < std::max(std::ssize(scaling_.offsets), std::ssize(schema_.columns)); ++feature) {
+      if (scaling_.offset(feature) != 0 || one_hot_.categories(feature) > 0)
+        shifted_.push_back(feature);
     }
   }
 
@@ -47,8 +49,8 @@ class Preprocessor {
   [[nodiscard]] const std::vector<double>& means() const { return means_; }
   [[nodiscard]] Index inputs() const { return one_hot_.inputs(); }
 
-  /// The number of features whose 0 gives another input.
-  [[nodiscard]] Index centred() const { return std::ssize(centred_); }
+  /// The number of features whose 0 sets an input.
+  [[nodiscard]] Index shifted() const { return std::ssize(shifted_); }
 
   /// Throws unless rows of this width fit. After training on sparse rows any width does: absent
   /// features are 0, and unknown ones are left out.
@@ -82,15 +84,15 @@ class Preprocessor {
         return set(one_hot_.first_input(feature), number(feature, value));
       if (const auto [input, one] = one_hot_(feature, value); one != 0) set(input, one);
     };
-    auto centred = centred_.begin();
+    auto shifted = shifted_.begin();
     row.for_each([&](Index feature, double value) {
       if (feature >= schema_.width) return;
-      for (; centred != centred_.end() && *centred <= feature; ++centred) {
-        if (*centred < feature) put(*centred, 0);
+      for (; shifted != shifted_.end() && *shifted <= feature; ++shifted) {
+        if (*shifted < feature) put(*shifted, 0);
       }
       put(feature, value);
     });
-    for (; centred != centred_.end(); ++centred) put(*centred, 0);
+    for (; shifted != shifted_.end(); ++shifted) put(*shifted, 0);
   }
 
   /// Whether each column of `x` is one input.
@@ -209,7 +211,7 @@ class Preprocessor {
   detail::OneHot one_hot_;
   Standardization scaling_;
   std::vector<double> means_;
-  std::vector<Index> centred_;  // The features with a non-zero offset.
+  std::vector<Index> shifted_;  // The features whose 0 sets an input: categorical or centred ones.
   bool keeps_missing_ = false;
   bool has_categories_ = std::ranges::any_of(
       schema_.columns, [](const Column& column) { return !column.categories.empty(); });

@@ -36,7 +36,9 @@ inline Features wrapped(const Features& x, const Periods& periods) {
   std::vector<Values> columns;
   for (Index i = 0; i < x.width(); ++i) {
     bool inside = true;
-    x.column(i).for_each({0, x.rows()}, [&](Index /*row*/, double value) { inside = inside && periods.wrap(i, value) == value; });
+    x.column(i).for_each({0, x.rows()}, [&](Index /*row*/, double value) {
+      inside = inside && periods.wrap(i, value) == value;
+    });
     std::vector<double> values(inside ? 0 : x.rows());
     for (Index row = 0; row < std::ssize(values); ++row) values[row] = periods.wrap(i, x(row, i));
     columns.push_back(inside ? x.column(i) : Values{std::move(values)});
@@ -48,7 +50,8 @@ inline Features wrapped(const Features& x, const Periods& periods) {
 class ClusterRows {
  public:
   /// With `by_value`, no statistic depends on the order of the rows. Collective.
-  ClusterRows(const Context& context, Dataset data, bool by_value, Index max_columns) : by_value_{by_value} {
+  ClusterRows(const Context& context, Dataset data, bool by_value, Index max_columns)
+      : by_value_{by_value} {
     data.check();
     const auto labelled = RowFilter::labelled(data);
     // Labels only score a clustering. The model keeps their column's name, to skip it.
@@ -61,7 +64,8 @@ class ClusterRows {
     schema = data.schema;
     schema.missing = schema.missing.value_or(Missing::error);
     if (schema.width == 0 || schema.width > max_columns)
-      fail("there are ", schema.width, " columns, but a clustering takes from 1 to ", max_columns, "; choose some with the `columns` option");
+      fail("there are ", schema.width, " columns, but a clustering takes from 1 to ", max_columns,
+           "; choose some with the `columns` option");
     x = data.x;
     data.targets = {};
     const RowFilter complete = usable_rows(context, data, schema);
@@ -77,7 +81,8 @@ class ClusterRows {
         if (kept[row] != 0) numbers.push_back(row);
       }
       std::vector<double> kept_weights;
-      for (Index i = 0; i < std::ssize(numbers) && weights.size() > 0; ++i) kept_weights.push_back(weights[numbers[i]]);
+      for (Index i = 0; i < std::ssize(numbers) && weights.size() > 0; ++i)
+        kept_weights.push_back(weights[numbers[i]]);
       weights = std::move(kept_weights);
       filter = RowFilter{std::move(kept)};
       x = x.single() && schema.missing != Missing::mean ? copy<float>(numbers)
@@ -87,16 +92,20 @@ class ClusterRows {
     rows = all_reduce<Sum>(context.ranks(), x.rows());
     dropped = all_reduce<Sum>(context.ranks(), data.rows()) - rows;
     if (rows == 0) fail("no rows are left to train on");
-    if (rows > Neighbour::reserved) fail("a clustering takes at most ", Neighbour::reserved, " rows");
+    if (rows > Neighbour::reserved)
+      fail("a clustering takes at most ", Neighbour::reserved, " rows");
     weights.for_each({0, weights.size()}, [&](Index row, double weight) {
       if (!(weight >= 0 && weight <= max_value))
-        fail("row ", row, " of rank ", context.rank(), " has the weight ", weight, "; it must be from 0 to 1e100");
+        fail("row ", row, " of rank ", context.rank(), " has the weight ", weight,
+             "; it must be from 0 to 1e100");
     });
   }
 
   /// Collective.
   [[nodiscard]] DataSummary summary(const Context& context, bool with_outliers) const {
-    return {context, x, schema.width, (by_value_ ? sample_by_value : sample_by_number)(context, x, schema.width), with_outliers};
+    return {context, x, schema.width,
+            (by_value_ ? sample_by_value : sample_by_number)(context, x, schema.width),
+            with_outliers};
   }
 
   Features x;

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "lodemill/cluster/dbscan_options.hpp"
 #include "lodemill/cluster/detail/cataloguer.hpp"
 #include "lodemill/cluster/detail/cell_linkage.hpp"
 #include "lodemill/cluster/detail/cluster_rows.hpp"
 #include "lodemill/cluster/detail/ghosts.hpp"
 #include "lodemill/cluster/detail/representatives.hpp"
 #include "lodemill/cluster/detail/tree_linkage.hpp"
-#include "lodemill/cluster/dbscan_options.hpp"
 #include "lodemill/training/detail/run.hpp"
 
 namespace lodemill::detail {
@@ -21,20 +21,26 @@ class DbscanTraining {
       : context_{context},
         options_{options},
         rows_{context, std::move(data), true, max_cluster_columns},
-        rule_{options.radius.value_or(0), options.min_points, Periods::of(options.periodic, rows_.schema.width)},
-        metric_{Preprocessor{rows_.schema, Standardization::none(rows_.schema.width), rows_.means}, rule_.radius, rule_.periods} {
+        rule_{options.radius.value_or(0), options.min_points,
+              Periods::of(options.periodic, rows_.schema.width)},
+        metric_{Preprocessor{rows_.schema, Standardization::none(rows_.schema.width), rows_.means},
+                rule_.radius, rule_.periods} {
     report_.rows = rows_.rows;
     note_dropped_rows(rows_.dropped, report_);
   }
 
   Trained<ClusterModel, DbscanReport> run(bool divided, const Observer& observer) && {
     report_.stopped = should_stop(context_.ranks(), observer, {"rows", 0, 0});
-    RowGroups groups{context_.ranks(), report_.stopped ? Buffer<std::uint32_t>(rows_.x.rows(), RowGroups::none) : find_keys()};
+    RowGroups groups{context_.ranks(), report_.stopped
+                                           ? Buffer<std::uint32_t>(rows_.x.rows(), RowGroups::none)
+                                           : find_keys()};
     Stopwatch watch;
     groups.label_by_size(options_.min_size);
     report_.clusters = groups.labelled;
     report_.dropped_clusters = groups.dropped;
-    report_.catalogue = Cataloguer{context_, groups, {rows_.x, rows_.weights, rule_.periods}, rows_.schema.width}.build(divided);
+    report_.catalogue =
+        Cataloguer{context_, groups, {rows_.x, rows_.weights, rule_.periods}, rows_.schema.width}
+            .build(divided);
     std::vector<Label> labels(rows_.x.rows());
     for (Index row = 0; row < rows_.x.rows(); ++row) labels[row] = groups.label_of_row(row);
     report_.noise_rows = all_reduce<Sum>(context_.ranks(), std::ranges::count(labels, noise));
@@ -49,7 +55,8 @@ class DbscanTraining {
  private:
   /// The key of each row's group, for `RowGroups`.
   Buffer<std::uint32_t> find_keys() {
-    Points points = metric_.points(rows_.x, {0, rows_.x.rows()}, rows_.first_row, context_.threads(), context_.size() > 1);
+    Points points = metric_.points(rows_.x, {0, rows_.x.rows()}, rows_.first_row,
+                                   context_.threads(), context_.size() > 1);
     const auto grid = choose_grid(points);
     const double reach = rule_.radius * (rule_.min_points > 1 ? 2 : 1) * (1 + 1e-9);
     const Domain domain{context_.ranks(), rule_.periods, reach, points};
@@ -73,7 +80,8 @@ class DbscanTraining {
     std::vector<double> highs(points.dimensions, -HUGE_VAL);
     for (Index i = 0; i < points.dimensions; ++i) {
       Extent extent;
-      for (Index point = 0; point < points.size() && rule_.periods[i] == 0; ++point) extent.include({points[point][i], points[point][i]});
+      for (Index point = 0; point < points.size() && rule_.periods[i] == 0; ++point)
+        extent.include({points[point][i], points[point][i]});
       std::tie(lows[i], highs[i]) = std::pair{extent.low, extent.high};
     }
     all_reduce<Minimum>(context_.ranks(), lows);
@@ -84,8 +92,10 @@ class DbscanTraining {
   [[nodiscard]] Linkage link(const std::optional<CellGrid>& grid, Points points) const {
     const int threads = context_.threads();
     if (!grid) return TreeLinkage{rule_, std::move(points), threads}.run();
-    if (points.dimensions == 1) return CellLinkage<1>{*grid, rule_, std::move(points), threads}.run();
-    if (points.dimensions == 2) return CellLinkage<2>{*grid, rule_, std::move(points), threads}.run();
+    if (points.dimensions == 1)
+      return CellLinkage<1>{*grid, rule_, std::move(points), threads}.run();
+    if (points.dimensions == 2)
+      return CellLinkage<2>{*grid, rule_, std::move(points), threads}.run();
     return CellLinkage<3>{*grid, rule_, std::move(points), threads}.run();
   }
 
@@ -99,17 +109,22 @@ class DbscanTraining {
 
       [[nodiscard]] Index size() const { return std::ssize(labels); }
       [[nodiscard]] Label label(Index i) const { return labels[i]; }
-      [[nodiscard]] double key(Index i) const { return Random{sampling_seed, rows.first_row + i}.uniform(); }
+      [[nodiscard]] double key(Index i) const {
+        return Random{sampling_seed, rows.first_row + i}.uniform();
+      }
       void append(Index i, std::vector<double>& values) const {
-        for (Index j = 0; j < rows.schema.width; ++j) values.push_back(periods.wrap(j, rows.x(i, j) + 0.0));
+        for (Index j = 0; j < rows.schema.width; ++j)
+          values.push_back(periods.wrap(j, rows.x(i, j) + 0.0));
       }
     };
     std::vector<Index> sizes(std::min(report_.clusters, budget));
-    for (Index row = 0; row < report_.catalogue.size() && report_.catalogue.label(row) < std::ssize(sizes); ++row)
+    for (Index row = 0;
+         row < report_.catalogue.size() && report_.catalogue.label(row) < std::ssize(sizes); ++row)
       sizes[report_.catalogue.label(row)] = report_.catalogue.sizes[row];
     all_reduce<Maximum>(context_.ranks(), sizes);
-    auto chosen = choose_representatives(context_, metric_, LabelledPoints{rows_, rule_.periods, labels},
-                                         std::vector(sizes.size(), rule_.radius), budget);
+    auto chosen =
+        choose_representatives(context_, metric_, LabelledPoints{rows_, rule_.periods, labels},
+                               std::vector(sizes.size(), rule_.radius), budget);
     return {metric_, {}, std::move(chosen), std::move(sizes)};
   }
 
@@ -121,12 +136,18 @@ class DbscanTraining {
   DbscanReport report_;
 };
 
-LODEMILL_API Trained<ClusterModel, DbscanReport> train_method(const Context& context, const DbscanOptions& options,
-    const Policies& policies, const TrainingInput& input, const Observer& observer) {
+LODEMILL_API Trained<ClusterModel, DbscanReport> train_method(const Context& context,
+                                                              const DbscanOptions& options,
+                                                              const Policies& policies,
+                                                              const TrainingInput& input,
+                                                              const Observer& observer) {
   return run_training(context, options, [&] {
-    return run_on_rows(input, [&](const File& file) { return read_points(context, file, input); }, [&](Dataset data) {
-      return DbscanTraining{context, options, std::move(data)}.run(policies.table_divided, observer);
-    });
+    return run_on_rows(
+        input, [&](const File& file) { return read_points(context, file, input); },
+        [&](Dataset data) {
+          return DbscanTraining{context, options, std::move(data)}.run(policies.table_divided,
+                                                                       observer);
+        });
   });
 }
 

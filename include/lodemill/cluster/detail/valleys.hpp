@@ -57,7 +57,8 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
     const bool stands_out = top > plateau + 1.6;
     const double foot = std::max(top - margin, stands_out ? (top + plateau) / 2 : -HUGE_VAL);
     // The background has chance clumps, which smoothing flattens.
-    const double own = std::min(log_density.local[point], stands_out ? log_density.smooth[point] + 0.3 : HUGE_VAL);
+    const double own =
+        std::min(log_density.local[point], stands_out ? log_density.smooth[point] + 0.3 : HUGE_VAL);
     const double excess = (own - std::min(foot, background + margin)) / dimension;
     const auto dwarfed = [&](Link link) {
       return log_density.radius(point) > 8 * log_density.radius(link.to);

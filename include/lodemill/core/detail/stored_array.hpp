@@ -83,7 +83,10 @@ void for_each_number(std::string_view text, Visit visit) {
     ++next;
     skip_blanks();
     T value{};
-    const auto [end, error] = std::from_chars(next, last, value);
+    auto [end, error] = std::from_chars(next, last, value);
+    if (double wide = 0; std::floating_point<T> && error == std::errc::result_out_of_range &&
+                         std::from_chars(next, last, wide).ec == std::errc{} && std::abs(wide) < 1)
+      error = {};  // It is too small for a float, and stays 0.
     const std::string_view rest{std::exchange(next, end), last};
     skip_blanks();
     if (error != std::errc{} || (next != last && *next != ','))

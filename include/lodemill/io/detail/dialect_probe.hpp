@@ -73,7 +73,7 @@ class DialectProbe {
   }
 
   [[nodiscard]] std::vector<SampleRow> sample(const RowSyntax& syntax) const {
-    return sample_of(head_.text, dialect_.body, syntax);
+    return sample_of(head_.text, dialect_.body, syntax, true);
   }
 
   [[nodiscard]] Format find_format() const {
@@ -177,12 +177,16 @@ class DialectProbe {
     auto rows = arff ? sample(syntax) : find_fields();
     const std::span<const SampleRow> body = arff ? rows : HeaderSearch{head_, dialect_, rows}.run();
     dialect_.profiles.resize(syntax.fields);
+    std::vector<SampleRow> more;
     for (Index field = 0; field < syntax.fields; ++field) {
       FieldProfile& profile = dialect_.profiles[field];
       if (!arff) profile.kind = column_kind(body, syntax.fields, field, dialect_.marks);
-      if (profile.kind == CellKind::number)
-        profile.counter =
-            counter_in(body, field, dialect_.header.empty() ? "" : dialect_.header[field]);
+      const std::string name = dialect_.header.empty() ? "" : dialect_.header[field];
+      if (profile.kind != CellKind::number || counter_in(body, field, name) == Counter::no)
+        continue;
+      // A brief sample is too little to leave a column out.
+      if (more.empty()) more = sample_of(head_.text, body.front().bytes.begin, syntax, false);
+      profile.counter = counter_in(more, field, name);
     }
     dialect_.point = find_decimal_mark(body);
   }

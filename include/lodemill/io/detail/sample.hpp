@@ -12,14 +12,15 @@ struct SampleRow {
   Range bytes;
 };
 
-/// Up to a thousand rows of `head` from the offset `start`, and down to 16 if they are long.
-inline std::vector<SampleRow> sample_of(std::string_view head, Index start,
-                                        const RowSyntax& syntax) {
+/// Up to a thousand rows of `head` from the offset `start`, and if `brief` down to 16 if they are
+/// long.
+inline std::vector<SampleRow> sample_of(std::string_view head, Index start, const RowSyntax& syntax,
+                                        bool brief) {
   std::vector<SampleRow> rows;
   RowCursor cursor{head.substr(start), syntax};
-  while (rows.size() < (cursor.place() < 1 << 16   ? 1000U
-                        : cursor.place() < 1 << 18 ? 64U
-                                                   : 16U) &&
+  while (rows.size() < (!brief || cursor.place() < 1 << 16 ? 1000U
+                        : cursor.place() < 1 << 18         ? 64U
+                                                           : 16U) &&
          cursor.next()) {
     rows.push_back({split_fields(cursor.row(), syntax),
                     {cursor.row().data() - head.data(), start + cursor.place()}});

@@ -11,7 +11,8 @@ namespace lodemill::detail {
 class ColumnMap {
  public:
   std::int32_t operator()(std::int32_t column) {
-    return column < std::ssize(direct_) && direct_[column] > 0 ? direct_[column] - 1 : find_or_add(column);
+    return column < std::ssize(direct_) && direct_[column] > 0 ? direct_[column] - 1
+                                                               : find_or_add(column);
   }
 
   /// The original column of each new number.

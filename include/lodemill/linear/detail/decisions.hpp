@@ -74,6 +74,9 @@ inline void decide_columns(const LinearModel& model, const Features& x, Range ro
               sums[i] += (sizeof(T) == 4 || is_usable(value, 0) ? value : missing_value) * weight;
             }
           };
+          // The first column would wait for all of the next rows, so each fetches a part of them.
+          if (x.row_major() && stride == x.width() && rows.end + count < x.rows())
+            prefetch(data + rows.end * stride + feature * count, count);
           stride == 1 ? add(1) : add(stride);
         });
       }

@@ -13,8 +13,7 @@ namespace lodemill::detail {
 /// orthogonal, as in text.
 class DualDescent {
  public:
-  DualDescent(const Subsample& rows, const Batch& batch, Loss loss)
-      : hinge_{loss == Loss::hinge} {
+  DualDescent(const Subsample& rows, const Batch& batch, Loss loss) : hinge_{loss == Loss::hinge} {
     variables_.reserve(rows.rows());
     for (Index i = 0; i < rows.rows(); ++i) {
       const double norm = squared_norm(batch[i]);
@@ -26,7 +25,9 @@ class DualDescent {
 
   /// Whether it is likely to beat Newton's method, which is slow on the hinge and with many
   /// columns.
-  static bool is_promising(const Subsample& rows, Loss loss) { return loss == Loss::hinge || 4 * rows.width() >= rows.rows(); }
+  static bool is_promising(const Subsample& rows, Loss loss) {
+    return loss == Loss::hinge || 4 * rows.width() >= rows.rows();
+  }
 
   /// Minimises until the duality gap is below `tolerance` times the objective, and returns whether
   /// that took a bounded amount of work. The `weights` start from 0.

@@ -122,7 +122,7 @@ class RowPacker {
 
   [[gnu::flatten]] void add_sparse(std::span<const Pair> features) {
     batch_.entries.resize(batch_.starts.back() + 1 + features.size() +
-                          recipe_.preprocessor.centred() + rotated_);
+                          recipe_.preprocessor.shifted() + rotated_);
     auto* out = &batch_.entries[batch_.starts.back()];
     recipe_.for_each_input(features, [&](Index column, double value) {
       sort_out(column, value, [&](Index place, float own) {

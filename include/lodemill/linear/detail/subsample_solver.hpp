@@ -63,7 +63,9 @@ class SubsampleLosses {
                                     double tolerance, std::vector<double>& weights) {
   // A loose tolerance needs only a few Newton steps from a good start.
   const bool warm = tolerance < 1e-4 && DualDescent::is_promising(rows, loss);
-  if (warm && DualDescent{rows, batch, loss}.minimise(loss == Loss::hinge ? 1e-3 : 10 * tolerance, weights)) return true;
+  if (warm &&
+      DualDescent{rows, batch, loss}.minimise(loss == Loss::hinge ? 1e-3 : 10 * tolerance, weights))
+    return true;
   SubsampleLosses losses{rows, batch};
   Newton newton{weights, loss, tolerance, warm};
   while (newton.needs() != Newton::Need::nothing) {

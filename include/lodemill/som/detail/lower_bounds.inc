@@ -37,21 +37,22 @@ class DistanceLowerBounds {
     });
   }
 
-  /// The bytes of `scratch` for each row without missing values.
+  /// The bytes of `scratch` for each row.
   [[nodiscard]] Index row_bytes() const {
-    return 4 * (1 + padded_stride<float>(depth()) + padded_stride<float>(chunk));
+    return 4 * (1 + padded_stride<float>(depth()) + padded_stride<float>(width_) +
+                2 * padded_stride<float>(chunk));
   }
 
+  /// It serves rows with and without missing values.
   [[nodiscard]] Scratch scratch(BatchWorkspace& space, Index rows) const {
     const auto matrix = [&]<class T>(T /*type*/, Index count, Index columns) {
       return Strided<T>{space.take<T>(count * padded_stride<T>(columns)),
                         padded_stride<T>(columns)};
     };
-    const Index masks = has_missing_ ? rows : 0;
     return {matrix(ShortPair{}, rows, depth()),
             matrix(ShortPair{}, rows, chunk),
-            matrix(0.0F, masks, width_),
-            matrix(0.0F, masks, chunk),
+            matrix(0.0F, rows, width_),
+            matrix(0.0F, rows, chunk),
             space.take<float>(rows),
             space.take<float>(chunk)};
   }

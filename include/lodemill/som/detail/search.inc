@@ -14,11 +14,13 @@ class UnitSearch final : public MapSearch {
     const Index fitting =
         job.on_stack ? (BatchWorkspace::bytes - 6144) / (complete_.row_bytes() + 8 * width_)
                      : block;
-    const Index most =
-        std::min({block, rows.size(), fitting < tile_rows ? 1 : fitting / tile_rows * tile_rows});
+    const Index most = std::min({block, rows.size(),
+                                 fitting < tile_rows ? 1
+                                 : fitting > 32      ? fitting / 32 * 32
+                                                     : fitting / tile_rows * tile_rows});
     auto* const buffer = space.take<double>(most * width_);
     auto* const nearest = space.take<BestTwo>(most);
-    std::array<std::optional<Scratch>, 2> scratch;
+    Scratch room = complete_.scratch(space, most);
     for (Index first = rows.begin; first < rows.end; first += most) {
       const Index count = std::min(most, rows.end - first);
       const double* const values = fetch({first, first + count}, buffer);
@@ -31,8 +33,6 @@ class UnitSearch final : public MapSearch {
               nearest_two(values, job.units.data(), {0, std::ssize(job.units) / width_}, width_);
       } else {
         const DistanceLowerBounds& bounds = missing > 0 ? with_gaps(job.units) : complete_;
-        auto& own = scratch[missing > 0 ? 1 : 0];
-        Scratch& room = own ? *own : own.emplace(bounds.scratch(space, most));
         if (narrow_ && missing == 0 && count >= 8)
           find_narrow(job, *narrow_, values, std::span(nearest, count), room);
         else

@@ -36,7 +36,8 @@ class DataSummary {
  public:
   /// Outliers count for the ranges only `with_outliers`. A spread that is rounding noise counts
   /// only `with_noise`. Collective.
-  DataSummary(const Context& context, const Features& x, Index width, Buffer<double> rows, bool with_outliers, bool with_noise = false)
+  DataSummary(const Context& context, const Features& x, Index width, Buffer<double> rows,
+              bool with_outliers, bool with_noise = false)
       : columns(width), sample{std::move(rows)} {
     parallel_for(context.threads(), width,
                  [&](Index column, int /*thread*/) { summarise(column, with_noise); });

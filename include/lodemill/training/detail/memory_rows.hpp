@@ -92,9 +92,12 @@ class MemoryRows final : public RowSource {
     pairs.resize(sparse != nullptr ? sparse->starts[row + 1] - sparse->starts[row]
                                    : data_.x.width());
     Pair* next = pairs.data();
-    const auto add = [&](Index feature, double value) { *next++ = {static_cast<std::int32_t>(feature), value}; };
+    const auto add = [&](Index feature, double value) {
+      *next++ = {static_cast<std::int32_t>(feature), value};
+    };
     if (data_.x.row_major())
-      data_.x.for_each({row, row + 1}, [&](Index /*row*/, Index feature, double value) { add(feature, value); });
+      data_.x.for_each({row, row + 1},
+                       [&](Index /*row*/, Index feature, double value) { add(feature, value); });
     else
       FeatureRow{data_.x, row}.for_each(add);
     return pairs;
