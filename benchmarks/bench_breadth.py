@@ -23,7 +23,7 @@ def ratio(each: Comparison) -> float:
 
 def main() -> None:
     WORK.mkdir(exist_ok=True)
-    pairs = []
+    pairs: list[tuple[Comparison, Comparison]] = []
     for subject in breadth_use.SUBJECTS + breadth_training.SUBJECTS:
         if subject.__name__ in sys.argv or len(sys.argv) == 1:
             print(subject.__name__, file=sys.stderr)

@@ -75,7 +75,7 @@ def methods_for(table: Table) -> list[str]:
 
 
 def mean(scores: list[Score]) -> Score:
-    return Score(*map(statistics.mean, zip(*scores, strict=True)))
+    return Score(*(statistics.fmean(each) for each in zip(*scores, strict=True)))
 
 
 def main() -> None:

@@ -58,7 +58,7 @@ def our_fit(method: str, files: Files, *options: object) -> Result:
 
 def our_fit_in_memory(method: str, x: Any, y: Any) -> Result:
     numpy.c_[x, y].astype(numpy.float32).tofile(WORK / "rows")
-    call = [BUILD / "bin" / "bench-fit", method, WORK / "rows", str(x.shape[1])]
+    call = [f"{BUILD}/bin/bench-fit", method, f"{WORK}/rows", str(x.shape[1])]
     return best(lambda: Result(*map(float, subprocess.check_output(call).split())))
 
 

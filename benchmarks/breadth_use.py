@@ -53,7 +53,8 @@ def onnx_session(nodes: list[Any], weights: dict[str, Any]) -> Any:
 
 
 def onnx_network(layers: list[Any]) -> Any:
-    nodes, weights, last = [], {}, "x"
+    weights: dict[str, Any] = {}
+    nodes, last = [], "x"
     for i, layer in enumerate(layers):
         both = numpy.float32(layer["weights"]).reshape(-1, layer["outputs"])
         weights |= {f"w{i}": both[:-1], f"b{i}": both[-1]}

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold
 from harness import public_data
 
 # R's package and table, the column to predict, and the columns that only identify or give it away.
-R_CLASSES = [
+R_CLASSES: list[tuple[str, str, str, list[str]]] = [
     ("modeldata", "attrition", "Attrition", []),
     ("modeldata", "cells", "class", ["case"]),
     ("modeldata", "credit_data", "Status", []),
@@ -29,7 +29,7 @@ R_CLASSES = [
     ("AER", "HMDA", "deny", []),
     ("openintro", "email", "spam", ["time"]),
 ]
-R_TARGETS = [
+R_TARGETS: list[tuple[str, str, str, list[str]]] = [
     ("ISLR", "Auto", "mpg", ["name"]),
     ("ISLR", "Wage", "logwage", ["wage"]),
     ("modeldata", "Sacramento", "price", []),

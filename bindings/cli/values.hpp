@@ -132,7 +132,7 @@ constexpr const char* placeholder =
     : std::same_as<T, lm::ClassWeights>                          ? "balanced|A=5,B=1"
     : std::same_as<T, std::vector<lm::Bounds>>                   ? "LOW:HIGH,..."
     : std::same_as<T, std::vector<lm::Index>>                    ? "N,N|none"
-    : std::same_as<T, std::vector<double>> ? "L|X,Y,Z"
+    : std::same_as<T, std::vector<double>>                       ? "L|X,Y,Z"
     : std::constructible_from<T, std::string>                    ? "NAME"
                                                                  : "A,B";
 

@@ -16,8 +16,11 @@ struct DbscanMethod : MethodTraits<DbscanOptions, ClusterModel, DbscanReport> {
   static constexpr bool needs_labels = false;
 };
 
-LODEMILL_API Trained<ClusterModel, DbscanReport> train_method(const Context& context, const DbscanOptions& options,
-    const Policies& policies, const TrainingInput& input, const Observer& observer);
+LODEMILL_API Trained<ClusterModel, DbscanReport> train_method(const Context& context,
+                                                              const DbscanOptions& options,
+                                                              const Policies& policies,
+                                                              const TrainingInput& input,
+                                                              const Observer& observer);
 
 }  // namespace detail
 

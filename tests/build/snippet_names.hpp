@@ -35,3 +35,13 @@ namespace networks {
 extern std::vector<int> labels;
 extern std::vector<double> row, result;
 }  // namespace networks
+
+namespace cluster {
+struct Particle {
+  long id;
+  std::array<float, 3> position;
+};
+extern std::vector<Particle> particles;
+extern lm::DbscanReport report;
+extern lm::Membership before;
+}  // namespace cluster

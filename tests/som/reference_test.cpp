@@ -52,7 +52,8 @@ double gap_from(const lm::SomModel& model, const Eigen::MatrixXd& expected) {
 
 lm::SomModel model_of(const Eigen::MatrixXd& units, lm::Lattice lattice) {
   const lm::RowMatrix rows = to_rows(units);
-  return lm::SomModel{{.preprocessor = lm::Preprocessor::keeping_missing({.width = units.cols()}, lm::Standardization::none(units.cols())),
+  return lm::SomModel{{.preprocessor = lm::Preprocessor::keeping_missing(
+                           {.width = units.cols()}, lm::Standardization::none(units.cols())),
                        .lattice = lattice,
                        .units = {rows.data(), rows.data() + units.size()},
                        .hits = std::vector<Index>(units.rows())}};

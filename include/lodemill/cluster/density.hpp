@@ -41,7 +41,8 @@ class Density {
  public:
   Density() = default;
 
-  LODEMILL_API Density(std::vector<Bounds> bounds, int level, std::vector<double> coefficients, std::vector<double> periodic = {});
+  LODEMILL_API Density(std::vector<Bounds> bounds, int level, std::vector<double> coefficients,
+                       std::vector<double> periodic = {});
 
   /// The density at each row of `x`.
   [[nodiscard]] LODEMILL_API std::vector<double> operator()(const Features& x,

@@ -25,7 +25,9 @@ struct ClusterOptions {
   LODEMILL_FIELD(std::optional<double>, threshold,
                  "The density on the unit cube that points and the midpoints of edges must exceed; "
                  "by default each cluster is found at its own density") = {};
-  LODEMILL_FIELD(double, significance, "How far a valley must stand out from sampling noise to part two clusters; a lower one splits more") = 3;
+  LODEMILL_FIELD(double, significance,
+                 "How far a valley must stand out from sampling noise to part two clusters; a "
+                 "lower one splits more") = 3;
   LODEMILL_FIELD(
       std::optional<int>, level,
       "The level of the sparse grid; by default up to 10, with at most 50,000 grid points") = {};
@@ -36,14 +38,17 @@ struct ClusterOptions {
                  "The k of the k-nearest-neighbour graph; by default 12, fewer for "
                  "under 144 points, and up to 80 for data along lines") = {};
   LODEMILL_FIELD(std::optional<Index>, min_size,
-                 "The minimum number of rows in a cluster; by default 12, or with a `threshold` max(12, min(0.1% of the rows, 5% of the largest cluster))") = {};
+                 "The minimum number of rows in a cluster; by default 12, or with a `threshold` "
+                 "max(12, min(0.1% of the rows, 5% of the largest cluster))") = {};
   LODEMILL_FIELD(double, tolerance,
                  "The relative residual at which conjugate gradients stop") = 1e-3;
   LODEMILL_FIELD(Index, max_iterations, "The iteration limit of conjugate gradients") = 2000;
   LODEMILL_FIELD(std::vector<Bounds>, bounds,
                  "The values that map to 0 and 1 of the unit cube, for all columns or for each; by "
                  "default just around the data") = {};
-  LODEMILL_FIELD(std::vector<double>, periodic, "The length of a periodic box, for all columns or for each, with 0 for an open one; by default none") = {};
+  LODEMILL_FIELD(std::vector<double>, periodic,
+                 "The length of a periodic box, for all columns or for each, with 0 for an open "
+                 "one; by default none") = {};
   LODEMILL_FIELD(bool, standardize, "Scale each column to unit variance for distances") = false;
   LODEMILL_FIELD(
       std::optional<FeaturePair>, sketch,
@@ -57,7 +62,8 @@ struct ClusterOptions {
 
   void check() const {
     detail::check_periodic(periodic);
-    if (!(significance >= 0 && significance <= 50)) detail::fail("`significance` must be from 0 to 50");
+    if (!(significance >= 0 && significance <= 50))
+      detail::fail("`significance` must be from 0 to 50");
     if (!std::isfinite(threshold.value_or(0))) detail::fail("`threshold` must be finite");
     if (!Range{1, detail::max_level + 1}.contains(level.value_or(1)))
       detail::fail("`level` must be from 1 to ", detail::max_level);
@@ -106,7 +112,9 @@ struct ClusterReport : DensityReport {
   /// The cluster of each of this rank's rows: from 0 for the largest, or `noise`.
   std::vector<Label> labels = {};
   LODEMILL_FIELD(std::vector<Index>, sizes, "The number of rows in each cluster") = {};
-  LODEMILL_FIELD(std::vector<double>, significances, "That of the weakest valley around each cluster, up to 99; none with a `threshold`") = {};
+  LODEMILL_FIELD(
+      std::vector<double>, significances,
+      "That of the weakest valley around each cluster, up to 99; none with a `threshold`") = {};
   Catalogue catalogue = {};
   LODEMILL_FIELD(Index, dropped_clusters, "The number of clusters below `min_size`") = 0;
   LODEMILL_FIELD(Index, noise_rows, "The number of rows in no cluster") = 0;

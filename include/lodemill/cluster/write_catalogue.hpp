@@ -9,8 +9,8 @@ namespace lodemill {
 
 /// Writes all ranks' groups as CSV from the first rank, with the column names of `schema`.
 /// Collective.
-LODEMILL_API void write_catalogue(const Context& context, const Catalogue& catalogue, const Schema& schema,
-                                  const std::filesystem::path& path);
+LODEMILL_API void write_catalogue(const Context& context, const Catalogue& catalogue,
+                                  const Schema& schema, const std::filesystem::path& path);
 
 }  // namespace lodemill
 

@@ -33,8 +33,8 @@ inline std::string catalogue_header(const Schema& schema) {
 
 }  // namespace detail
 
-LODEMILL_API void write_catalogue(const Context& context, const Catalogue& catalogue, const Schema& schema,
-                                  const std::filesystem::path& path) {
+LODEMILL_API void write_catalogue(const Context& context, const Catalogue& catalogue,
+                                  const Schema& schema, const std::filesystem::path& path) {
   context.collectively([&] {
     std::optional<OutputFile> file;
     if (context.rank() == 0) file.emplace(path).write(detail::catalogue_header(schema));
@@ -44,7 +44,8 @@ LODEMILL_API void write_catalogue(const Context& context, const Catalogue& catal
     constexpr Index round = 1 << 14;
     for (Index first = 0, row = 0; first < total; first += round) {
       std::string text;
-      for (; row < own && catalogue.label(row) < first + round; ++row) detail::append_catalogue_row(catalogue, row, text);
+      for (; row < own && catalogue.label(row) < first + round; ++row)
+        detail::append_catalogue_row(catalogue, row, text);
       const auto all = gather(context.ranks(), text);
       std::vector<std::string_view> lines(round);
       for (std::string_view rest{all.all().data(), all.all().size()}; !rest.empty();) {

@@ -10,7 +10,12 @@ namespace lodemill::detail {
 class Cataloguer {
  public:
   Cataloguer(const Context& context, const RowGroups& groups, GroupShape shape, Index width)
-      : context_{context}, groups_{groups}, shape_{std::move(shape)}, width_{width}, ends_(groups.sizes.size() + 1), rows_(groups.of_row.size()) {
+      : context_{context},
+        groups_{groups},
+        shape_{std::move(shape)},
+        width_{width},
+        ends_(groups.sizes.size() + 1),
+        rows_(groups.of_row.size()) {
     for (const std::uint32_t group : groups.of_row) {
       if (group != RowGroups::none) ++ends_[group + 1];
     }
@@ -25,12 +30,17 @@ class Cataloguer {
     divided = divided && context_.size() > 1;
     if (context_.size() > 1) order_own_labels();
     const Index count = divided ? std::ssize(own_labels_) : groups_.labelled;
-    catalogue_ = {std::vector<Index>(count), std::vector<double>(count), {count, width_}, std::vector<double>(count), {count, width_}};
+    catalogue_ = {std::vector<Index>(count),
+                  std::vector<double>(count),
+                  {count, width_},
+                  std::vector<double>(count),
+                  {count, width_}};
     catalogue_.divided = divided;
     parallel_ranges(context_.threads(), groups_.at_home, 2048, [&](Range some) {
       GroupShape shape = shape_;
       for (Index group = some.begin; group < some.end; ++group) {
-        if (groups_.labels[group] != RowGroups::none && rows_of(group).size() == groups_.sizes[group])
+        if (groups_.labels[group] != RowGroups::none &&
+            rows_of(group).size() == groups_.sizes[group])
           shape.measure(rows_of(group), catalogue_, row_of(group));
       }
     });
@@ -48,7 +58,8 @@ class Cataloguer {
 
   [[nodiscard]] Index row_of(Index group) const {
     const std::uint32_t label = groups_.labels[group];
-    return catalogue_.divided ? std::ranges::lower_bound(own_labels_, label) - own_labels_.begin() : Index{label};
+    return catalogue_.divided ? std::ranges::lower_bound(own_labels_, label) - own_labels_.begin()
+                              : Index{label};
   }
 
   void order_own_labels() {
@@ -59,7 +70,8 @@ class Cataloguer {
 
   static void radix_sort(std::vector<std::uint32_t>& values) {
     std::vector<Keyed> keyed(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) keyed[i] = {static_cast<double>(values[i]), values[i]};
+    for (std::size_t i = 0; i < values.size(); ++i)
+      keyed[i] = {static_cast<double>(values[i]), values[i]};
     RadixSorter{1}.sort(keyed);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = keyed[i].record;
   }
@@ -82,11 +94,15 @@ class Cataloguer {
     groups_.combine(occupancies, width_, std::bit_or{});
     for_each_part([&](Index i, Index /*group*/) { shape_.bound(&bounds[i * each]); });
     groups_.combine(bounds, each, std::ranges::max);
-    for_each_part([&](Index i, Index group) { shape_.add_moments(&bounds[i * each], groups_.sizes[group], &sums[i * each]); });
+    for_each_part([&](Index i, Index group) {
+      shape_.add_moments(&bounds[i * each], groups_.sizes[group], &sums[i * each]);
+    });
     groups_.combine(sums, each, std::plus{});
     for (Index i = 0; i < std::ssize(groups_.shared) && groups_.shared[i] < groups_.at_home; ++i) {
       const Index group = groups_.shared[i];
-      if (groups_.labels[group] != RowGroups::none) shape_.write(&bounds[i * each], &sums[i * each], groups_.sizes[group], catalogue_, row_of(group));
+      if (groups_.labels[group] != RowGroups::none)
+        shape_.write(&bounds[i * each], &sums[i * each], groups_.sizes[group], catalogue_,
+                     row_of(group));
     }
   }
 
@@ -99,8 +115,10 @@ class Cataloguer {
       own.clear();
       for (Index i = first; i < std::min(first + round, std::ssize(own_labels_)); ++i) {
         const Index row = own_labels_[i];
-        own.insert(own.end(), {static_cast<double>(row), static_cast<double>(catalogue_.sizes[row]), catalogue_.masses[row], catalogue_.radii[row]});
-        for (Index j = 0; j < width_; ++j) own.insert(own.end(), {catalogue_.centres(row, j), catalogue_.extents(row, j)});
+        own.insert(own.end(), {static_cast<double>(row), static_cast<double>(catalogue_.sizes[row]),
+                               catalogue_.masses[row], catalogue_.radii[row]});
+        for (Index j = 0; j < width_; ++j)
+          own.insert(own.end(), {catalogue_.centres(row, j), catalogue_.extents(row, j)});
       }
       const auto all = all_gather(context_.ranks(), own);
       for (auto next = all.all().begin(); next != all.all().end();) {

@@ -12,15 +12,19 @@ class CellLinkage {
  public:
   /// The `rows` of the `points` are their indices.
   CellLinkage(const CellGrid& grid, const LinkageRule& rule, Points points, int threads)
-      : threads_{threads}, min_points_{rule.min_points}, limit_{rule.radius * rule.radius},
-        cells_{grid, std::move(points), threads}, sets_{cells_.points.size()} {
+      : threads_{threads},
+        min_points_{rule.min_points},
+        limit_{rule.radius * rule.radius},
+        cells_{grid, std::move(points), threads},
+        sets_{cells_.points.size()} {
     for (Index i = 0; i < Dimensions; ++i) spans_.at(i) = rule.periods.span(i);
   }
 
   Linkage run() && {
     if (min_points_ > 1) find_core_points();
     link_cells();
-    Linkage result{Buffer<std::uint32_t>(cells_.points.size()), Buffer<char>(cells_.points.size(), 1)};
+    Linkage result{Buffer<std::uint32_t>(cells_.points.size()),
+                   Buffer<char>(cells_.points.size(), 1)};
     for_each_cell([&](Range cell) {
       const auto own = static_cast<std::uint32_t>(sets_.root(cell.begin));
       for (Index point = cell.begin; point < cell.end; ++point) {
@@ -41,8 +45,12 @@ class CellLinkage {
   static constexpr std::uint32_t core = Linkage::none;
   static constexpr std::uint32_t unclaimed = Linkage::none - 1;
 
-  [[nodiscard]] const double* at(Index point) const { return cells_.points.values.data() + point * Dimensions; }
-  [[nodiscard]] bool is_core(Index point) const { return min_points_ == 1 || notes_[point] == core; }
+  [[nodiscard]] const double* at(Index point) const {
+    return cells_.points.values.data() + point * Dimensions;
+  }
+  [[nodiscard]] bool is_core(Index point) const {
+    return min_points_ == 1 || notes_[point] == core;
+  }
 
   [[nodiscard]] double squared_distance(Index a, Index b) const {
     double sum = 0;
@@ -61,8 +69,8 @@ class CellLinkage {
     });
   }
 
-  /// Counts neighbours in `notes_` until there are enough, and then lets core points claim the other
-  /// points of their own cells.
+  /// Counts neighbours in `notes_` until there are enough, and then lets core points claim the
+  /// other points of their own cells.
   void find_core_points() {
     notes_.resize(cells_.points.size());
     for_each_cell([&](Range cell) { std::fill_n(&notes_[cell.begin], cell.size(), cell.size()); });
@@ -80,8 +88,10 @@ class CellLinkage {
     });
     has_core_.resize(notes_.size());
     for_each_cell([&](Range cell) {
-      for (Index point = cell.begin; point < cell.end; ++point) notes_[point] = notes_[point] >= min_points_ ? core : unclaimed;
-      has_core_[cell.begin] = char{std::find(&notes_[cell.begin], &notes_[cell.begin] + cell.size(), core) != &notes_[cell.begin] + cell.size()};
+      for (Index point = cell.begin; point < cell.end; ++point)
+        notes_[point] = notes_[point] >= min_points_ ? core : unclaimed;
+      has_core_[cell.begin] = char{std::find(&notes_[cell.begin], &notes_[cell.begin] + cell.size(),
+                                             core) != &notes_[cell.begin] + cell.size()};
       claim(cell, cell);
     });
   }
@@ -113,7 +123,8 @@ class CellLinkage {
         if (has_core_[a.begin] == 0 || has_core_[b.begin] == 0) return;
       }
       if (sets_.root(a.begin) == sets_.root(b.begin)) return;
-      if (adjacent || a.size() * b.size() <= 32 || waiting[thread].size() >= room) return link(a, b);
+      if (adjacent || a.size() * b.size() <= 32 || waiting[thread].size() >= room)
+        return link(a, b);
       const auto narrow = [](Index value) { return static_cast<std::uint32_t>(value); };
       waiting[thread].push_back({narrow(a.begin), narrow(a.end), narrow(b.begin), narrow(b.end)});
     });
@@ -125,7 +136,8 @@ class CellLinkage {
   }
 
   void link(Range a, Range b) {
-    if (a.size() * b.size() > 256 ? touch_within_boxes(a, b) : touch(a, b)) sets_.join(a.begin, b.begin);
+    if (a.size() * b.size() > 256 ? touch_within_boxes(a, b) : touch(a, b))
+      sets_.join(a.begin, b.begin);
   }
 
   [[nodiscard]] bool touch(Range a, Range b) const {
@@ -143,7 +155,8 @@ class CellLinkage {
     if (touch({a.begin, a.begin + 1}, b)) return true;
     const auto near_a = near_box(b, a);
     return std::ranges::any_of(near_box(a, b), [&](Index point) {
-      return std::ranges::any_of(near_a, [&](Index other) { return squared_distance(point, other) <= limit_; });
+      return std::ranges::any_of(
+          near_a, [&](Index other) { return squared_distance(point, other) <= limit_; });
     });
   }
 
@@ -157,7 +170,8 @@ class CellLinkage {
     for (Index point = own.begin; point < own.end; ++point) {
       double sum = 0;
       for (Index i = 0; i < Dimensions; ++i) {
-        const double gap = interval_gap(box[i].low, box[i].high, at(point)[i], at(point)[i], spans_[i]);
+        const double gap =
+            interval_gap(box[i].low, box[i].high, at(point)[i], at(point)[i], spans_[i]);
         sum += gap * gap;
       }
       if (sum <= limit_ * (1 + 1e-12) && is_core(point)) near.push_back(point);
@@ -170,9 +184,10 @@ class CellLinkage {
   double limit_;  // The squared radius.
   std::array<double, Dimensions> spans_{};
   Cells cells_;
-  UnionFind sets_;               // Of cells.
-  Buffer<std::uint32_t> notes_;  // Each point's neighbours; then `core`, `unclaimed` or its core point.
-  Buffer<char> has_core_;        // Set for the first point of each cell.
+  UnionFind sets_;  // Of cells.
+  Buffer<std::uint32_t>
+      notes_;              // Each point's neighbours; then `core`, `unclaimed` or its core point.
+  Buffer<char> has_core_;  // Set for the first point of each cell.
 };
 
 }  // namespace lodemill::detail

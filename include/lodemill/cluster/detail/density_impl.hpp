@@ -33,16 +33,19 @@ LODEMILL_API std::vector<double> Density::operator()(const Features& x, int thre
   std::vector<double> values(x.rows());
   std::vector<PerThread<HatWalk>> walks(std::max(threads, 1), {HatWalk{grid_}});
   const auto evaluate = [&](auto value, std::span<double> results) {
-    parallel_for(threads, ceil_div(std::ssize(results), HatWalk::block), [&](Index block, int thread) {
-      const Index first = block * HatWalk::block;
-      const Index size = std::min(HatWalk::block, std::ssize(results) - first);
-      walks[thread].load(size, [&](Index i, Index dimension) {
-        return bounds_[columns_[dimension]].to_unit(value(first + i, columns_[dimension]));
-      });
-      std::copy_n(walks[thread].evaluate(coefficients_.data()).begin(), size, results.begin() + first);
-    });
+    parallel_for(
+        threads, ceil_div(std::ssize(results), HatWalk::block), [&](Index block, int thread) {
+          const Index first = block * HatWalk::block;
+          const Index size = std::min(HatWalk::block, std::ssize(results) - first);
+          walks[thread].load(size, [&](Index i, Index dimension) {
+            return bounds_[columns_[dimension]].to_unit(value(first + i, columns_[dimension]));
+          });
+          std::copy_n(walks[thread].evaluate(coefficients_.data()).begin(), size,
+                      results.begin() + first);
+        });
   };
-  detail::sum_over_images(*this, [&](Index row, Index column) { return x(row, column); }, evaluate, values);
+  detail::sum_over_images(
+      *this, [&](Index row, Index column) { return x(row, column); }, evaluate, values);
   return values;
 }
 

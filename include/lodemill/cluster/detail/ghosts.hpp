@@ -7,12 +7,16 @@
 namespace lodemill::detail {
 
 /// For each other rank, every `stride`-th of the `points` that lies within `reach` of its box.
-inline std::vector<std::vector<std::uint32_t>> points_near_ranks(const Communicator& ranks, const RankBoxes& boxes, const Points& points, double reach, Index stride = 1) {
+inline std::vector<std::vector<std::uint32_t>> points_near_ranks(const Communicator& ranks,
+                                                                 const RankBoxes& boxes,
+                                                                 const Points& points, double reach,
+                                                                 Index stride = 1) {
   std::vector<std::vector<std::uint32_t>> near(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
     if (rank == ranks.rank() || boxes.squared_gap(rank, ranks.rank()) > reach * reach) continue;
     for (Index point = 0; point < points.size(); point += stride) {
-      if (boxes.squared_gap(rank, points[point]) <= reach * reach) near[rank].push_back(static_cast<std::uint32_t>(point));
+      if (boxes.squared_gap(rank, points[point]) <= reach * reach)
+        near[rank].push_back(static_cast<std::uint32_t>(point));
     }
   }
   return near;
@@ -23,14 +27,17 @@ inline std::vector<std::vector<std::uint32_t>> points_near_ranks(const Communica
 class Domain {
  public:
   /// The shares stay where they are if they are about even, and have few ghosts. Collective.
-  Domain(const Communicator& ranks, const Periods& periods, double reach, Points& points) : ranks_{ranks}, own_{points.size()} {
+  Domain(const Communicator& ranks, const Periods& periods, double reach, Points& points)
+      : ranks_{ranks}, own_{points.size()} {
     if (ranks.size() == 1) return;
     RankBoxes boxes{ranks, points, periods};
     const Index stride = 1 + points.size() / 1024;
     std::array totals{points.size(), Index{0}};
-    for (const auto& some : points_near_ranks(ranks, boxes, points, reach, stride)) totals[1] += stride * std::ssize(some);
+    for (const auto& some : points_near_ranks(ranks, boxes, points, reach, stride))
+      totals[1] += stride * std::ssize(some);
     all_reduce<Sum>(ranks, totals);
-    redistributed = 2 * totals[1] > totals[0] || any_of(ranks, points.size() * ranks.size() > 2 * totals[0]);
+    redistributed =
+        2 * totals[1] > totals[0] || any_of(ranks, points.size() * ranks.size() > 2 * totals[0]);
     if (redistributed) {
       moves_ = move_to_regions(ranks, points);
       own_ = points.size();
@@ -59,9 +66,11 @@ class Domain {
     for (Index point = 0; point < own_; ++point) {
       if (linkage.core[point] == 0) continue;
       std::uint32_t& key = keys[linkage.sets[point]];
-      key = std::min(key, redistributed ? rows_[point] : static_cast<std::uint32_t>(first_row + point));
+      key = std::min(key,
+                     redistributed ? rows_[point] : static_cast<std::uint32_t>(first_row + point));
     }
-    while (ranks_.size() > 1 && any_of(ranks_, pass_on(linkage, keys))) {}
+    while (ranks_.size() > 1 && any_of(ranks_, pass_on(linkage, keys))) {
+    }
     linkage.sets.resize(own_);
     linkage.core.resize(own_);
     for (std::uint32_t& set : linkage.sets) set = set == Linkage::none ? set : keys[set];

@@ -10,9 +10,11 @@ namespace detail {
 /// Sends each record to a rank that its first number picks, and returns those that arrive, sorted.
 /// Collective.
 template <std::size_t Size>
-Buffer<std::array<Index, Size>> meet(const Communicator& ranks, const std::vector<std::array<Index, Size>>& records) {
+Buffer<std::array<Index, Size>> meet(const Communicator& ranks,
+                                     const std::vector<std::array<Index, Size>>& records) {
   std::vector<std::vector<std::array<Index, Size>>> outgoing(ranks.size());
-  for (const auto& record : records) outgoing[Random{0, record[0]}.below(ranks.size())].push_back(record);
+  for (const auto& record : records)
+    outgoing[Random{0, record[0]}.below(ranks.size())].push_back(record);
   RaggedArray<std::array<Index, Size>> incoming;
   all_to_all(ranks, outgoing, incoming);
   std::ranges::sort(incoming.all());
@@ -22,19 +24,22 @@ Buffer<std::array<Index, Size>> meet(const Communicator& ranks, const std::vecto
 /// The identifier and the label of the members of groups that meet on this rank. Collective.
 inline Buffer<std::array<Index, 2>> members_of(const Communicator& ranks, const Membership& step) {
   if (step.identifiers.size() != step.labels.size())
-    fail("there are ", step.identifiers.size(), " identifiers, but ", step.labels.size(), " labels");
+    fail("there are ", step.identifiers.size(), " identifiers, but ", step.labels.size(),
+         " labels");
   std::vector<std::array<Index, 2>> own;
   for (std::size_t i = 0; i < step.labels.size(); ++i) {
     if (step.labels[i] >= 0) own.push_back({step.identifiers[i], step.labels[i]});
   }
   auto members = meet(ranks, own);
-  const auto twin = std::ranges::adjacent_find(members, {}, [](const auto& member) { return member[0]; });
+  const auto twin =
+      std::ranges::adjacent_find(members, {}, [](const auto& member) { return member[0]; });
   if (twin != members.end()) fail("two particles have the identifier ", twin->front());
   return members;
 }
 
 /// The later group, the earlier one or -1, and a number of particles; a pair may recur. Collective.
-inline Buffer<std::array<Index, 3>> count_common(const Communicator& ranks, const Membership& before, const Membership& now) {
+inline Buffer<std::array<Index, 3>> count_common(const Communicator& ranks,
+                                                 const Membership& before, const Membership& now) {
   const auto earlier = members_of(ranks, before);
   auto pairs = members_of(ranks, now);
   auto next = earlier.begin();
@@ -45,7 +50,8 @@ inline Buffer<std::array<Index, 3>> count_common(const Communicator& ranks, cons
   std::ranges::sort(pairs);
   std::vector<std::array<Index, 3>> counts;
   for (const auto [group, progenitor] : pairs) {
-    if (counts.empty() || counts.back()[0] != group || counts.back()[1] != progenitor) counts.push_back({group, progenitor, 0});
+    if (counts.empty() || counts.back()[0] != group || counts.back()[1] != progenitor)
+      counts.push_back({group, progenitor, 0});
     ++counts.back()[2];
   }
   return meet(ranks, counts);
@@ -69,14 +75,16 @@ inline std::vector<Progenitor> main_progenitors(std::span<const std::array<Index
 
 }  // namespace detail
 
-LODEMILL_API std::vector<Progenitor> match_groups(const Context& context, const Membership& before, const Membership& now) {
+LODEMILL_API std::vector<Progenitor> match_groups(const Context& context, const Membership& before,
+                                                  const Membership& now) {
   return context.collectively([&] {
     const auto found = detail::main_progenitors(detail::count_common(context.ranks(), before, now));
     auto groups = now.labels;
     std::ranges::sort(groups);
     std::vector<std::array<Index, 2>> requests;
     for (const Label group : groups) {
-      if (group >= 0 && (requests.empty() || requests.back()[0] != group)) requests.push_back({group, context.rank()});
+      if (group >= 0 && (requests.empty() || requests.back()[0] != group))
+        requests.push_back({group, context.rank()});
     }
     std::vector<std::vector<Progenitor>> outgoing(context.size());
     for (const auto [group, rank] : detail::meet(context.ranks(), requests))

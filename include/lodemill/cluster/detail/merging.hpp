@@ -50,12 +50,12 @@ struct Border {
 
 /// A candidate cluster: one or more merged basins.
 struct Hill {
-  double points = 0;         ///< Weighted by density, as the next two are.
+  double points = 0;  ///< Weighted by density, as the next two are.
   double largest_basin = 0;
-  double blended = 0;        ///< The mean of `LogDensity::blended`.
-  double typical = 0;        ///< The typical `LogDensity::smooth` of its highest basin.
+  double blended = 0;  ///< The mean of `LogDensity::blended`.
+  double typical = 0;  ///< The typical `LogDensity::smooth` of its highest basin.
   Levels levels = {};
-  Levels peaks = levels;     ///< The levels of the part of it that is most surely high.
+  Levels peaks = levels;  ///< The levels of the part of it that is most surely high.
   std::map<Index, Border> borders = {};
 };
 
@@ -66,7 +66,8 @@ class HillMerger {
   static constexpr double max_significance = 99;
 
   /// The graph has `points` points of `degree` edges each, which fill `dimension` dimensions.
-  HillMerger(std::vector<Hill> hills, double significance, Index points, Index degree, double dimension)
+  HillMerger(std::vector<Hill> hills, double significance, Index points, Index degree,
+             double dimension)
       : hills_{std::move(hills)},
         sets_{std::ssize(hills_)},
         wanted_{significance},
@@ -95,7 +96,8 @@ class HillMerger {
   /// The significance of the weakest valley around a hill.
   [[nodiscard]] double significance(Index number) const {
     double least = max_significance;
-    for (const auto& [other, border] : hills_[number].borders) least = std::min(least, significance(number, other));
+    for (const auto& [other, border] : hills_[number].borders)
+      least = std::min(least, significance(number, other));
     return least;
   }
 
@@ -112,8 +114,9 @@ class HillMerger {
     for (const int i : {0, 1}) {
       const Level& saddle = border.levels.at(i);
       for (const Level& peak : {a.peaks.at(i), b.peaks.at(i)}) {
-        least = std::min(least, (peak.mean - saddle.mean - 0.3) /
-                                    std::sqrt(variance(peak.count) + variance(4 * saddle.count / degree_)));
+        least = std::min(
+            least, (peak.mean - saddle.mean - 0.3) /
+                       std::sqrt(variance(peak.count) + variance(4 * saddle.count / degree_)));
       }
     }
     return least - std::sqrt(2 * log_tries_);
@@ -123,8 +126,11 @@ class HillMerger {
   /// Bisecting a ball of n points in d dimensions cuts about k^(1 + 1/d) n^(1 - 1/d) of them. n is
   /// the size of a hill's largest basin, so a long, thin cluster is measured by its width.
   [[nodiscard]] double width(const Hill& a, const Hill& b, const Border& border) const {
-    const double crossing = std::min(portable::log(border.weight), border.log_weighted - valley_power * std::min(a.blended, b.blended));
-    return log_unit_ + power_ * portable::log(std::min(a.largest_basin, b.largest_basin)) - crossing - log_tries_ / 10;
+    const double crossing =
+        std::min(portable::log(border.weight),
+                 border.log_weighted - valley_power * std::min(a.blended, b.blended));
+    return log_unit_ + power_ * portable::log(std::min(a.largest_basin, b.largest_basin)) -
+           crossing - log_tries_ / 10;
   }
 
   /// The offsets put the strongest valleys in samples of noise or of one Gaussian just below 3.
@@ -136,7 +142,8 @@ class HillMerger {
   }
 
   void enqueue(Index first, Index second) {
-    if (const double value = significance(first, second); value < wanted_) queue_.emplace(-value, first, second);
+    if (const double value = significance(first, second); value < wanted_)
+      queue_.emplace(-value, first, second);
   }
 
   void merge_weakest() {
@@ -165,14 +172,18 @@ class HillMerger {
     const double other_weight = portable::exp(other.blended - top);
     const double points = own_weight * hill.points + other_weight * other.points;
     hill.blended = std::lerp(hill.blended, other.blended, other_weight * other.points / points);
-    hill.largest_basin = std::max(own_weight * hill.largest_basin, other_weight * other.largest_basin);
+    hill.largest_basin =
+        std::max(own_weight * hill.largest_basin, other_weight * other.largest_basin);
     hill.points = points;
     hill.typical = std::max(hill.typical, other.typical);
     // A peak is never diluted by the background that joins its hill.
-    const auto surely = [&](const Level& level) { return level.mean - 4 * std::sqrt(variance(level.count)); };
+    const auto surely = [&](const Level& level) {
+      return level.mean - 4 * std::sqrt(variance(level.count));
+    };
     for (const int i : {0, 1}) {
       hill.levels.at(i).add(other.levels.at(i));
-      hill.peaks.at(i) = std::ranges::max({hill.peaks.at(i), other.peaks.at(i), hill.levels.at(i)}, {}, surely);
+      hill.peaks.at(i) =
+          std::ranges::max({hill.peaks.at(i), other.peaks.at(i), hill.levels.at(i)}, {}, surely);
     }
   }
 

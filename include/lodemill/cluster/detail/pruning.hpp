@@ -51,7 +51,9 @@ class DensityEvaluator {
     std::vector<double> densities(edges.size());
     evaluate(densities, [&](Index i, Index column) {
       const double from = coordinate(edges[i].first, column);
-      return (from + density_.periods().nearest_image(column, from, coordinate(edges[i].second, column))) / 2;
+      return (from +
+              density_.periods().nearest_image(column, from, coordinate(edges[i].second, column))) /
+             2;
     });
     seconds_ += watch.lap();
     return densities;
@@ -64,7 +66,9 @@ class DensityEvaluator {
   template <class Value>
   void evaluate(std::span<double> densities, Value value) const {
     const auto hats = [&](auto own_value, std::span<double> results) {
-      executor_.steps->evaluate(density_.coefficients(), unit_points(std::ssize(results), density_.bounds(), own_value), results);
+      executor_.steps->evaluate(density_.coefficients(),
+                                unit_points(std::ssize(results), density_.bounds(), own_value),
+                                results);
     };
     sum_over_images(density_, value, hats, densities);
   }

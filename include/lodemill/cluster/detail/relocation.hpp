@@ -57,16 +57,16 @@ class Regions {
   std::vector<Cut> cuts_;  // cuts_[r] separates the ranks below r from those from r on.
 };
 
-
 /// Sends some points to each rank, and later a result for each back to its sender.
 class PointExchange {
  public:
   /// Sends nothing.
   PointExchange() = default;
 
-  /// `chosen` has, for each rank, the indices of the `points` for it. They are replaced by the points
-  /// that arrive, in the order of the senders. Collective.
-  PointExchange(const Communicator& ranks, const std::vector<std::vector<std::uint32_t>>& chosen, Points& points)
+  /// `chosen` has, for each rank, the indices of the `points` for it. They are replaced by the
+  /// points that arrive, in the order of the senders. Collective.
+  PointExchange(const Communicator& ranks, const std::vector<std::vector<std::uint32_t>>& chosen,
+                Points& points)
       : ranks_{ranks} {
     for (const auto& some : chosen) {
       sent.insert(sent.end(), some.begin(), some.end());
@@ -96,7 +96,8 @@ class PointExchange {
     return std::move(incoming).take();
   }
 
-  /// As `reply`, but in the points' first order, if each was sent once or none was sent. Collective.
+  /// As `reply`, but in the points' first order, if each was sent once or none was sent.
+  /// Collective.
   template <class T>
   [[nodiscard]] Buffer<T> restore(Buffer<T> values) const {
     if (sent_counts_.empty()) return values;
@@ -110,7 +111,8 @@ class PointExchange {
 
  private:
   template <class T>
-  static std::vector<std::span<const T>> runs(std::span<const T> values, std::span<const Index> counts, Index each) {
+  static std::vector<std::span<const T>> runs(std::span<const T> values,
+                                              std::span<const Index> counts, Index each) {
     std::vector<std::span<const T>> result;
     for (const Index count : counts) {
       result.push_back(values.first(count * each));

@@ -7,10 +7,12 @@
 namespace lodemill::detail {
 
 /// Gathers all ranks' records, in lexicographic order. Collective.
-inline std::vector<double> all_gather_sorted(const Communicator& ranks, const std::vector<double>& own, Index record_size) {
+inline std::vector<double> all_gather_sorted(const Communicator& ranks,
+                                             const std::vector<double>& own, Index record_size) {
   const auto gathered = all_gather(ranks, own);
   std::vector<std::span<const double>> records;
-  for (auto rest = gathered.all(); !rest.empty(); rest = rest.subspan(record_size)) records.push_back(rest.first(record_size));
+  for (auto rest = gathered.all(); !rest.empty(); rest = rest.subspan(record_size))
+    records.push_back(rest.first(record_size));
   std::ranges::sort(records, std::ranges::lexicographical_compare);
   std::vector<double> sorted;
   for (const auto record : records) sorted.insert(sorted.end(), record.begin(), record.end());
@@ -24,8 +26,9 @@ inline std::vector<double> all_gather_sorted(const Communicator& ranks, const st
 /// `points` has `size()`, and for an index the `label`, a random `key` from 0 to 1 that no layout
 /// changes, and `append`, which adds its coordinates to a vector. Collective.
 template <class LabelledPoints>
-Representatives choose_representatives(const Context& context, const Metric& metric, const LabelledPoints& points,
-                                       std::vector<double> reaches, Index budget) {
+Representatives choose_representatives(const Context& context, const Metric& metric,
+                                       const LabelledPoints& points, std::vector<double> reaches,
+                                       Index budget) {
   const Index known = std::ssize(reaches);
   std::vector<Index> counts(known + 1);
   std::vector<double> limits(known, 1);
@@ -39,7 +42,8 @@ Representatives choose_representatives(const Context& context, const Metric& met
   all_reduce<Sum>(context.ranks(), counts);
   all_reduce<Minimum>(context.ranks(), limits);
   const double share = 8000 / static_cast<double>(counts.back());
-  const auto quota = static_cast<double>(std::min<Index>(16, budget / std::max<Index>(1, known) - 1));
+  const auto quota =
+      static_cast<double>(std::min<Index>(16, budget / std::max<Index>(1, known) - 1));
   for (Index label = 0; label < known; ++label)
     limits[label] = std::max({limits[label], share, quota / static_cast<double>(counts[label])});
 
@@ -63,11 +67,14 @@ Representatives choose_representatives(const Context& context, const Metric& met
   find_nearest(tree, {0, tree.leaves()}, tree, 0, nearest, context.threads());
   for (std::size_t i = 0; i < nearest.size(); ++i) {
     const Label label = chosen.labels[tree.points().rows[i]];
-    if (label == noise || nearest[i].row == Neighbour::none || chosen.labels[nearest[i].row] != label) continue;
+    if (label == noise || nearest[i].row == Neighbour::none ||
+        chosen.labels[nearest[i].row] != label)
+      continue;
     const double distance = std::sqrt(nearest[i].squared_distance);
     // The parts of a cluster that a periodic boundary cuts are not that far apart.
     bool wraps = false;
-    for (Index j = 0; j < metric.dimensions(); ++j) wraps = wraps || distance > metric.periods.span(j) / 2;
+    for (Index j = 0; j < metric.dimensions(); ++j)
+      wraps = wraps || distance > metric.periods.span(j) / 2;
     if (!wraps) chosen.reaches[label] = std::max(chosen.reaches[label], distance);
   }
   for (double& reach : chosen.reaches) reach *= 1.25;

@@ -32,15 +32,15 @@ inline double plateau_level(const LogDensity& log_density) {
   return upper - log_density.quantile(0.05, local) < 0.6 ? upper + 0.25 : HUGE_VAL;
 }
 
-/// Which points are not noise. `typical(point)` is the log-density of its hill's top.
+/// Which points are not noise. `hill_of(point)` is the `Hill` that a point lies on.
 ///
 /// A point is noise if its kNN radius is over 2.5 times that at the top, and over 1/2.5 of the
 /// background's, or if it is over 8 times its neighbours'; unless it lies well within the limiting
 /// radius of a neighbour that is not noise. A hill that is 5 times as dense as a uniform background
 /// ends halfway down to it, in the log-density. Collective.
-template <class Typical>
+template <class HillOf>
 std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph& graph,
-                               const LogDensity& log_density, Typical typical) {
+                               const LogDensity& log_density, HillOf hill_of) {
   const auto isolation = [&](Index point) {
     double sum = 0;
     for (const Link link : graph.links(point))
@@ -53,9 +53,12 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
   const double plateau = plateau_level(log_density);
   // The kNN radius that a point would have at its limiting density, or 0 if it is below that.
   const auto radii = graph.field(threads, [&](Index point) {
-    const double top = typical(point);
-    const bool stands_out = top > plateau + 1.6;
-    const double foot = std::max(top - margin, stands_out ? (top + plateau) / 2 : -HUGE_VAL);
+    const Hill& hill = hill_of(point);
+    // The background that drains into a small hill lowers its typical level, but not its peak.
+    const double peak = hill.peaks[0].mean;
+    const bool stands_out = peak > plateau + 1.6;
+    const double foot =
+        std::max(hill.typical - margin, stands_out ? (peak + plateau) / 2 : -HUGE_VAL);
     // The background has chance clumps, which smoothing flattens.
     const double own =
         std::min(log_density.local[point], stands_out ? log_density.smooth[point] + 0.3 : HUGE_VAL);
@@ -86,9 +89,9 @@ inline Groups cluster_by_valleys(int threads, const PointCloud& cloud, const Gra
   HillMerger merger{basins.hills(), significance, cloud.total(), graph.degree(),
                     log_density.dimension};
   const auto hill_of = [&](Index point) { return merger.owner(basins.groups.of_point[point]); };
-  const auto members = find_members(threads, cloud, graph, log_density, [&](Index point) {
-    return merger.hill(hill_of(point)).typical;
-  });
+  const auto members =
+      find_members(threads, cloud, graph, log_density,
+                   [&](Index point) -> const Hill& { return merger.hill(hill_of(point)); });
   std::vector<GroupPart> parts(basins.groups.sizes.size());
   std::vector<Index> keys(graph.size(), noise);
   for (Index point = 0; point < graph.size(); ++point) {

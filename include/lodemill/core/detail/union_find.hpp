@@ -15,7 +15,8 @@ class UnionFind {
   }
 
   Index root(Index member) {
-    for (std::uint32_t above = parent(member).load(relaxed); above != member; above = parent(member).load(relaxed)) {
+    for (std::uint32_t above = parent(member).load(relaxed); above != member;
+         above = parent(member).load(relaxed)) {
       const std::uint32_t next = parent(above).load(relaxed);
       if (next != above) parent(member).store(next, relaxed);
       member = next;
@@ -27,7 +28,9 @@ class UnionFind {
     while (true) {
       const auto [low, high] = std::minmax({root(first), root(second)});
       auto expected = static_cast<std::uint32_t>(high);
-      if (low == high || parent(high).compare_exchange_weak(expected, static_cast<std::uint32_t>(low), relaxed)) return;
+      if (low == high ||
+          parent(high).compare_exchange_weak(expected, static_cast<std::uint32_t>(low), relaxed))
+        return;
     }
   }
 

@@ -5,8 +5,8 @@
 
 namespace lodemill::detail {
 
-/// The maximum sum of the cells of a sparse table with no two in one row or column, by the Hungarian
-/// algorithm with Dijkstra's search. Each row also has a column of its own, worth 0.
+/// The maximum sum of the cells of a sparse table with no two in one row or column, by the
+/// Hungarian algorithm with Dijkstra's search. Each row also has a column of its own, worth 0.
 class BestAssignment {
  public:
   /// Adds a row: its columns' labels and their counts.
@@ -47,7 +47,8 @@ class BestAssignment {
     std::map<Index, Step> reached;
     const auto leave = [&](Index row, Index loss) {
       for (const auto& [column, count] : rows_[row].cells)
-        queue.emplace(loss - count + columns_[column].price, columns_[column].row >= 0, column, row, count);
+        queue.emplace(loss - count + columns_[column].price, columns_[column].row >= 0, column, row,
+                      count);
     };
     for (leave(start, 0); std::get<1>(queue.top());) {
       const Step step = queue.top();
@@ -56,7 +57,8 @@ class BestAssignment {
       const Column& column = columns_[std::get<2>(step)];
       leave(column.row, std::get<0>(step) + rows_[column.row].count - column.price);
     }
-    for (const auto& [column, step] : reached) columns_[column].price += std::get<0>(queue.top()) - std::get<0>(step);
+    for (const auto& [column, step] : reached)
+      columns_[column].price += std::get<0>(queue.top()) - std::get<0>(step);
     for (Step step = queue.top();;) {
       const auto [loss, taken, column, row, count] = step;
       columns_[column].row = row;

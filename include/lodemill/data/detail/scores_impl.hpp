@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lodemill/data/detail/assignment.hpp"
 #include "lodemill/data/cluster_scores.hpp"
+#include "lodemill/data/detail/assignment.hpp"
 #include "lodemill/data/detail/names.hpp"
 #include "lodemill/data/metrics.hpp"
 #include "lodemill/data/target_scores.hpp"
@@ -68,11 +68,13 @@ LODEMILL_API double ClusterScores::hit_rate() const {
   for (const auto& [pair, count] : counts_) {
     rows += count;
     hits += pair.first == -1 && pair.second == -1 ? count : 0;
-    if (pair.first != -1 && pair.second != -1) by_class[pair.first].emplace_back(pair.second, count);
+    if (pair.first != -1 && pair.second != -1)
+      by_class[pair.first].emplace_back(pair.second, count);
   }
   detail::BestAssignment matching;
   for (const auto& [label, cells] : by_class) matching.add(cells);
-  return static_cast<double>(hits + matching.total()) / static_cast<double>(std::max<Index>(rows, 1));
+  return static_cast<double>(hits + matching.total()) /
+         static_cast<double>(std::max<Index>(rows, 1));
 }
 
 LODEMILL_API double ClusterScores::adjusted_rand_index() const {

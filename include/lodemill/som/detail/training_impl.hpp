@@ -24,7 +24,8 @@ class SomTraining {
         labelled_{RowFilter::labelled(data)},
         data_{numeric(context, unify(context.ranks(), std::move(data)), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
-        summary_{context, data_.x, data_.schema.width, sample_by_number(context, data_.x, data_.schema.width), true},
+        summary_{context, data_.x, data_.schema.width,
+                 sample_by_number(context, data_.x, data_.schema.width), true},
         checkpoints_{context.ranks(), "som", options},
         standardizes_{options.standardize.value_or(checkpoints_.defaults() > 1 &&
                                                    summary_.has_mixed_units())},
@@ -83,7 +84,10 @@ class SomTraining {
   [[nodiscard]] std::vector<double> from_version_1(std::vector<double> units) const {
     const Index width = data_.schema.width;
     const auto old =
-        DataSummary{context_, data_.x, width, sample_by_number(context_, data_.x, width), true, true}.scaling(standardizes_).scales;
+        DataSummary{context_, data_.x, width, sample_by_number(context_, data_.x, width),
+                    true,     true}
+            .scaling(standardizes_)
+            .scales;
     for (Index i = 0; i < std::ssize(units); ++i)
       units[i] *= preprocessor_.scaling().scales[i % width] / old[i % width];
     return units;

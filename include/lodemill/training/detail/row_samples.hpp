@@ -9,7 +9,8 @@ namespace lodemill::detail {
 
 /// Adds a value to the hash of a row.
 inline std::uint64_t with_value(std::uint64_t hash, double value) {
-  return Random::mix(hash + sampling_seed + (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value + 0.0)));
+  return Random::mix(hash + sampling_seed +
+                     (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value + 0.0)));
 }
 
 /// The hash of each row's values.
@@ -18,7 +19,8 @@ inline Buffer<std::uint64_t> row_hashes(const Features& x, Index width, int thre
   parallel_ranges(threads, x.rows(), 1024, [&](Range rows) {
     std::fill(hashes.begin() + rows.begin, hashes.begin() + rows.end, 0);
     for (Index column = 0; column < width; ++column) {
-      for (Index row = rows.begin; row < rows.end; ++row) hashes[row] = with_value(hashes[row], x(row, column));
+      for (Index row = rows.begin; row < rows.end; ++row)
+        hashes[row] = with_value(hashes[row], x(row, column));
     }
   });
   return hashes;
@@ -47,7 +49,8 @@ inline Buffer<double> sample_by_value(const Context& context, const Features& x,
   for (double share = 1.2 * static_cast<double>(size) / rows;; share *= 4) {
     std::map<std::uint64_t, Index> chosen;
     for (Index row = 0; row < x.rows(); ++row) {
-      if (static_cast<double>(hashes[row] >> 11U) < share * 0x1p53) chosen.emplace(hashes[row], row);
+      if (static_cast<double>(hashes[row] >> 11U) < share * 0x1p53)
+        chosen.emplace(hashes[row], row);
     }
     std::vector<std::uint64_t> keys;
     std::vector<double> own;
@@ -62,7 +65,8 @@ inline Buffer<double> sample_by_value(const Context& context, const Features& x,
     const auto all = all_gather(context.ranks(), own).take();
     Buffer<double> sample;
     for (const auto& [hash, i] : chosen) {
-      if (std::ssize(sample) < size * width) sample.insert(sample.end(), &all[i * width], &all[i * width] + width);
+      if (std::ssize(sample) < size * width)
+        sample.insert(sample.end(), &all[i * width], &all[i * width] + width);
     }
     return sample;
   }
