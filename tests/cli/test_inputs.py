@@ -120,6 +120,7 @@ class InputsTest(ProgramTest):
 
     def test_a_wide_file_keeps_a_column_that_counts_only_its_first_rows(self):
         filler = ",0.123456789" * 150
-        rows = "".join(f"{i % 100 + 1}{filler},{int(i % 100 < 50)}\n" for i in range(400))
+        numbers = [*range(70), *(37 * i % 100 for i in range(330))]
+        rows = "".join(f"{number}{filler},{int(number < 50)}\n" for number in numbers)
         self.write("wide.csv", "No" + "".join(f",x{i}" for i in range(150)) + ",y\n" + rows)
         self.assertEqual(self.summary("tree", "wide.csv")["importance"], {"No": 1})

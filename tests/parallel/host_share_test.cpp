@@ -42,7 +42,7 @@ TEST_CASE("The tightest control group above a process limits it") {
 
 TEST_CASE("Ranks divide the limits of the control groups that they share", "[mpi]") {
   const auto context = world();
-  const auto own = 2 + static_cast<std::uint64_t>(context.rank());
+  const std::uint64_t own = Index{2} + context.rank();
   const auto share = lm::detail::share_of_host(context.ranks(), {{own, 3e6, 7}, {1, 8.4e6, 8.4}});
   CHECK(share.bytes == std::min(3e6, 8.4e6 / context.size()));
   CHECK(share.processors == std::min(7.0, 8.4 / context.size()));

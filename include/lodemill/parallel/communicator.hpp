@@ -207,8 +207,10 @@ class Communicator {
     std::array<char, MPI_MAX_ERROR_STRING> reason{};
     int length = 0;
     static_cast<void>(MPI_Error_string(code, reason.data(), &length));
-    throw MpiError{job_->mpi_error.emplace(
-        detail::concat(function, " failed on rank ", job_->rank, ": ", reason.data()))};
+    const std::string message =
+        detail::concat(function, " failed on rank ", job_->rank, ": ", reason.data());
+    job_->mpi_error.emplace(message);
+    throw MpiError{message};
   }
 
   /// The lowest rank that has failed, or the job's size.

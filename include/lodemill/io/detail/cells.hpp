@@ -4,6 +4,7 @@
 #include "lodemill/core/error.hpp"
 #include "lodemill/data/detail/names.hpp"
 #include "lodemill/data/detail/number.hpp"
+#include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {
 

@@ -3,6 +3,7 @@
 #include "lodemill/core/error.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/data/detail/names.hpp"
+#include "lodemill/data/detail/value_checks.hpp"
 #include "lodemill/io/detail/csv_plan.hpp"
 #include "lodemill/io/detail/fields.hpp"
 #include "lodemill/io/detail/vocabulary.hpp"

@@ -85,4 +85,11 @@ inline std::vector<Index> breadth_first(const GrowingTree& tree) {
   return order;
 }
 
+/// The reachable nodes, each after its children.
+inline std::vector<Index> bottom_up(const GrowingTree& tree) {
+  auto order = breadth_first(tree);
+  std::ranges::reverse(order);
+  return order;
+}
+
 }  // namespace lodemill::detail

@@ -47,8 +47,7 @@ class Pruner {
       : tree_{tree},
         log_attributes_{portable::log(static_cast<double>(attributes))},
         nodes_(tree.nodes.size()) {
-    const auto order = breadth_first(tree);
-    for (const Index i : std::vector(order.rbegin(), order.rend())) {
+    for (const Index i : bottom_up(tree)) {
       measure_leaf(i, class_weights);
       if (tree.nodes[i].split.branches > 0) measure_split(i, category_split);
     }
@@ -123,8 +122,7 @@ class Pruner {
   void prune_at(double confidence) {
     const PessimisticErrors expected_errors{confidence};
     const double log_odds = -portable::log(confidence);
-    const auto order = breadth_first(tree_);
-    for (const Index i : std::vector(order.rbegin(), order.rend())) {
+    for (const Index i : bottom_up(tree_)) {
       Node& own = nodes_[i];
       own.errors = own.leaf_errors =
           own.weight / own.rows * expected_errors(own.rows, own.error_rate * own.rows);
@@ -146,7 +144,7 @@ class Pruner {
       own.errors = std::min(own.leaf_errors, below);
     }
     // Below a split that stays only for its probabilities, the errors keep no other.
-    for (const Index i : order) {
+    for (const Index i : breadth_first(tree_)) {
       if (nodes_[i].lowers_errors) continue;
       for (Node& child : children(i)) child.lowers_errors = false;
       if (nodes_[i].surplus <= 0) tree_.nodes[i].split = {};
