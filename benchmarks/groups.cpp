@@ -13,7 +13,7 @@ namespace lm = lodemill;
 
 namespace {
 
-struct Particle {
+struct Body {
   std::array<float, 3> position;
 };
 
@@ -29,13 +29,13 @@ int main(int count, char** arguments) try {
   if (count != 5) return 2;
   const lm::Environment mpi;
   const lm::Context context{MPI_COMM_WORLD, {.threads = std::stoi(arguments[4])}};
-  std::vector<Particle> box(std::filesystem::file_size(arguments[1]) / sizeof(Particle));
+  std::vector<Body> box(std::filesystem::file_size(arguments[1]) / sizeof(Body));
   std::ifstream{arguments[1], std::ios::binary}.read(reinterpret_cast<char*>(box.data()),
                                                      std::ssize(std::as_bytes(std::span{box})));
   const lm::Index side = std::stoi(arguments[2]);
   const lm::Range own =
       lm::share({0, side * side * side * std::ssize(box)}, context.size(), context.rank());
-  std::vector<Particle> particles(own.size());
+  std::vector<Body> particles(own.size());
   for (lm::Index i = own.begin; i < own.end; ++i) {
     auto& position = (particles[i - own.begin] = box[i % std::ssize(box)]).position;
     for (lm::Index axis = 2, copy = i / std::ssize(box); axis >= 0; --axis, copy /= side)
@@ -47,7 +47,7 @@ int main(int count, char** arguments) try {
       {.radius = 0.1,
        .min_points = std::stoi(arguments[3]),
        .periodic = {32 * static_cast<double>(side)}}};
-  const auto report = finder.train(context, lm::members(particles, &Particle::position)).report;
+  const auto report = finder.train(context, lm::members(particles, &Body::position)).report;
   const double grown = lm::all_reduce<lm::Maximum>(context.ranks(), peak_bytes()) - before;
   if (context.rank() == 0)
     std::cout << report.fit_seconds << ' ' << report.clusters << ' '
