@@ -33,8 +33,8 @@ void time_model(const lm::ModelFile& file, const std::string& rows_path) {
   std::function<void(lm::Index)> single = [&](lm::Index row) {
     results(row) = static_cast<float>(model.predict_one(x.row(row)));
   };
-  if constexpr (std::same_as<Model, lm::Network>) {
-    results.resize(x.rows(), model.layers().back().outputs);
+  if constexpr (std::same_as<Model, lm::Network> || std::same_as<Model, lm::Ensemble>) {
+    results.resize(x.rows(), model.schema().outputs());
     batch = [&] { model.outputs(x, results); };
     single = [&](lm::Index row) { model.outputs_one(x.row(row), results.row(row)); };
   }
@@ -59,6 +59,7 @@ int main(int count, char** arguments) try {
   time_model<lm::Network>(file, arguments[2]);
   time_model<lm::LinearModel>(file, arguments[2]);
   time_model<lm::TreeModel>(file, arguments[2]);
+  time_model<lm::Ensemble>(file, arguments[2]);
   time_model<lm::ClusterModel>(file, arguments[2]);
   time_model<lm::SomModel>(file, arguments[2]);
 } catch (const std::exception& error) {

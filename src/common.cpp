@@ -12,6 +12,7 @@
 #include "lodemill/parallel/detail/context_impl.hpp"
 #include "lodemill/parallel/detail/transfers_impl.hpp"
 #include "lodemill/policy/detail/loader_impl.hpp"
+#include "lodemill/training/detail/evaluation_impl.hpp"
 #include "lodemill/training/detail/machine_impl.hpp"
 #include "lodemill/training/detail/scores_impl.hpp"
 

@@ -73,6 +73,18 @@ inline CLI::Option* add_decision_values(CLI::App& app, Settings& settings) {
                       "Follow each label by a linear model's decision value for each hyperplane");
 }
 
+inline CLI::Option* add_spread(CLI::App& app, Settings& settings) {
+  return app.add_flag(
+      "--spread", settings.spread,
+      "Follow a forest's targets or probabilities by their standard deviations over its trees");
+}
+
+inline CLI::Option* add_importance(CLI::App& app, Settings& settings, const std::string& rows) {
+  return app.add_flag(
+      "--importance", settings.importance,
+      "Measure by how much the score on " + rows + " falls when each feature is shuffled");
+}
+
 inline void add_plot_columns(CLI::App& app, Settings& settings) {
   app.add_option("--plot-columns", settings.plot_columns,
                  "The two features in which to draw clusters")
@@ -102,12 +114,27 @@ void add_training_options(CLI::App& app, Settings& settings, Options& options,
   add_path(app, "--model", settings.model, "Save the model");
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");
   add_output_options(app, settings, "the test file, or else of DATA");
-  std::set<std::string_view> skipped = {"labelled", "target", "weight"};
-  if (app.get_name() == "bp") skipped.erase("target");
-  if (app.get_name() == "cluster" || app.get_name() == "dbscan") skipped.erase("weight");
+  const std::string& name = app.get_name();
+  const bool supervised = name != "cluster" && name != "dbscan" && name != "som";
+  std::set<std::string_view> skipped = {"labelled"};
+  if (!supervised || name == "svm" || name == "sgd") skipped.insert("target");
+  if (!supervised) skipped.insert("keep");
+  if (name == "som") skipped.insert("weight");
   add_reading_options(app, settings, skipped);
   add_run_options(app, settings);
   add_options(app, options, group);
+  if (supervised) {
+    auto* const folds =
+        add_value(app, "--cv", settings.folds,
+                  "Also score the method by a stratified cross-validation of so many folds")
+            ->check(CLI::Range(2, 1 << 30).description(""));
+    if (auto* const checkpoint = app.get_option_no_throw("--checkpoint"))
+      folds->excludes(checkpoint);
+    add_importance(app, settings, "the test file")->needs("--test");
+    add_probabilities(app, settings)->needs("--output");
+    if (auto* const target = app.get_option_no_throw("--target"))
+      target->excludes("--label")->excludes("--probabilities");
+  }
   if (app.get_option_no_throw("--seed") == nullptr)
     app.add_option("--seed")
         ->description("Has no effect, since this method draws no random numbers")

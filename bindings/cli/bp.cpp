@@ -54,8 +54,8 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   if (request.measure_machine) options.machine = lm::measure_machine(context);
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
     return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
-      return lm::BackPropagation<lm::LoaderPolicy<Loader>, lm::ParallelPolicy<Layout>>{options}
-          .train(context, job.training_file(), job.progress());
+      return job.train(
+          lm::BackPropagation<lm::LoaderPolicy<Loader>, lm::ParallelPolicy<Layout>>{options});
     });
   });
   const auto& model = trained.model;
@@ -87,9 +87,6 @@ Command bp_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("bp", "Train a neural network by back-propagation");
   const auto request = std::make_shared<Request>();
   add_training_options(app, settings, request->options, "Network");
-  add_probabilities(app, settings)
-      ->needs("--output")
-      ->excludes(app.get_option("--target")->excludes("--label"));
   app.get_option("--batch")
       ->transform([](const std::string& text) { return text == "full" ? "0" : text; })
       ->type_name("N|full");

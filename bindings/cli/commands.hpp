@@ -33,6 +33,8 @@ void check(const Options& options) {
 }
 
 Command tree_command(CLI::App& program, Settings& settings);
+Command forest_command(CLI::App& program, Settings& settings);
+Command boost_command(CLI::App& program, Settings& settings);
 Command svm_command(CLI::App& program, Settings& settings);
 Command sgd_command(CLI::App& program, Settings& settings);
 Command cluster_command(CLI::App& program, Settings& settings);
@@ -44,6 +46,7 @@ extern const ModelKind som_kind;
 extern const ModelKind network_kind;
 extern const ModelKind cluster_kind;
 extern const ModelKind tree_kind;
+extern const ModelKind ensemble_kind;
 extern const ModelKind linear_kind;
 
 }  // namespace cli

@@ -76,11 +76,18 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
 }
 
-std::string prediction_lines(const Predictor& predictor, const std::vector<lm::Label>& labels,
-                             const lm::RowMatrix& numbers, const fs::path& output, int threads) {
+/// A line has the row's kept cells, its label, its numbers and their spread.
+std::string prediction_lines(const Predictor& predictor, const lm::Dataset& batch,
+                             const std::vector<lm::Label>& labels, const lm::RowMatrix& numbers,
+                             const fs::path& output, int threads) {
   const auto ending = output.extension();
   const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
-  const lm::Range rows{0, std::max<lm::Index>(std::ssize(labels), numbers.rows())};
+  const auto as_field = [&](const std::string& text) {
+    return for_spreadsheet ? lm::csv_field(lm::printable(text)) : lm::printable(text);
+  };
+  const lm::Range rows{0, batch.rows()};
+  const lm::Index kept = std::ssize(batch.kept) / std::max<lm::Index>(1, batch.rows());
+  const auto spread = predictor.spread ? predictor.spread(batch, threads) : lm::RowMatrix{};
   std::vector<std::string> pieces(threads);
   lm::parallel_for(threads, threads, [&](lm::Index piece, int /*thread*/) {
     std::unordered_map<lm::Label, std::string> shown;
@@ -88,16 +95,17 @@ std::string prediction_lines(const Predictor& predictor, const std::vector<lm::L
       const auto [known, is_new] = shown.try_emplace(label);
       if (!is_new) return known->second;
       if (!predictor.names_classes) return known->second = std::to_string(label);
-      const std::string name = lm::printable(predictor.schema.classes.name(label));
-      return known->second = for_spreadsheet ? lm::csv_field(name) : name;
+      return known->second = as_field(predictor.schema.classes.name(label));
     };
     const lm::Range own = lm::share(rows, threads, piece);
     std::string text;
     text.reserve(own.size() * (8 + 20 * numbers.cols()));
     for (lm::Index row = own.begin; row < own.end; ++row) {
+      for (lm::Index i = 0; i < kept; ++i) (text += as_field(batch.kept[row * kept + i])) += '\t';
       if (!labels.empty()) (text += text_of(labels[row])) += '\t';
-      for (lm::Index i = 0; i < numbers.cols(); ++i) {
-        lm::append_real(text, numbers(row, i));
+      for (lm::Index i = 0; i < numbers.cols() + spread.cols(); ++i) {
+        lm::append_real(text,
+                        i < numbers.cols() ? numbers(row, i) : spread(row, i - numbers.cols()));
         text += '\t';
       }
       text.back() = '\n';
@@ -124,7 +132,8 @@ lm::ReadOptions syntax_of(const lm::ReadOptions& options) {
           .delimiter = options.delimiter,
           .format = options.format,
           .encoding = options.encoding,
-          .skip = options.skip};
+          .skip = options.skip,
+          .keep = options.keep};
 }
 
 }  // namespace
@@ -148,13 +157,19 @@ const lm::File& Job::training_file(bool rereads) {
   return training_file_;
 }
 
+lm::Dataset Job::read(const lm::File& file, const lm::Schema* schema) const {
+  return with_policy<Loaders>(settings_.loader, [&]<class Loader>() {
+    return schema != nullptr ? lm::read<Loader>(context_, file, *schema)
+                             : lm::read<Loader>(context_, file);
+  });
+}
+
 lm::Dataset Job::read_features(std::optional<lm::Missing> missing) {
   lm::File file = training_file_;
   file.options.labelled = file.options.label.given();
   file.options.missing = missing;
   lm::Stopwatch watch;
-  auto data = with_policy<Loaders>(
-      settings_.loader, [&]<class Loader>() { return lm::read<Loader>(context_, file); });
+  auto data = read(file);
   read_seconds_ += watch.lap();
   data.schema.classes.check();
   reading_notes_ = data.notes;
@@ -232,6 +247,17 @@ void Job::write_numbers(const std::string& path, std::span<const lm::Label> numb
 }
 
 bool Job::test(const Predictor& predictor) {
+  if (cross_validate_) {
+    attempt([&] {
+      const lm::Evaluation found =
+          cross_validate_(read(training_file_), settings_.folds.value_or(0));
+      summary.line("Folds", std::to_string(settings_.folds.value_or(0)) +
+                                ", each scored by a model of the others");
+      summary.add(found.classes, "cv_");
+      summary.add(found.targets, predictor.schema.targets, "cv_");
+      if (!settings_.test.empty()) summary.line("Test", lm::printable(settings_.test));
+    });
+  }
   if (settings_.test.empty() && settings_.output.empty()) return true;
   lm::File file = settings_.test.empty() ? training_file_ : lm::File{settings_.test};
   file.options = syntax_of(settings_.reading);
@@ -246,8 +272,9 @@ bool Job::test(const Predictor& predictor) {
   return true;
 }
 
-void Job::apply(const Predictor& predictor, const lm::File& file, const std::string& output) {
+void Job::apply(const Predictor& predictor, const lm::File& given, const std::string& output) {
   context_.collectively([&] {
+    const lm::File file = predictor.importance ? lm::spool(context_, given) : given;
     std::optional<OrderedOutput> lines;
     if (!output.empty()) lines.emplace(context_, output);
     lm::Scores scores{predictor.schema.classes};
@@ -269,14 +296,16 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
         if (predictor.regresses()) {
           errors.add(numbers, batch.targets);
         } else if (predictor.names_classes) {
-          scores.add(labels, batch);
+          if (!batch.y.empty())
+            scores.add(labels, batch, predictor.class_values(batch, context_.threads()));
         } else if (predictor.classes) {
           if (!batch.y.empty()) scores.add(predictor.classes(batch, context_.threads()), batch);
         } else if (predictor.clusters) {
           known.add(batch, labels);
         }
         if (lines)
-          lines->write(prediction_lines(predictor, labels, numbers, output, context_.threads()));
+          lines->write(
+              prediction_lines(predictor, batch, labels, numbers, output, context_.threads()));
       });
     });
     if (lines) lines->commit();
@@ -289,9 +318,13 @@ void Job::apply(const Predictor& predictor, const lm::File& file, const std::str
     for (const Json& theirs : all_gather_json(context_.ranks(), warnings))
       warnings.merge(theirs.get<decltype(warnings)>());
     for (const auto& [start, warning] : warnings) summary.warn(warning);
-    summary.add(lm::combine(context_, scores));
-    summary.add(lm::combine(context_, errors), predictor.schema.targets);
+    summary.add(lm::combine(context_, scores), "test_");
+    summary.add(lm::combine(context_, errors), predictor.schema.targets, "test_");
     known.report(context_, summary, "test_");
+    if (predictor.importance)
+      summary.add_by_feature("permutation_importance", "Shuffling",
+                             predictor.importance(context_, read(file, &predictor.schema)),
+                             predictor.schema, 20);
   });
 }
 

@@ -6,10 +6,12 @@
 #include <lodemill/data/dataset.hpp>
 #include <lodemill/data/row_matrix.hpp>
 #include <lodemill/io/model_file.hpp>
+#include <lodemill/io/read.hpp>
 #include <lodemill/parallel/context.hpp>
 #include <lodemill/policy/loader.hpp>
 #include <lodemill/policy/parallel.hpp>
 #include <lodemill/policy/table.hpp>
+#include <lodemill/training/evaluation.hpp>
 
 #include "settings.hpp"
 #include "summary.hpp"
@@ -52,11 +54,48 @@ struct Predictor {
   /// If set, predicts classes for scoring where `labels` does not, as a labelled SOM can.
   std::function<std::vector<lm::Label>(const lm::Dataset&, int threads)> classes;
 
+  /// For the log-loss and the AUC.
+  std::function<lm::ClassValues(const lm::Dataset&, int threads)> class_values;
+
+  /// If set, more output columns after the `numbers`.
+  std::function<lm::RowMatrix(const lm::Dataset&, int threads)> spread;
+
+  /// If set, measures the permutation importance. Collective.
+  std::function<std::vector<double>(const lm::Context&, const lm::Dataset&)> importance;
+
   template <class Model>
   Predictor(const Model& model, const Settings& settings)
-      : schema{model.schema()}, labels{[&model](const lm::Dataset& rows, int threads) {
+      : schema{model.schema()},
+        labels{[&model](const lm::Dataset& rows, int threads) {
           return model.predict(rows, threads);
+        }},
+        class_values{[&model](const lm::Dataset& rows, int threads) {
+          return lm::class_values(model, rows, threads);
         }} {
+    choose_numbers(model, settings);
+    if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
+      if (settings.importance) importance = std::bind_front(importance_of<Model>, std::cref(model));
+    }
+    if constexpr (requires { model.spread(lm::Dataset{}); }) {
+      if (settings.spread && !model.loss())
+        spread = [&model](const lm::Dataset& rows, int threads) {
+          return model.spread(rows, threads);
+        };
+    }
+    if (settings.importance && !importance)
+      throw UsageError{"only a supervised model has --importance"};
+    if (settings.spread && !spread) throw UsageError{"only a forest has --spread"};
+  }
+
+ private:
+  template <class Model>
+  static std::vector<double> importance_of(const Model& model, const lm::Context& context,
+                                           const lm::Dataset& rows) {
+    return lm::permutation_importance(context, model, rows);
+  }
+
+  template <class Model>
+  void choose_numbers(const Model& model, const Settings& settings) {
     if constexpr (requires { model.outputs(lm::Dataset{}); }) {
       if (regresses() && settings.probabilities)
         throw UsageError{"only a classifier has --probabilities"};
@@ -66,7 +105,7 @@ struct Predictor {
         };
     }
     if constexpr (requires { model.probabilities(lm::Dataset{}); }) {
-      if (settings.probabilities)
+      if (settings.probabilities || (settings.spread && !regresses()))
         numbers = [&model](const lm::Dataset& rows, int threads) {
           return model.probabilities(rows, threads);
         };
@@ -124,6 +163,21 @@ class Job {
   /// label. Collective.
   lm::Dataset read_features(std::optional<lm::Missing> missing);
 
+  /// Trains on the training file. Any `--cv` follows in `test`, once the model is saved.
+  /// Collective.
+  template <class Trainer>
+  auto train(const Trainer& trainer) {
+    const lm::File& file = training_file(settings_.folds.has_value());
+    if (settings_.folds)
+      cross_validate_ = [this, trainer](const lm::Dataset& rows, lm::Index folds) {
+        if constexpr (requires { trainer.options().seed; })
+          return lm::cross_validate(context_, trainer, rows, folds, trainer.options().seed);
+        else
+          return lm::cross_validate(context_, trainer, rows, folds);
+      };
+    return trainer.train(context_, file, progress());
+  }
+
   /// Shows progress on standard error.
   [[nodiscard]] lm::Observer progress() const;
 
@@ -161,8 +215,8 @@ class Job {
   /// Collective.
   void write_numbers(const std::string& path, std::span<const lm::Label> numbers);
 
-  /// Does what `--test` and `--output` ask for, as an `attempt`. Returns false if that fails.
-  /// Collective.
+  /// Does what `--cv`, `--test` and `--output` ask for, as an `attempt`. Returns false if that
+  /// fails. Collective.
   bool test(const Predictor& predictor);
 
   /// Predicts each row of a file, scores those with a label, and writes to `output` if that is
@@ -177,6 +231,9 @@ class Job {
  private:
   void add_common(const lm::Report& report, const lm::Schema& schema);
 
+  /// This rank's rows of a file, for a model's `schema` unless that is null. Collective.
+  [[nodiscard]] lm::Dataset read(const lm::File& file, const lm::Schema* schema = nullptr) const;
+
   const lm::Context& context_;
   const Settings& settings_;
   lm::File training_file_;
@@ -184,6 +241,7 @@ class Job {
   std::vector<std::string> reading_notes_;
   std::vector<std::string> reading_warnings_;
   std::string failures_;
+  std::function<lm::Evaluation(const lm::Dataset&, lm::Index folds)> cross_validate_;
 };
 
 }  // namespace cli

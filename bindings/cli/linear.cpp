@@ -78,7 +78,7 @@ void train(const lm::Context& context, const Settings& settings,
            request.options.index, checkpoint}};
   const lm::File file = job.training_file(!settings.plot.empty());
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
-    return Trainer<lm::LoaderPolicy<Loader>>{request.options}.train(context, file, job.progress());
+    return job.train(Trainer<lm::LoaderPolicy<Loader>>{request.options});
   });
   const auto& model = trained.model;
   job.save(model);
@@ -163,7 +163,7 @@ Command sgd_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("sgd", "Train logistic regression or an SVM by parallel SGD");
   const auto request = std::make_shared<LinearRequest<lm::SgdOptions>>();
   add_linear_options(app, settings, *request, "SGD");
-  add_probabilities(app, settings)->needs("--output")->excludes("--decision-values");
+  app.get_option("--probabilities")->excludes("--decision-values");
   return {&app, [&settings, request](const lm::Context& context) {
             train<lm::ParallelSgd>(context, settings, *request);
           }};

@@ -17,7 +17,8 @@ std::vector<Command> declare(CLI::App& program, Settings& settings) {
   add_mpi_options(program);
   program.require_subcommand(0, 1);
   program.get_formatter()->column_width(38);
-  std::vector commands{tree_command(program, settings),   svm_command(program, settings),
+  std::vector commands{tree_command(program, settings),   forest_command(program, settings),
+                       boost_command(program, settings),  svm_command(program, settings),
                        sgd_command(program, settings),    cluster_command(program, settings),
                        dbscan_command(program, settings), bp_command(program, settings),
                        som_command(program, settings),    predict_command(program, settings),

@@ -8,7 +8,7 @@ namespace cli {
 
 inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& path) {
   for (const ModelKind* kind :
-       {&tree_kind, &linear_kind, &cluster_kind, &network_kind, &som_kind}) {
+       {&tree_kind, &ensemble_kind, &linear_kind, &cluster_kind, &network_kind, &som_kind}) {
     if (kind->name == file.kind()) return *kind;
   }
   throw lm::Error{path + ": this program does not know models of kind " +
@@ -22,6 +22,8 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
   add_output_options(app, settings, "DATA to this file, not to standard output");
   add_probabilities(app, settings);
   add_decision_values(app, settings)->excludes("--probabilities");
+  add_spread(app, settings);
+  add_importance(app, settings, "DATA");
   add_reading_options(app, settings, {"labelled", "target", "missing", "weight"});
   add_run_options(app, settings);
   return {&app, [&settings](const lm::Context& context) {

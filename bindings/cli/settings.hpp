@@ -36,6 +36,7 @@ struct Settings {
   std::string graphviz;
   std::string catalogue;
   std::optional<lm::Index> depth;  ///< How deep `show` prints a tree.
+  std::optional<lm::Index> folds;  ///< Of a cross-validation.
   std::vector<std::string> plot_columns;
   MapFiles map_files;
   lm::ReadOptions reading;
@@ -46,6 +47,8 @@ struct Settings {
   bool json = false;
   bool probabilities = false;
   bool decision_values = false;
+  bool spread = false;
+  bool importance = false;
 };
 
 }  // namespace cli

@@ -138,35 +138,65 @@ struct Summary {
                       listing(schema.classes.names));
   }
 
-  void add(const lm::TargetScores& scores, const std::vector<std::string>& names) {
+  /// Lists the features whose share is not 0: all as JSON, and the `most` largest as text.
+  void add_by_feature(const std::string& key, const std::string& topic,
+                      const std::vector<double>& shares, const lm::Schema& schema,
+                      std::size_t most) {
+    json[key] = Json::object();
+    std::vector<lm::Index> used;
+    for (lm::Index i = 0; i < std::ssize(shares); ++i) {
+      if (shares[i] != 0) used.push_back(i);
+    }
+    std::ranges::stable_sort(used, std::greater{}, [&](lm::Index i) { return shares[i]; });
+    for (std::size_t place = 0; place < used.size(); ++place) {
+      const auto name = schema.name(used[place]);
+      json[key][name] = shares[used[place]];
+      if (place >= most) continue;
+      const auto share = percent(shares[used[place]]);
+      line(place == 0 ? topic : "",
+           std::string(std::max<std::size_t>(7, share.size()) - share.size(), ' ') + share + "  " +
+               lm::printable(name));
+    }
+  }
+
+  /// The names in the JSON start with the `prefix`.
+  void add(const lm::TargetScores& scores, const std::vector<std::string>& names,
+           const std::string& prefix) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       const lm::TargetScore& score = scores.targets[i];
       if (score.rows == 0) continue;
       const auto explained = score.r_squared();
-      json["test_targets"].push_back({{"name", names[i]},
-                                      {"rows", score.rows},
-                                      {"rmse", score.rmse()},
-                                      {"r_squared", to_json(explained)}});
+      json[prefix + "targets"].push_back({{"name", names[i]},
+                                          {"rows", score.rows},
+                                          {"rmse", score.rmse()},
+                                          {"mae", score.mean_absolute_error()},
+                                          {"r_squared", to_json(explained)}});
       line(i == 0 ? "Error" : "", lm::printable(names[i]) + ": root mean square " +
-                                      roughly(score.rmse()) +
+                                      roughly(score.rmse()) + ", mean absolute " +
+                                      roughly(score.mean_absolute_error()) +
                                       (explained ? ", R squared " + fixed(*explained, 4) : ""));
     }
   }
 
-  void add(const lm::Scores& scores) {
+  void add(const lm::Scores& scores, const std::string& prefix) {
     const auto accuracy = scores.accuracy();
     if (!accuracy) return;
-    json["test_accuracy"] = *accuracy;
-    json["test_rows"] = scores.rows();
+    json[prefix + "accuracy"] = *accuracy;
+    json[prefix + "rows"] = scores.rows();
     line("Accuracy", percent(accuracy) + " of " + count(scores.rows(), "row"));
+    for (const auto& [key, topic, value] :
+         {std::tuple{"log_loss", "Log-loss", scores.log_loss()}, {"auc", "AUC", scores.auc()}}) {
+      if (value) json[prefix + key] = *value;
+      if (value) line(topic, fixed(*value, 4));
+    }
     std::ostringstream table;
     table << std::setw(21) << "precision" << std::setw(9) << "recall" << std::setw(11) << "rows"
           << "  class\n";
     for (const auto& score : scores.classes()) {
-      json["test_classes"].push_back({{"name", score.name},
-                                      {"rows", score.actual},
-                                      {"precision", to_json(score.precision())},
-                                      {"recall", to_json(score.recall())}});
+      json[prefix + "classes"].push_back({{"name", score.name},
+                                          {"rows", score.actual},
+                                          {"precision", to_json(score.precision())},
+                                          {"recall", to_json(score.recall())}});
       table << std::setw(21) << percent(score.precision()) << std::setw(9)
             << percent(score.recall()) << std::setw(11) << score.actual << "  "
             << lm::printable(score.name) << '\n';
@@ -177,6 +207,23 @@ struct Summary {
     }
     constexpr std::size_t most_lines = 40;
     if (scores.classes().size() <= most_lines) text += table.str();
+    add_confusion(scores, prefix);
+  }
+
+ private:
+  /// A row for each true class, and a column for each predicted one.
+  void add_confusion(const lm::Scores& scores, const std::string& prefix) {
+    const lm::Index classes = std::ssize(scores.classes());
+    for (lm::Index actual = 0; classes <= 256 && actual < classes; ++actual) {
+      std::vector<lm::Index> rows;
+      std::ostringstream cells;
+      for (lm::Index predicted = 0; predicted < classes; ++predicted)
+        cells << std::setw(9) << rows.emplace_back(scores.confusion(actual, predicted));
+      json[prefix + "confusion"].push_back(rows);
+      if (classes <= 10)
+        line(actual == 0 ? "Confusion" : "",
+             cells.str() + "  are " + lm::printable(scores.classes()[actual].name));
+    }
   }
 };
 

@@ -7,24 +7,11 @@ namespace cli {
 namespace {
 
 void describe(const lm::TreeModel& model, Summary& summary, std::size_t most_features) {
-  summary.json.update(
-      {{"leaves", model.leaves()}, {"depth", model.depth()}, {"importance", Json::object()}});
+  summary.json.update({{"leaves", model.leaves()}, {"depth", model.depth()}});
   summary.line(
       "Tree", count(model.leaves(), "leaf", "leaves") + ", depth " + std::to_string(model.depth()));
-  const auto shares = model.importance();
-  std::vector<lm::Index> used;
-  for (lm::Index i = 0; i < std::ssize(shares); ++i) {
-    if (shares[i] > 0) used.push_back(i);
-  }
-  std::ranges::stable_sort(used, std::greater{}, [&](lm::Index i) { return shares[i]; });
-  for (std::size_t place = 0; place < used.size(); ++place) {
-    const auto name = model.schema().name(used[place]);
-    summary.json["importance"][name] = shares[used[place]];
-    if (place >= most_features) continue;
-    const auto share = percent(shares[used[place]]);
-    summary.line(place == 0 ? "Importance" : "",
-                 std::string(7 - share.size(), ' ') + share + "  " + lm::printable(name));
-  }
+  summary.add_by_feature("importance", "Importance", model.importance(), model.schema(),
+                         most_features);
 }
 
 void train(const lm::Context& context, const Settings& settings, const lm::TreeOptions& options) {
@@ -38,7 +25,7 @@ void train(const lm::Context& context, const Settings& settings, const lm::TreeO
       return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
         using Trainer = lm::DecisionTree<lm::TablePolicy<Table>, lm::LoaderPolicy<Loader>,
                                          lm::ParallelPolicy<Layout>>;
-        return Trainer{options}.train(context, job.training_file(), job.progress());
+        return job.train(Trainer{options});
       });
     });
   });
@@ -73,7 +60,6 @@ Command tree_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("tree", "Train an exact decision tree");
   const auto options = std::make_shared<lm::TreeOptions>();
   add_training_options(app, settings, *options, "Tree");
-  add_probabilities(app, settings)->needs("--output");
   add_layout_options(app, settings);
   add_table_option(app, settings);
   const auto in_bytes = [](const std::string& text) {

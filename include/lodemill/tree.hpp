@@ -11,6 +11,7 @@ namespace detail {
 
 struct TreeMethod : MethodTraits<TreeOptions, TreeModel, TreeReport> {
   using TableValue = bool;
+  static constexpr bool takes_targets = true;
 };
 
 LODEMILL_API Trained<TreeModel, TreeReport> train_method(const Context& context,
@@ -21,7 +22,8 @@ LODEMILL_API Trained<TreeModel, TreeReport> train_method(const Context& context,
 
 }  // namespace detail
 
-/// Trains an exact decision tree: each node takes the best of all thresholds of all features.
+/// Trains an exact decision tree, for classes or real targets: each node takes the best of all
+/// thresholds of all features.
 ///
 ///     DecisionTree<TablePolicy<Distributed>> trainer{{.max_depth = 12}};
 ///     TreeModel model = trainer.fit(context, "train.csv");  // or fit(context, x, y)

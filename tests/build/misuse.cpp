@@ -30,7 +30,7 @@ auto misuse(const lm::Context& context, const std::vector<double>& reals,
 #elif defined(PREDICTING_ROWS)
   return lm::TreeModel{}.predict(std::vector<std::array<float, 3>>{});
 #elif defined(REAL_LABELS)
-  return trainer.fit(context, lm::columns(reals), reals);
+  return lm::AveragedSvm<>{}.fit(context, lm::columns(reals), reals);
 #elif defined(NO_LABELS)
   return trainer.fit(context, lm::columns(reals));
 #else

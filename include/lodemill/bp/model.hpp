@@ -103,6 +103,11 @@ class Network {
     return probabilities(features_of(data, schema()), threads);
   }
 
+  [[nodiscard]] bool has_probabilities() const {
+    return classifies() && (layers().back().activation == Activation::softmax ||
+                            layers().back().activation == Activation::sigmoid);
+  }
+
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
   [[nodiscard]] const Schema& schema() const { return parts_.preprocessor.schema(); }
   [[nodiscard]] std::span<const Layer> layers() const { return parts_.layers; }

@@ -24,8 +24,9 @@ struct Dataset {
   Features x;
   std::vector<Label> y;  ///< Empty if the rows have no labels.
   Features targets;      ///< Real values to predict, if the rows have any.
-  Values weights;        ///< The mass of each row in a catalogue of clusters, or empty for 1.
+  Values weights;  ///< Each row's weight in the loss, or its mass in a catalogue; empty for 1.
   Schema schema;
+  std::vector<std::string> kept;      ///< The cells of a file's `keep` columns, row after row.
   std::vector<std::string> notes;     ///< What the reader assumed, such as the header.
   std::vector<std::string> warnings;  ///< What looks wrong, or did not fit a model's schema.
   /// The error that a classifier must raise, if the reader found the labels to be continuous.

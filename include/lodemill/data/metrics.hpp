@@ -1,8 +1,14 @@
 #pragma once
 
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/ranking.hpp"
+#include "lodemill/data/row_matrix.hpp"
 
 namespace lodemill {
+
+namespace detail {
+struct ScoresMessage;
+}
 
 /// The counts behind one class's precision and recall.
 struct ClassScore {
@@ -20,7 +26,28 @@ struct ClassScore {
   }
 };
 
-/// Accuracy, precision and recall, over any number of batches. Classes are matched by name.
+/// A model's numbers for the classes of some rows: probabilities, or values that only rank them.
+/// A single column is that of the second class.
+struct ClassValues {
+  RowMatrix values;
+  bool probabilities = false;
+};
+
+/// The probabilities of a model that has them, and else its decision values or outputs.
+template <class Model>
+ClassValues class_values(const Model& model, const Dataset& data, int threads = 1) {
+  if constexpr (requires { model.decision_values(data); }) {
+    if (!model.has_probabilities()) return {model.decision_values(data, threads)};
+  } else if constexpr (requires { model.has_probabilities(); }) {
+    if (!model.has_probabilities()) return {model.outputs(data, threads)};
+  }
+  if constexpr (requires { model.probabilities(data); })
+    return {model.probabilities(data, threads), true};
+  return {};
+}
+
+/// The scores of a classifier, over any number of batches. Classes are matched by name, and each
+/// row counts once, whatever its weight.
 class Scores {
  public:
   /// `classes` are those of the model.
@@ -28,8 +55,13 @@ class Scores {
     for (const auto& name : classes.names) place_of(name);
   }
 
-  /// Scores the predictions for the rows of `truth`. Rows without a label are skipped.
-  LODEMILL_API void add(std::span<const Label> predictions, const Dataset& truth);
+  /// Scores the predictions for the rows of `truth`. Rows without a label are skipped. The
+  /// `log_loss` and the `auc` need the model's `numbers`.
+  LODEMILL_API void add(std::span<const Label> predictions, const Dataset& truth,
+                        const ClassValues& numbers = {});
+
+  /// Adds the rows that `other` has scored for a model with the same classes.
+  LODEMILL_API void add(const Scores& other);
 
   void add(const ClassScore& other) {
     auto& own = classes_[place_of(other.name)];
@@ -49,7 +81,25 @@ class Scores {
     return ClassScore::ratio(sum(&ClassScore::correct), rows());
   }
 
+  /// The rows of one of the `classes` that were predicted as another, or as the same.
+  [[nodiscard]] Index confusion(Index actual, Index predicted) const {
+    const auto found = confusion_.find({actual, predicted});
+    return found == confusion_.end() ? 0 : found->second;
+  }
+
+  /// The mean of minus the logarithm of the true class's probability, which counts as at least
+  /// 1e-15.
+  [[nodiscard]] std::optional<double> log_loss() const {
+    return loss_rows_ > 0 ? std::optional{loss_ / static_cast<double>(loss_rows_)} : std::nullopt;
+  }
+
+  /// The area under the ROC curve. For over two classes, the mean of each class against the rest.
+  [[nodiscard]] LODEMILL_API std::optional<double> auc() const;
+
  private:
+  friend struct detail::ScoresMessage;
+
+  LODEMILL_API void add_numbers(const ClassValues& numbers, Index row, Index actual);
   LODEMILL_API Index place_of(const std::string& name);
 
   [[nodiscard]] Index sum(Index ClassScore::*count) const {
@@ -61,13 +111,17 @@ class Scores {
   Classes model_;
   std::vector<ClassScore> classes_;
   std::map<std::string, Index> places_;
+  std::map<std::pair<Index, Index>, Index> confusion_;
+  double loss_ = 0;
+  Index loss_rows_ = 0;
+  std::vector<detail::Ranking> rankings_;
 };
 
 /// How well `model` predicts the labels of `data`. Local.
 template <class Model>
 Scores score(const Model& model, const Dataset& data) {
   Scores scores{model.schema().classes};
-  scores.add(model.predict(data), data);
+  scores.add(model.predict(data), data, class_values(model, data));
   return scores;
 }
 

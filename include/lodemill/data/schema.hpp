@@ -59,6 +59,11 @@ struct Schema {
     return names;
   }
 
+  /// The numbers that a supervised model gives for a row: one for each target, or for each class.
+  [[nodiscard]] Index outputs() const {
+    return targets.empty() ? classes.size() : std::ssize(targets);
+  }
+
   [[nodiscard]] bool categorical(Index column) const {
     return !columns.empty() && !columns[column].categories.empty();
   }

@@ -50,14 +50,17 @@ struct ReadOptions {
       "How to handle missing values that the method cannot use; by default an error") = {};
   LODEMILL_FIELD(bool, labelled, "Whether the file has a label column") = true;
   LODEMILL_FIELD(std::vector<ColumnName>, target,
-                 "The regression targets of a network, in place of a label column") = {};
+                 "The columns of real targets to predict, in place of a label column") = {};
   LODEMILL_FIELD(Index, skip, "The number of leading lines to skip") = 0;
   LODEMILL_FIELD(
       std::optional<std::vector<std::string>>, missing_values,
       "The words and numbers that mean missing, such as -9999; by default NA, ? and the like") = {};
-  LODEMILL_FIELD(
-      ColumnName, weight,
-      "The column that has each row's mass in a catalogue of clusters, and is no feature") = {};
+  LODEMILL_FIELD(ColumnName, weight,
+                 "The column of each row's weight in training, or of its mass in a catalogue of "
+                 "clusters; it is no feature") = {};
+  LODEMILL_FIELD(std::vector<ColumnName>, keep,
+                 "Columns, such as an identifier, whose text is copied to the predictions; they "
+                 "are no features") = {};
 };
 
 /// A data file, and how to read it.

@@ -77,6 +77,7 @@ class LinearModel {
 
   [[nodiscard]] const Preprocessor& preprocessor() const { return preprocessor_; }
   [[nodiscard]] const Schema& schema() const { return preprocessor_.schema(); }
+  [[nodiscard]] bool has_probabilities() const { return loss_ == Loss::logistic; }
   [[nodiscard]] Loss loss() const { return loss_; }
   [[nodiscard]] std::span<const Hyperplane> planes() const { return planes_; }
   [[nodiscard]] Index inputs() const { return preprocessor_.inputs(); }

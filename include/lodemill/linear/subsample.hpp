@@ -27,8 +27,10 @@ class Subsample {
     return detail::side_of(batch_.classes[i], plane_, planes_);
   }
 
-  /// C, rescaled for the subsample, times the weight of the row's class.
-  [[nodiscard]] double cost(Index i) const { return class_costs_[batch_.classes[i]]; }
+  /// C, rescaled for the subsample, times the weights of the row and of its class.
+  [[nodiscard]] double cost(Index i) const {
+    return class_costs_[batch_.classes[i]] * batch_.weight(i);
+  }
 
  private:
   const detail::Batch& batch_;

@@ -6,7 +6,7 @@
 #include "lodemill/io/read.hpp"
 #include "lodemill/io/shared_files.hpp"
 #include "lodemill/policy/detail/selection.hpp"
-#include "lodemill/training/scores.hpp"
+#include "lodemill/training/evaluation.hpp"
 
 namespace lodemill {
 
@@ -17,8 +17,8 @@ namespace detail {
 struct TrainingInput {
   const File* file = nullptr;
   OpenLoader loader = nullptr;
-  decltype(&read_file) read = nullptr;            ///< For a method that holds all rows.
-  decltype(&open_file_rows) open_rows = nullptr;  ///< For one that streams them.
+  decltype(&read_file) read = nullptr;            ///< To hold all rows.
+  decltype(&open_file_rows) open_rows = nullptr;  ///< To stream them.
   std::function<Dataset()> rows = {};
 };
 
@@ -70,8 +70,8 @@ class Trainer {
   }
 
   /// Trains on this rank's rows. `x` is an Eigen matrix, `columns(...)` or `members(...)`, and `y`
-  /// has an integer label for each row. For a network, `y` may instead be regression targets: a
-  /// matrix, `columns(...)` or one array.
+  /// has an integer label for each row. For a method that can regress, `y` may instead be
+  /// regression targets: a matrix, `columns(...)` or one array.
   template <detail::InMemory X, class Y>
     requires(!std::convertible_to<Y, Observer>)
   [[nodiscard]] Result train(const Context& context, const X& x, const Y& y,
@@ -79,8 +79,8 @@ class Trainer {
     constexpr bool targets = Method::takes_targets && RealTargets<Y>;
     static_assert(
         LabelRange<Y> || targets,
-        "Labels are classes, so pass integers in one array, such as a std::vector<int>; only "
-        "BackPropagation takes real targets.");
+        "Labels are classes, so pass integers in one array, such as a std::vector<int>; a "
+        "linear method takes no real targets.");
     const auto rows = [&]() -> Dataset {
       if constexpr (LabelRange<Y>)
         return {features(x), y};
@@ -138,7 +138,7 @@ class Trainer {
 
   static detail::TrainingInput input_of(const File& file) {
     if constexpr (Method::streams_rows)
-      return {&file, detail::open_loader<Loading>, nullptr, detail::open_file_rows};
+      return {&file, detail::open_loader<Loading>, detail::read_file, detail::open_file_rows};
     else
       return {&file, detail::open_loader<Loading>, detail::read_file};
   }

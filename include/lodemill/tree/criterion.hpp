@@ -71,6 +71,10 @@ class Criterion {
 
   [[nodiscard]] bool convex() const { return convex_; }
   [[nodiscard]] std::string_view type() const { return type_; }
+  template <class Score>
+  [[nodiscard]] bool is() const {
+    return type_ == typeid(Score).name();
+  }
   [[nodiscard]] detail::SplitScorer scorer() const { return {evaluate_, score_.get()}; }
 
   /// What to subtract from the score of a split of `categories` into `branches`, for its tries.

@@ -20,7 +20,8 @@ class TreeModel {
   TreeModel() = default;
   explicit TreeModel(detail::TreeParts parts) : parts_{std::move(parts)} { parts_.finish(); }
 
-  /// The label of each row. Throws if dense rows have a different width than in training.
+  /// The label of each row. Throws for real targets, and if dense rows have another width than in
+  /// training.
   LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
 
   [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
@@ -34,6 +35,21 @@ class TreeModel {
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
+
+  /// For each row, the predicted targets, which are the means in its leaf, or else its
+  /// `probabilities`.
+  LODEMILL_API void outputs(const Features& x, ResultView results, int threads = 1) const;
+
+  [[nodiscard]] RowMatrix outputs(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &TreeModel::outputs, x, schema().outputs(), threads);
+  }
+
+  [[nodiscard]] RowMatrix outputs(const Dataset& data, int threads = 1) const {
+    return outputs(features_of(data, schema()), threads);
+  }
+
+  /// Writes the `outputs` of one row to `results`.
+  LODEMILL_API void outputs_one(RowView row, ResultView results) const;
 
   /// For each row, the probability of each class, in the schema's order: the weighted fractions in
   /// its leaf, shrunk towards those of the leaf's ancestors.
@@ -51,14 +67,10 @@ class TreeModel {
   /// Each feature's fraction of the total gain of all splits. All zero if no split has a gain.
   [[nodiscard]] std::vector<double> importance() const {
     std::vector<double> shares(schema().width);
-    double total = 0;
     for (const auto& node : nodes()) {
-      if (node.is_leaf() || node.gain <= 0) continue;
-      shares[node.attribute] += node.gain;
-      total += node.gain;
+      if (!node.is_leaf() && node.gain > 0) shares[node.attribute] += node.gain;
     }
-    for (double& share : shares) share = total > 0 ? share / total : 0;
-    return shares;
+    return detail::as_fractions(std::move(shares));
   }
 
   [[nodiscard]] const detail::TreeParts& parts() const { return parts_; }
@@ -73,6 +85,11 @@ class TreeModel {
 
   [[nodiscard]] std::span<const ClassCount> counts(const TreeNode& node) const {
     return parts_.counts_of(node);
+  }
+
+  /// The real targets that a leaf of `nodes` predicts. Empty for classes.
+  [[nodiscard]] std::span<const double> values(const TreeNode& leaf) const {
+    return schema().targets.empty() ? std::span<const double>{} : parts_.numbers_of(leaf);
   }
 
   [[nodiscard]] Index leaves() const { return std::ranges::count_if(nodes(), &TreeNode::is_leaf); }

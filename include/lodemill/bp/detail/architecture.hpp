@@ -40,18 +40,6 @@ inline NetworkParts design_network(const Context& context, Schema schema,
   return parts;
 }
 
-/// Throws if the read options select other columns than those of the `start` network.
-inline void require_same_columns(const ReadOptions& options, const Schema& schema) {
-  if (!options.columns.empty() || !options.ignore.empty() || !options.categorical.empty() ||
-      (options.label.given() && !schema.targets.empty()) ||
-      !(options.target.empty() ||
-        std::ranges::equal(options.target, schema.targets, {}, &ColumnName::name))) {
-    fail(
-        "the network to `start` from names its own columns; leave out the `columns`, `ignore`, "
-        "`categorical`, `label` and `target` options");
-  }
-}
-
 /// Throws unless the real targets of `rows` lie in the output activation's range.
 inline void check_targets(const NetworkParts& parts, const Features& targets,
                           std::span<const Index> rows, int rank) {

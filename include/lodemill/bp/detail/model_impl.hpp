@@ -13,8 +13,7 @@ inline void require_trained(const Network& network) {
 
 inline void require_classes(const Network& network) {
   require_trained(network);
-  if (!network.classifies())
-    fail("this network predicts real targets, not classes; ask for its outputs");
+  require_classes(network.schema());
 }
 
 template <class Rows>
@@ -159,8 +158,7 @@ LODEMILL_API void Network::outputs_one(RowView row, ResultView results) const {
 
 LODEMILL_API void Network::probabilities(const Features& x, ResultView results, int threads) const {
   detail::require_classes(*this);
-  if (const auto last = layers().back().activation;
-      last != Activation::softmax && last != Activation::sigmoid)
+  if (!has_probabilities())
     detail::fail("only a network whose output is a softmax or sigmoids has probabilities");
   const Index classes = layers().back().outputs;
   results.require_shape(x.rows(), classes);

@@ -26,6 +26,12 @@ class Samples {
                                          *out++ = static_cast<T>(data.target(rows[i], k));
                                      }
                                    });
+    if (data.weighted)
+      weights_ = moves.send_dense<T>([](int /*part*/) { return Index{1}; },
+                                     [&](Range some, int /*part*/, T* out) {
+                                       for (Index i = some.begin; i < some.end; ++i)
+                                         *out++ = static_cast<T>(data.weight(rows[i]));
+                                     });
     const auto widths = widths_of(data.parts().layers);
     const auto first_layer = [&](int part) {
       return divide_layers(widths, grid.shape().model, part).front();
@@ -62,9 +68,10 @@ class Samples {
 
   /// A row's factor in the loss.
   [[nodiscard]] T weight(Index row) const {
+    const T own = weights_.empty() ? 1 : weights_[row];
     return data_.classifies()
-               ? static_cast<T>(data_.class_weights[static_cast<Index>(targets_[row])])
-               : 1;
+               ? own * static_cast<T>(data_.class_weights[static_cast<Index>(targets_[row])])
+               : own;
   }
 
   /// Writes a row's target vector, which is one-hot for a class.
@@ -98,6 +105,7 @@ class Samples {
   Range held_;
   RowBlock<T> inputs_;
   Buffer<T> targets_;  // Each row's class index, or its real targets.
+  Buffer<T> weights_;  // Empty if all are 1.
 };
 
 }  // namespace lodemill::detail

@@ -5,6 +5,7 @@
 #include "lodemill/bp/options.hpp"
 #include "lodemill/training/detail/checkpoints.hpp"
 #include "lodemill/training/detail/class_column.hpp"
+#include "lodemill/training/detail/start_model.hpp"
 #include "lodemill/training/detail/unify.hpp"
 #include "lodemill/training/detail/usable_rows.hpp"
 
@@ -18,6 +19,7 @@ class TrainingData {
   TrainingData(const Context& context, const BpOptions& options, Dataset data, bool first_split,
                BpReport& report)
       : context_{context}, data_{unify(context.ranks(), std::move(data))} {
+    weighted = has_weights(context.ranks(), data_);
     if (options.start) {
       adopt(*options.start, report);
     } else {
@@ -80,6 +82,8 @@ class TrainingData {
                         : parts_.targets(output, data_.targets(row, output));
   }
 
+  [[nodiscard]] double weight(Index row) const { return weighted ? data_.weights[row] : 1; }
+
   /// The mean loss of the best constant prediction. Collective.
   [[nodiscard]] double baseline_loss() const {
     const Index outputs = parts_.layers.back().outputs;
@@ -88,8 +92,8 @@ class TrainingData {
       for (Index i = 0; i < (classifies() ? 1 : outputs); ++i) {
         const Index output = classifies() ? static_cast<Index>(target(row, 0)) : i;
         const double value = classifies() ? class_weights[output] : target(row, i);
-        sums[output] += value;
-        sums.back() += classifies() ? value : value * value;
+        sums[output] += weight(row) * value;
+        sums.back() += weight(row) * (classifies() ? value : value * value);
       }
     }
     all_reduce<Sum>(context_.ranks(), sums);
@@ -106,6 +110,7 @@ class TrainingData {
     return loss;
   }
 
+  bool weighted = false;
   std::vector<Index> training;        ///< This rank's training rows.
   std::vector<Index> validation;      ///< This rank's held-out rows.
   Index training_rows = 0;            ///< The total over all ranks.
@@ -126,25 +131,7 @@ class TrainingData {
     parts_.preprocessor =
         Preprocessor{schema, known.scaling(),
                      schema.missing == Missing::error ? std::vector<double>{} : known.means()};
-    if (data_.schema.targets.size() != schema.targets.size())
-      fail("the network to `start` from has ", schema.targets.size(),
-           " real targets, but the rows have ", data_.schema.targets.size());
-    if (data_.x.sparse() != nullptr && !schema.sparse)
-      fail("the network to `start` from was trained on dense rows, but these are sparse");
-    const Features x = features_of(data_, schema);
-    Dataset labels{Features{}, data_.y, {.classes = data_.schema.classes}};
-    labels = conform(std::move(labels), {.classes = schema.classes});
-    for (const Label label : labels.y) {
-      if (label != no_label && !schema.classes.find(label))
-        fail("the network to `start` from has no class ", quote(labels.schema.classes.name(label)));
-    }
-    data_.x = x;
-    data_.y = std::move(labels.y);
-    report.warnings = data_.warnings;
-    if (const Index width = all_reduce<Maximum>(context_.ranks(), x.width()); width > schema.width)
-      report.warnings.push_back(concat("the network takes ", schema.width,
-                                       " features, so the rows' other ", width - schema.width,
-                                       " are left out"));
+    conform_to_start(context_.ranks(), data_, schema, "network", report);
   }
 
   void choose_rows(const BpOptions& options, bool first_split, BpReport& report) {
@@ -202,7 +189,7 @@ class TrainingData {
       if (data_.label_error.empty() &&
           looks_like_identifiers(std::ssize(counts) - std::ranges::count(counts, 0), training_rows))
         fail(
-            "nearly every row has a label of its own; to predict real numbers, name their CSV "
+            "nearly every row has a label of its own; to predict real numbers, name their "
             "columns in the `target` option");
       require_learnable(schema(), counts, data_.label_error);
       report.warnings = class_warnings(schema(), counts);

@@ -56,9 +56,7 @@ class ClusterRows {
     const auto labelled = RowFilter::labelled(data);
     // Labels only score a clustering. The model keeps their column's name, to skip it.
     data.y.clear();
-    weights = std::exchange(data.weights, {});
-    if (any_of(context.ranks(), weights.size() > 0) && weights.size() != data.rows())
-      fail("some ranks have row `weights`, and others have not");
+    if (has_weights(context.ranks(), data)) weights = std::exchange(data.weights, {});
     data.schema.classes = {};
     data = with_numbers_only(unify(context.ranks(), std::move(data)), "clustering");
     schema = data.schema;

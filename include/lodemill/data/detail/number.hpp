@@ -84,4 +84,11 @@ inline std::optional<double> parse_number(std::string_view text) {
                  : std::nullopt;
 }
 
+/// A number with a few significant digits.
+inline std::string rounded_text(double value, int digits) {
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
+}
+
 }  // namespace lodemill::detail

@@ -6,6 +6,13 @@
 
 namespace lodemill::detail {
 
+/// Divides `amounts` by their sum, if that is positive.
+inline std::vector<double> as_fractions(std::vector<double> amounts) {
+  const double total = std::accumulate(amounts.begin(), amounts.end(), 0.0);
+  for (double& amount : amounts) amount = total > 0 ? amount / total : 0;
+  return amounts;
+}
+
 /// The labels that `model.predict(x, labels, threads)` writes.
 template <class Model>
 std::vector<Label> labels_of(const Model& model, const Features& x, int threads) {

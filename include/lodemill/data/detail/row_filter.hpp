@@ -27,6 +27,8 @@ class RowFilter {
     if (kept_.empty()) return data;
     data.x = select(data.x, storage);
     data.targets = select(data.targets, storage);
+    if (data.weights.size() > 0)
+      data.weights = select(Features{std::vector{data.weights}}, storage).column(0);
     std::vector<Label> labels;
     for (Index row = 0; row < std::ssize(data.y); ++row) {
       if (keeps(row)) labels.push_back(data.y[row]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/data/cluster_scores.hpp"
 #include "lodemill/data/detail/assignment.hpp"
 #include "lodemill/data/detail/names.hpp"
@@ -14,13 +15,19 @@ LODEMILL_API void TargetScores::add(const RowMatrix& predictions, const Features
       truth.width() != std::ssize(targets))
     detail::fail("the predictions and the targets differ in size");
   truth.for_each({0, truth.rows()}, [&](Index row, Index column, double value) {
-    const double error = predictions(row, column) - value;
-    if (!std::isnan(value)) targets[column].add({1, value, 0, error * error});
+    if (!std::isnan(value)) targets[column].add(predictions(row, column), value);
   });
 }
 
-LODEMILL_API void Scores::add(std::span<const Label> predictions, const Dataset& truth) {
+LODEMILL_API void Scores::add(std::span<const Label> predictions, const Dataset& truth,
+                              const ClassValues& numbers) {
   if (truth.y.empty()) return;
+  const detail::MaskedTraps masked;
+  const RowMatrix& values = numbers.values;
+  const Index fewest = model_.size() == 2 && !numbers.probabilities ? 1 : model_.size();
+  if (values.cols() > 0 && (values.rows() != std::ssize(truth.y) || values.cols() < fewest ||
+                            values.cols() > model_.size()))
+    detail::fail("the model's numbers do not fit the rows and the classes");
   if (predictions.size() != truth.y.size()) {
     detail::fail("there are ", predictions.size(), " predictions for ", truth.y.size(), " rows");
   }
@@ -43,7 +50,49 @@ LODEMILL_API void Scores::add(std::span<const Label> predictions, const Dataset&
     const Index predicted = model_.index(predictions[row]);
     ++classes_[predicted].predicted;
     classes_[predicted].correct += Index{predicted == entry->second};
+    ++confusion_[{entry->second, predicted}];
+    if (values.cols() > 0) add_numbers(numbers, static_cast<Index>(row), entry->second);
   }
+}
+
+LODEMILL_API void Scores::add_numbers(const ClassValues& numbers, Index row, Index actual) {
+  const auto own = numbers.values.row(row);
+  const Index ranked = model_.size() == 2 ? 1 : model_.size();
+  if (rankings_.empty()) rankings_.assign(ranked, detail::Ranking{ranked});
+  for (Index i = 0; i < ranked; ++i) {
+    const double value = ranked == 1 ? own.back() : own[i];
+    // The odds keep their precision near a probability of 1.
+    const double rest = ranked == 1 ? own.front() : 1 - value;
+    rankings_[i].add(numbers.probabilities ? value / std::max(rest, 1e-300) : value,
+                     actual == (ranked == 1 ? 1 : i));
+  }
+  if (!numbers.probabilities) return;
+  loss_ -= std::log(std::max(actual < model_.size() ? own[actual] : 0, 1e-15));
+  ++loss_rows_;
+}
+
+LODEMILL_API void Scores::add(const Scores& other) {
+  if (other.model_ != model_) detail::fail("the scores are of models with other classes");
+  for (const ClassScore& each : other.classes_) add(each);
+  for (const auto& [pair, rows] : other.confusion_)
+    confusion_[{place_of(other.classes_[pair.first].name), pair.second}] += rows;
+  loss_ += other.loss_;
+  loss_rows_ += other.loss_rows_;
+  for (std::size_t i = 0; i < other.rankings_.size(); ++i) {
+    if (rankings_.size() == i) rankings_.emplace_back(other.rankings_.size());
+    for (const auto& cell : other.rankings_[i].cells()) rankings_[i].add(cell);
+  }
+}
+
+LODEMILL_API std::optional<double> Scores::auc() const {
+  double sum = 0;
+  double count = 0;
+  for (const detail::Ranking& ranking : rankings_) {
+    const auto area = ranking.area();
+    sum += area.value_or(0);
+    count += area ? 1 : 0;
+  }
+  return count > 0 ? std::optional{sum / count} : std::nullopt;
 }
 
 LODEMILL_API Index Scores::place_of(const std::string& name) {

@@ -38,6 +38,11 @@ inline std::string why_unusable(double value, bool categorical) {
        std::isnan(value) ? ", as in Dataset{x, y, {.missing = Missing::mean}}" : "");
 }
 
+inline void require_classes(const Schema& schema) {
+  if (!schema.targets.empty())
+    fail("this model predicts real targets, not classes; ask for its outputs");
+}
+
 inline void require_width(Index width, const Schema& schema) {
   if (width != schema.width)
     fail("the rows have ", width, " features, where ", schema.width, " are expected");

@@ -28,6 +28,7 @@ struct CsvPlan {
   std::vector<Use> uses;
   std::vector<Index> features;  ///< The field of each feature.
   std::vector<Index> targets;   ///< The field of each real target.
+  std::vector<Index> kept;      ///< The fields whose text is kept.
   std::optional<Index> label;
   std::optional<Index> weight;
   bool labels_optional = false;
@@ -53,6 +54,7 @@ class CsvPlanner {
       if (plan_.label) plan_.uses[*plan_.label] = Use::label;
       for (const Index field : plan_.targets) plan_.uses[field] = Use::number;
       if (plan_.weight) plan_.uses[*plan_.weight] = Use::number;
+      for (const auto& column : options_.keep) plan_.kept.push_back(find(column));
       require_unique_names();
     } catch (const Error& error) {
       fail(file.path.string(), ": ", error.what());
@@ -174,6 +176,14 @@ class CsvPlanner {
       ignored[*plan_.weight] = true;
     }
     choose_targets(schema, ignored);
+    for (const auto& column : options_.keep) {
+      const Index field = find(column);
+      if (ignored[field] || wanted[field] || field == plan_.label) continue;
+      ignored[field] = true;
+      plan_.notes.push_back(
+          concat("column ", quote(plan_.names[field]),
+                 " is only copied; to use it as a feature too, name it in the `columns` option"));
+    }
     if (has_header() && dialect_.header.front().empty() && !wanted[0] && plan_.label != 0) {
       ignored[0] = true;
       plan_.notes.emplace_back("column 1 has no name: taken for row names, and left out");
@@ -286,6 +296,7 @@ class CsvPlanner {
     } else if (options_.labelled) {
       plan_.label = place_of(schema.label);
     }
+    if (options_.weight.given()) plan_.weight = find(options_.weight);
     const auto present = [&](const std::string& name) { return places_.contains(name); };
     if (options_.labelled && std::ranges::all_of(schema.targets, present)) {
       for (const auto& name : schema.targets) plan_.targets.push_back(find(name));

@@ -51,6 +51,8 @@ class FileRows final : public RowSource {
  private:
   static File refusing_missing(File file) {
     if (!file.options.labelled) fail("the rows have no labels to train on");
+    if (!file.options.target.empty())
+      fail("a linear method predicts classes, and takes no `target`");
     file.options.missing = file.options.missing.value_or(Missing::error);
     return file;
   }

@@ -12,7 +12,7 @@ inline Dataset parse_blocks(const Communicator& ranks, int threads, const RowFil
   const bool csv = file.dialect().format == Format::csv;
   if (!csv) require_libsvm_fits(file.file(), schema);
   Dataset data = csv ? CsvReader{ranks, threads, file, blocks, schema}.read()
-                     : LibsvmReader{ranks, threads, file, blocks, schema != nullptr}.read();
+                     : LibsvmReader{ranks, threads, file, blocks, schema}.read();
   if (schema == nullptr) return data;
   try {
     return conform(std::move(data), *schema);

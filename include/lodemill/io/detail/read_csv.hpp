@@ -32,6 +32,7 @@ class CsvReader {
     for (const Index field : plan_.features) values_[field].resize(rows_.size());
     for (const Index field : plan_.targets) values_[field].resize(rows_.size());
     if (plan_.weight) values_[*plan_.weight].resize(rows_.size());
+    kept_.resize(schema_ != nullptr ? rows_.size() * plan_.kept.size() : 0);
     keeps_values_ = true;
     Dataset data = read_labels();
     std::vector<Values> features;
@@ -52,6 +53,7 @@ class CsvReader {
     }
     data.targets = Features{std::move(targets)};
     if (plan_.weight) data.weights = std::move(values_[*plan_.weight]);
+    data.kept = std::move(kept_);
     if (schema_ != nullptr || plan_.missing != Missing::drop) return data;
     if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
       data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
@@ -61,7 +63,6 @@ class CsvReader {
   /// Checks all rows, but keeps only the schema and the labels. A row that `Missing::drop` leaves
   /// out gets `no_label`. Collective.
   Dataset read_labels() {
-    if (plan_.weight && !keeps_values_) fail("only the clusterings take a `weight`");
     // A second pass is needed only where the head of the file misleads.
     do {
       parse();
@@ -105,10 +106,11 @@ class CsvReader {
     for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
     inspect_words(data.schema.label, data.schema.classes.names);
     if (!plan_.label || plan_.declared_classes) return;
-    data.label_error = continuous_label_error(
-        vocabularies_[*plan_.label], "column " + quote(data.schema.label),
-        "to predict them, name the column in a network's `target` option; if they are "
-        "classes, name it in `categorical`");
+    data.label_error =
+        continuous_label_error(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
+                               "to predict them, name the column in the `target` option of a tree, "
+                               "an ensemble or a network; if they are "
+                               "classes, name it in `categorical`");
   }
 
   void parse() {
@@ -120,6 +122,7 @@ class CsvReader {
       file_.for_each_row(blocks_[i], [&](std::string_view text, Index row) {
         parsers_[thread].parse(text);
         keep(parsers_[thread], row - rows_.begin);
+        if (!kept_.empty()) keep_text(text, row - rows_.begin);
       });
     });
     vocabularies_.assign(plan_.uses.size(), {});
@@ -142,6 +145,12 @@ class CsvReader {
                                     [&](Index field) { return std::isnan(parser.cell(field)); });
     }
     if (plan_.label) labels_[row] = dropped ? no_label : parser.label();
+  }
+
+  void keep_text(std::string_view text, Index row) {
+    const auto cells = split_fields(text, file_.dialect().syntax);
+    auto next = kept_.begin() + row * std::ssize(plan_.kept);
+    for (const Index field : plan_.kept) *next++ = field < std::ssize(cells) ? cells[field] : "";
   }
 
   /// Checks each column's inferred type against all its values. Returns whether any type changed.
@@ -198,6 +207,7 @@ class CsvReader {
   CsvPlan plan_;
   Range rows_;
   std::vector<Buffer<double>> values_;
+  std::vector<std::string> kept_;
   bool keeps_values_ = false;
   std::vector<Label> labels_;
   std::vector<int> thread_of_;

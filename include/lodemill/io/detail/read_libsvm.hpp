@@ -17,13 +17,17 @@ inline void require_libsvm_fits(const File& file, const Schema* schema) {
     return !column.given() || column.name == "1" || column.number == 1;
   };
   if (!is_label(options.label) || !options.columns.empty() || !options.ignore.empty() ||
-      !std::ranges::all_of(options.categorical, is_label) || !options.target.empty() ||
-      options.weight.given()) {
+      !std::ranges::all_of(options.categorical, is_label) ||
+      !std::ranges::all_of(options.target, is_label) || options.weight.given() ||
+      !options.keep.empty()) {
     fail(file.path.string(), ": a libsvm file has no columns to name in the `label`, `columns`, ",
-         "`ignore`, `categorical`, `weight` or `target` option; its label is number 1");
+         "`ignore`, `categorical`, `weight`, `keep` or `target` option; its label or target is "
+         "number 1");
   }
   if (options.missing_values)
     fail(file.path.string(), ": a libsvm file has no `missing_values`; an absent value is 0");
+  if (schema != nullptr && schema->targets.size() > 1)
+    fail(file.path.string(), ": the model has several targets, but a libsvm file has one");
   if (schema != nullptr && !schema->columns.empty()) {
     fail(file.path.string(), ": the model needs named columns, but this is a libsvm file");
   }
@@ -44,7 +48,7 @@ inline std::string continuous_label_error(const Vocabulary& labels, const File& 
   if (!file.options.categorical.empty()) return "";
   return continuous_label_error(
       labels, "the labels of " + file.path.string(),
-      "to predict them, give a network CSV and the `target` option; if they are "
+      "to predict them, set the `target` of a tree, an ensemble or a network to 1; if they are "
       "classes, set `categorical` to 1");
 }
 
@@ -53,14 +57,17 @@ class LibsvmReader {
  public:
   /// `ranks` agree on the classes and the width. Rows `to_predict` need no label.
   LibsvmReader(const Communicator& ranks, int threads, const RowFile& file,
-               std::span<const Block> blocks, bool to_predict)
+               std::span<const Block> blocks, const Schema* schema)
       : ranks_{ranks},
         threads_{threads},
         file_{file},
         blocks_{blocks},
-        labels_optional_{to_predict || !file.file().options.labelled},
+        labels_optional_{schema != nullptr || !file.file().options.labelled},
         rows_{rows_of(blocks)},
-        labels_(rows_.size()),
+        regresses_{schema != nullptr ? !schema->targets.empty()
+                                     : !file.file().options.target.empty()},
+        labels_(regresses_ ? 0 : rows_.size()),
+        targets_(regresses_ ? rows_.size() : 0),
         starts_(blocks.size() + 1),
         thread_of_(blocks.size()),
         workers_(threads) {}
@@ -80,7 +87,10 @@ class LibsvmReader {
     sparse_.values = std::move(values_);
     Dataset data{Features{std::move(sparse_), all_reduce<Maximum>(ranks_, width)}};
     data.schema.missing = file_.file().options.missing;
-    if (file_.file().options.labelled) {
+    if (regresses_) {
+      data.targets = columns(std::move(targets_));
+      data.schema.targets = {"y0"};
+    } else if (file_.file().options.labelled) {
       data.schema.classes = Classes::named(words_of(labels[0]));
       remap_indices<Label>(threads_, blocks_, thread_of_, labels_, [&](int thread) {
         return labels_of(workers_[thread].labels, data.schema.classes);
@@ -118,7 +128,12 @@ class LibsvmReader {
     Index place = starts_[block];
     file_.for_each_row(blocks_[block], [&](std::string_view text, Index row) {
       const bool unlabelled = labels_optional_ && libsvm_label(text).empty();
-      labels_[row - rows_.begin] = unlabelled ? no_label : add_libsvm_label(text, worker.labels);
+      if (regresses_) {
+        if (!unlabelled) check_libsvm_label(libsvm_label(text));
+        targets_[row - rows_.begin] = parse_number(libsvm_label(text)).value_or(missing_value);
+      } else {
+        labels_[row - rows_.begin] = unlabelled ? no_label : add_libsvm_label(text, worker.labels);
+      }
       parse_libsvm_pairs(text, worker.pairs);
       if (place + std::ssize(worker.pairs) > starts_[block + 1]) {
         fail("the file changed while it was being read");
@@ -162,7 +177,9 @@ class LibsvmReader {
   Range rows_;
   SparseRows sparse_{Buffer<Index>(1, 0, ranks_.storage()), Buffer<std::int32_t>(ranks_.storage())};
   Buffer<double> values_{ranks_.storage()};
+  bool regresses_;
   std::vector<Label> labels_;
+  Buffer<double> targets_;
   std::vector<Index> starts_;
   std::vector<int> thread_of_;
   std::vector<PerThread<Worker>> workers_;

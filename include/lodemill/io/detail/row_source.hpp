@@ -15,6 +15,7 @@ struct Catalog {
   Buffer<std::uint16_t> classes;  ///< Each row's class index, or `dropped`.
   std::vector<std::string> warnings = {};
   std::string label_error = {};  ///< See `Dataset::label_error`.
+  Buffer<float> weights = {};    ///< Each row's weight, or none if all are 1.
 };
 
 /// Receives a row's index and its pairs, sorted by feature. Zeros may be left out.

@@ -13,10 +13,12 @@ constexpr double side_of(Index index, Index plane, Index planes) {
 /// constant 1, whose weight is the bias, and column i + 1 is input i.
 struct Batch : RowBlock<float> {
   std::vector<std::uint16_t> classes;
+  std::vector<float> weights;  ///< Empty if all are 1.
 
+  [[nodiscard]] double weight(Index row) const { return weights.empty() ? 1 : weights[row]; }
   [[nodiscard]] Index rows() const { return std::ssize(classes); }
   [[nodiscard]] Index bytes() const {
-    return 4 * std::ssize(values) + 8 * std::ssize(entries) + 10 * rows();
+    return 4 * std::ssize(values) + 8 * std::ssize(entries) + 10 * rows() + 4 * std::ssize(weights);
   }
 
   void clear() {
@@ -24,6 +26,7 @@ struct Batch : RowBlock<float> {
     entries.clear();
     starts.resize(1);
     classes.clear();
+    weights.clear();
   }
 };
 

@@ -19,6 +19,8 @@ class GlobalLosses {
       : ranks_{ranks}, problem_{problem}, passes_{passes}, sums_(passes.threads()) {
     for (const double weight : problem.class_weights) costs_.push_back(c * weight);
     highest_cost_ = std::ranges::max(costs_);
+    if (!problem.catalog.weights.empty())
+      highest_cost_ *= std::ranges::max(problem.catalog.weights);
     measure();
   }
 
@@ -65,7 +67,7 @@ class GlobalLosses {
     curved.assign(ceil_div(batch.rows(), 64), 0);
     for (Index i = 0; i < batch.rows(); ++i) {
       const LinearRow row = batch[i];
-      const double cost = costs_[batch.classes[i]] / highest_cost_;
+      const double cost = costs_[batch.classes[i]] * batch.weight(i) / highest_cost_;
       const double side = side_of(batch.classes[i], request.plane, problem_.planes);
       const auto value = loss(side * dot(row, weights));
       if (value.slope == 0) continue;
@@ -84,7 +86,8 @@ class GlobalLosses {
       for (std::uint64_t bits = curved[first / 64]; bits != 0; bits &= bits - 1) {
         const Index i = first + std::countr_zero(bits);
         add(batch[i],
-            costs_[batch.classes[i]] * dot(batch[i], vector) / (highest_cost_ * request.bound),
+            costs_[batch.classes[i]] * batch.weight(i) * dot(batch[i], vector) /
+                (highest_cost_ * request.bound),
             sums);
       }
     }

@@ -60,13 +60,13 @@ class LinearProblem {
     append(batch, [&](const PairVisitor& visit) { source.read_part(part, visit); });
   }
 
-  /// An estimate of the mean of `loss(margin)` over all rows, with class weights.
+  /// An estimate of the mean of `loss(margin)` over all rows, with their weights.
   template <class LossOf>
   [[nodiscard]] double pilot_loss(std::span<const double> weights, Index plane, LossOf loss) const {
     double sum = 0;
     for (Index i = 0; i < pilot.rows(); ++i) {
       const Index index = pilot.classes[i];
-      sum += sample.weights[index] * class_weights[index] *
+      sum += sample.weights[index] * class_weights[index] * pilot.weight(i) *
              loss(side_of(index, plane, planes) * dot(pilot[i], weights.data()));
     }
     return sum / static_cast<double>(pilot.rows());
@@ -174,6 +174,7 @@ class LinearProblem {
     RowPacker packer{recipe(), batch};
     read([&](Index row, std::span<const Pair> features) {
       packer.add(features, catalog.classes[row]);
+      if (!catalog.weights.empty()) batch.weights.push_back(catalog.weights[row]);
     });
     packer.finish();
   }

@@ -37,6 +37,7 @@ inline Batch gather_rows(const Context& context, const LinearProblem& problem) {
   join(&Batch::entries);
   join(&Batch::starts);
   join(&Batch::classes);
+  join(&Batch::weights);
   Batch& all = stripes.front();
   all.width = problem.dense_width;
   all.starts.insert(all.starts.begin(), 0);

@@ -18,8 +18,8 @@ struct Example {
   [[nodiscard]] LinearRow row() const { return {data, size, dense}; }
 };
 
-/// A row's weight in SGD: its class weight, reduced if its norm is so far above the usual that one
-/// step on it would undo all others.
+/// A row's weight in SGD: its own times its class's, reduced if its norm is so far above the usual
+/// that one step on it would undo all others.
 class RowWeights {
  public:
   explicit RowWeights(const LinearProblem& problem) : class_weights_{problem.class_weights} {
@@ -33,7 +33,8 @@ class RowWeights {
   Example operator()(const Batch& batch, Index i) const {
     const auto row = batch[i];
     return {row.data, row.size, row.dense, batch.classes[i],
-            class_weights_[batch.classes[i]] * std::min(1.0, limit_ / squared_norm(row))};
+            class_weights_[batch.classes[i]] * batch.weight(i) *
+                std::min(1.0, limit_ / squared_norm(row))};
   }
 
  private:

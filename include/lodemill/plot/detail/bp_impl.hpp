@@ -1,35 +1,15 @@
 #pragma once
 
 #include "lodemill/plot/bp.hpp"
-#include "lodemill/plot/detail/frame.hpp"
+#include "lodemill/plot/detail/learning_curve.hpp"
 
 namespace lodemill {
 
 LODEMILL_API std::string plot_learning(std::span<const double> losses,
                                        std::span<const double> validation_losses) {
   const detail::MaskedTraps masked;
-  using detail::Point;
-  std::vector<Point> all{{0, 0}};
-  std::array<std::vector<Point>, 2> curves;
-  for (const Index which : {0, 1}) {
-    const auto values = which == 0 ? losses : validation_losses;
-    const Index stride = ceil_div(std::ssize(values) + 1, 2000);
-    for (Index i = 0; i < std::ssize(values); i += stride)
-      all.push_back(curves[which].emplace_back(Point{static_cast<double>(i + 1), values[i]}));
-  }
-  const detail::Frame frame{all};
   auto svg = detail::Frame::picture();
-  for (const Index which : {0, 1}) {
-    if (curves[which].empty()) continue;
-    const std::string colour{detail::class_colour(which)};
-    const auto last = detail::rounded_text((which == 0 ? losses : validation_losses).back(), 3);
-    detail::Frame::draw_key(svg, which, "fill:" + colour,
-                            (which == 0 ? "training, " : "validation, ") + last);
-    for (Point& point : curves[which]) point = frame.to_picture(point);
-    svg.line(curves[which], "stroke-width:2;stroke:" + colour);
-    svg.circle(curves[which].back(), 3, "fill:" + colour);
-  }
-  frame.draw_axes(svg, "epoch", "loss");
+  detail::draw_learning(svg, losses, validation_losses, "epoch");
   return svg.finish();
 }
 

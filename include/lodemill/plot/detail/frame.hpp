@@ -1,15 +1,9 @@
 #pragma once
 
+#include "lodemill/data/detail/number.hpp"
 #include "lodemill/plot/detail/svg.hpp"
 
 namespace lodemill::detail {
-
-/// A number with a few significant digits.
-inline std::string rounded_text(double value, int digits) {
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
-}
 
 /// The axes of a scatter plot, and the transform from data to picture coordinates.
 class Frame {

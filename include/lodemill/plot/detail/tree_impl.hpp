@@ -32,7 +32,7 @@ inline std::set<Index> largest_splits(const TreeModel& model, Index leaves) {
 
 /// The training rows of each class in a node, by rising class.
 inline std::vector<Index> rows_by_class(const TreeModel& model, Index node) {
-  std::vector<Index> rows(model.schema().classes.size());
+  std::vector<Index> rows(model.parts().class_weights.size());
   for (const auto count : model.counts(model.nodes()[node])) rows[count.index] = count.rows;
   return rows;
 }
@@ -59,7 +59,7 @@ inline std::vector<TreeLine> tree_lines(const TreeModel& model, const std::set<I
                          concat(name, ' ', shorten(conditions[branch], 60))});
       }
     } else {
-      line.text += node.is_leaf() ? ": " + shorten(class_name(model, node), 40) : " ...";
+      line.text += node.is_leaf() ? ": " + shorten(prediction_text(model, node), 40) : " ...";
     }
     lines.push_back(std::move(line));
   }

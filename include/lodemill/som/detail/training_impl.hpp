@@ -22,7 +22,7 @@ class SomTraining {
         options_{options},
         observer_{observer},
         labelled_{RowFilter::labelled(data)},
-        data_{numeric(context, unify(context.ranks(), std::move(data)), options)},
+        data_{numeric(context, unify(context.ranks(), unweighted(std::move(data))), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
         summary_{context, data_.x, data_.schema.width,
                  sample_by_number(context, data_.x, data_.schema.width), true},
@@ -59,6 +59,11 @@ class SomTraining {
   }
 
  private:
+  static Dataset unweighted(Dataset data) {
+    if (data.weights.size() > 0) fail("a SOM takes no row `weights`");
+    return data;
+  }
+
   [[nodiscard]] Shape plan(const Policies& policies) const {
     const bool online = options_.mode == SomMode::online;
     const auto plans = plan_shapes(context_.size(), options_.machine, [&](Shape shape) {

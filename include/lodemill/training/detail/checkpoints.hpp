@@ -33,6 +33,9 @@ inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
   });
   for (Index row = 0; row < std::ssize(data.y); ++row)
     sum += digest_of(first + row, -1, static_cast<double>(data.y[row]));
+  data.weights.for_each({0, data.weights.size()}, [&](Index row, double weight) {
+    sum += digest_of(first + row, std::numeric_limits<Index>::min(), weight);
+  });
   return digest(packed(encode(data.schema)), all_reduce<Sum>(ranks, sum));
 }
 

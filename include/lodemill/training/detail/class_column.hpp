@@ -76,6 +76,7 @@ inline ClassColumn class_column(const Communicator& ranks, const Dataset& data) 
       classes.size() > 0 && classes.labels.back() - (classes.size() - 1) == classes.labels.front();
   for (Index row = 0; row < data.rows(); ++row) {
     const Label label = data.y[row];
+    if (label == no_label) fail("row ", row, " of rank ", ranks.rank(), " has no label");
     const bool direct =
         consecutive && label >= classes.labels.front() && label <= classes.labels.back();
     const Index place = direct ? label - classes.labels.front() : classes.index(label);

@@ -28,6 +28,11 @@ class MemoryRows final : public RowSource {
     for (Index row = 0; row < data_.rows(); ++row)
       catalog_.classes[own_.begin + row] = usable.keeps(row) ? classes[row] : Catalog::dropped;
     all_gather_in_place(ranks_, std::span{catalog_.classes}, own_.size());
+    if (!has_weights(ranks_, data_)) return;
+    catalog_.weights.resize(starts_.back());
+    for (Index row = 0; row < data_.rows(); ++row)
+      catalog_.weights[own_.begin + row] = static_cast<float>(data_.weights[row]);
+    all_gather_in_place(ranks_, std::span{catalog_.weights}, own_.size());
   }
 
   [[nodiscard]] const Catalog& catalog() const override { return catalog_; }

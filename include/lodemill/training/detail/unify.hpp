@@ -8,6 +8,7 @@
 #include "lodemill/data/detail/row_filter.hpp"
 #include "lodemill/data/detail/schema_codec.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/training/detail/row_weights.hpp"
 
 namespace lodemill::detail {
 
@@ -68,14 +69,14 @@ inline Schema merge_schemas(std::span<const Schema> schemas) {
   return merged;
 }
 
-/// Checks each rank's rows, leaves out those without a label under `Missing::drop`, and puts the
-/// rest in the terms of one schema. Ranks without rows do not affect the schema. Throws if no rank
-/// has rows. Collective.
+/// Checks each rank's rows, leaves out those without a label under `Missing::drop` or with a weight
+/// of 0, and puts the rest in the terms of one schema. Ranks without rows do not affect the schema.
+/// Throws if no rank has rows. Collective.
 inline Dataset unify(const Communicator& ranks, Dataset data) {
   data.check();
-  if (data.weights.size() > 0) fail("only the clusterings take row `weights`");
   const auto labelled = RowFilter::labelled(data);
   data = labelled(std::move(data), ranks.storage());
+  data = with_unit_mean_weights(ranks, std::move(data));
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
   if (all_reduce<Sum>(ranks, data.rows()) == 0) fail("there are no rows to train on");
   if (ranks.size() == 1) return data;

@@ -60,26 +60,26 @@ inline std::int32_t missing_branch_of(const GrowingTree& tree, const GrowingNode
                                    children.begin());
 }
 
-/// Converts a grown tree into a `TreeModel`. Collective.
-inline TreeModel assemble(const Communicator& ranks, const GrowingTree& tree, const Dataset& data,
-                          const OwnRecords& own, std::vector<double> class_weights,
-                          double shrinkage) {
+/// Converts a grown tree into a `TreeModel`. `parts` has no nodes yet, `add_leaf(node, parts)` adds
+/// a leaf to it, and `gain_of(score)` is the gain that a split reports. Collective.
+template <class AddLeaf, class GainOf>
+TreeModel assemble(const Communicator& ranks, const GrowingTree& tree, const Dataset& data,
+                   const OwnRecords& own, TreeParts parts, AddLeaf add_leaf, GainOf gain_of) {
   const auto order = breadth_first(tree);
   const auto cuts = thresholds(ranks, tree, order, data, own);
-  TreeParts parts{data.schema, std::move(class_weights), shrinkage};
   for (std::size_t i = 0; i < order.size(); ++i) {
     const GrowingNode& node = tree.nodes[order[i]];
     if (node.split.branches == 0) {
-      parts.add_leaf(tree.counts_of(order[i]));
+      add_leaf(order[i], parts);
       continue;
     }
-    parts.add_split(
-        {.threshold = node.routes.empty() ? cuts[i] : 0,
-         .attribute = node.split.attribute,
-         .branches = node.split.branches,
-         .missing_branch = missing_branch_of(tree, node),
-         .gain = std::clamp(node.split.score, -TreeModel::any_value, TreeModel::any_value)},
-        tree.routes_of(order[i]));
+    parts.add_split({.threshold = node.routes.empty() ? cuts[i] : 0,
+                     .attribute = node.split.attribute,
+                     .branches = node.split.branches,
+                     .missing_branch = missing_branch_of(tree, node),
+                     .gain = std::clamp(gain_of(node.split.score), -TreeModel::any_value,
+                                        TreeModel::any_value)},
+                    tree.routes_of(order[i]));
   }
   return TreeModel{std::move(parts)};
 }

@@ -3,9 +3,9 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/parallel/reductions.hpp"
 #include "lodemill/parallel/transfers.hpp"
-#include "lodemill/tree/detail/category_search.hpp"
 #include "lodemill/tree/detail/global_counts.hpp"
 #include "lodemill/tree/detail/grow_context.hpp"
+#include "lodemill/tree/detail/sum_search.hpp"
 
 namespace lodemill::detail {
 
@@ -15,8 +15,14 @@ class SplitFinder {
   SplitFinder(const GrowContext& grow, const GrowParameters& parameters)
       : grow_{grow},
         parameters_{parameters},
-        workers_(grow.threads, {{{grow.numbering, parameters.class_weights},
-                                 {parameters.options.criterion.scorer(), grow.storage()}}}) {}
+        workers_(grow.threads, {{parameters.node_classes(grow.numbering),
+                                 {parameters.options.criterion.scorer(), grow.storage()}}}) {
+    for (auto& worker : workers_) {
+      if (parameters.terms != nullptr)
+        worker.sums =
+            std::make_shared<SumSearch>(parameters.options, *parameters.terms, grow.numbering);
+    }
+  }
 
   /// One candidate for each node, without branches if it has no split. Collective.
   std::vector<Candidate> best_splits(const GrowingTree& tree, const Frontier& frontier) {
@@ -30,12 +36,16 @@ class SplitFinder {
     parallel_for(grow_.threads, frontier.size() * lists, [&](Index task, int thread) {
       Worker& worker = workers_[thread];
       const Index i = task / lists;
-      if (std::exchange(worker.selected, i) != i)
+      if (std::exchange(worker.selected, i) != i) {
         worker.classes.select(tree.counts_of(frontier.node(i)));
+        if (worker.sums) worker.sums->select(worker.classes, tree.counts_of(frontier.node(i)));
+      }
       const AttributeList& list = grow_.lists[task % lists];
       const Task work{task, list.attribute, list.segment(frontier.segments(i)[task % lists]),
                       global ? &*global : nullptr};
-      if (list.sparse()) {
+      if (list.sparse() && worker.sums) {
+        worker.sums->search(list.keys, work.segment, worker.best[i].split);
+      } else if (list.sparse()) {
         parameters_.options.criterion.search(worker.classes, list.keys, work.segment,
                                              parameters_.options.min_leaf, worker.space,
                                              worker.best[i].split);
@@ -61,6 +71,7 @@ class SplitFinder {
   struct Worker {
     NodeClasses classes;
     SearchSpace space;
+    std::shared_ptr<SumSearch> sums = {};  // Null for classes without row weights.
     Index selected = -1;
     std::vector<Candidate> best = {};
     CategoryCounts categories = {};
@@ -79,6 +90,7 @@ class SplitFinder {
     worker.categories.clear();
     if (task.global == nullptr) worker.categories.add(worker.classes, task.segment);
     const auto& table = task.global ? task.global->categories(task.number) : worker.categories;
+    if (worker.sums) return worker.sums->improve(task.attribute, table, best);
     CategorySearch{parameters_.options, worker.classes, table, worker.space}.improve(task.attribute,
                                                                                      best);
   }
@@ -105,12 +117,16 @@ class SplitFinder {
     Cuts cuts{task.segment,   previous,
               before,         parameters_.options.min_leaf,
               task.attribute, any_missing ? 1 : Split::none_missing};
-    parameters_.options.criterion.search(classes, cuts, worker.space, best.split);
+    const auto search = [&] {
+      if (worker.sums) return worker.sums->search(cuts, best.split);
+      parameters_.options.criterion.search(classes, cuts, worker.space, best.split);
+    };
+    search();
     if (any_missing) {
       std::ranges::transform(before, missing, before.begin(), std::plus{});
       cuts.entries = present;
       cuts.missing_branch = 0;
-      parameters_.options.criterion.search(classes, cuts, worker.space, best.split);
+      search();
     }
     if (best.split.attribute == task.attribute) best.routes.clear();
   }

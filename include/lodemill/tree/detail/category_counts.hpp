@@ -40,7 +40,7 @@ class CategoryCounts {
   void add(const NodeClasses& classes, std::span<const Entry> entries) {
     rows_.resize(classes.size());
     for_each_run(entries, [&](std::span<const Entry> run) {
-      if (4 * std::ssize(run) < classes.size()) {
+      if (4 * std::ssize(run) < classes.size() && !classes.summed()) {
         slots_.clear();
         for (const Entry entry : run) slots_.push_back(classes.slot_of(entry));
         std::ranges::sort(slots_);
@@ -49,7 +49,7 @@ class CategoryCounts {
       }
       classes.count(run, rows_.data());
       for (Index slot = 0; slot < classes.size(); ++slot) {
-        if (rows_[slot] > 0) add(run.front().key, {slot, std::exchange(rows_[slot], 0)});
+        if (rows_[slot] != 0) add(run.front().key, {slot, std::exchange(rows_[slot], 0)});
       }
     });
   }

@@ -7,6 +7,30 @@
 
 namespace lodemill::detail {
 
+/// The share of a node's variance that can mislead a search of subsets: that `within` the
+/// `categories`. It is drawn towards 1 where few of the `rows` share a category.
+inline double noise_share(double within, double rows, Index categories) {
+  const double prior = static_cast<double>(categories) / 4;
+  return (within * (rows - 1) + prior) /
+         (std::max(0.0, rows - static_cast<double>(categories)) + prior);
+}
+
+/// A `split` with the branch of each category of a `table`. In a binary one, the first takes branch
+/// 0.
+inline Candidate categorical_candidate(const Split& split, const CategoryCounts& table,
+                                       std::span<const std::int32_t> branches) {
+  Candidate candidate{split, {}};
+  const std::int32_t swap = split.branches == 2 ? branches.front() : 0;
+  for (Index i = 0; i < table.size(); ++i) {
+    if (table.key(i) == missing_key) {
+      candidate.split.missing_branch = branches[i] ^ swap;
+    } else {
+      candidate.routes.push_back({table.key(i), branches[i] ^ swap});
+    }
+  }
+  return candidate;
+}
+
 /// Finds the best split of a node by a categorical attribute.
 ///
 /// With two classes and a convex criterion, the best subset is a prefix of the categories sorted by
@@ -36,11 +60,11 @@ class CategorySearch {
     }
     if (split_.branches == 0) return;
     split_.attribute = attribute;
-    split_.score -= noise_share() *
+    split_.score -= misleading_share() *
                     options_.criterion.correction(
                         classes_, options_.category_split == CategorySplit::multiway ? 2 : size(),
                         split_.branches);
-    if (split_.beats(best.split)) adopt(best);
+    if (split_.beats(best.split)) best = categorical_candidate(split_, table_, branch_of_);
   }
 
  private:
@@ -52,9 +76,7 @@ class CategorySearch {
     return rows;
   }
 
-  /// The variance of the classes within categories, as a share of that in the node: only this much
-  /// can mislead the search. It is drawn towards 1 where few rows share a category.
-  [[nodiscard, gnu::noinline]] double noise_share() const {
+  [[nodiscard, gnu::noinline]] double misleading_share() const {
     const auto impurity = [](const auto& all, auto rows_in) {
       double rows = 0;
       double squares = 0;
@@ -67,11 +89,8 @@ class CategorySearch {
     };
     double within = 0;
     for (Index i = 0; i < size(); ++i) within += impurity(table_.cells(i), &ClassCount::rows);
-    const auto rows = static_cast<double>(classes_.total_rows());
-    const auto categories = static_cast<double>(size());
-    const double prior = categories / 4;
-    return (within * (rows - 1) / impurity(classes_.rows(), std::identity{}) + prior) /
-           (rows - categories + prior);
+    return noise_share(within / impurity(classes_.rows(), std::identity{}),
+                       static_cast<double>(classes_.total_rows()), size());
   }
 
   static void add(CategoryMove move, Index* counts) {
@@ -193,20 +212,6 @@ class CategorySearch {
       add({table_.cells(i)}, cells.data() + branch_of_[i] * classes_.size());
     split_ = {.score = space_.scorer(classes_, cells),
               .branches = static_cast<std::int32_t>(branches)};
-  }
-
-  /// Writes the split to `best`. In a binary split, the first category takes branch 0.
-  void adopt(Candidate& best) const {
-    best.split = split_;
-    best.routes.clear();
-    const std::int32_t swap = split_.branches == 2 ? branch_of_.front() : 0;
-    for (Index i = 0; i < size(); ++i) {
-      if (table_.key(i) == missing_key) {
-        best.split.missing_branch = branch_of_[i] ^ swap;
-      } else {
-        best.routes.push_back({table_.key(i), branch_of_[i] ^ swap});
-      }
-    }
   }
 
   const TreeOptions& options_;

@@ -10,7 +10,7 @@ inline void require_trained(const TreeModel& model) {
 }
 
 /// JSON has an object for each node. Tensors have a row for each, and a table of pairs that has the
-/// leaves' counts and the splits' routes in turn.
+/// leaves' counts and the splits' routes in turn. See `TreeParts::add_leaf` for `numbers`.
 template <>
 struct Codec<TreeModel> {
   static Json write(const TreeModel& model, ModelFormat format) {
@@ -36,7 +36,8 @@ struct Codec<TreeModel> {
     if (!(parts.shrinkage >= 0 && parts.shrinkage < 1e100))
       fail("the shrinkage must be at least 0");
     const auto valid = [](double weight) { return weight > 1e-100 && weight < 1e100; };
-    if (std::ssize(parts.class_weights) != parts.schema.classes.size() ||
+    if (std::ssize(parts.class_weights) !=
+            (parts.schema.targets.empty() ? parts.schema.classes.size() : 1) ||
         !std::ranges::all_of(parts.class_weights, valid))
       fail("each class needs a positive weight");
     if (json.contains("pairs"))
@@ -54,7 +55,11 @@ struct Codec<TreeModel> {
       text += "]},";
     };
     if (node.is_leaf()) {
-      text += R"({"counts":)";
+      text += '{';
+      const auto numbers = model.parts().numbers_of(node);
+      for (const double& number : numbers)
+        append_real(text += &number == numbers.data() ? R"("numbers":[)" : ",", number);
+      text += numbers.empty() ? R"("counts":)" : R"(],"counts":)";
       return append_pairs(model.counts(node));
     }
     text += concat(R"({"attribute":)", node.attribute, R"(,"missing":)", node.missing_branch,
@@ -73,6 +78,7 @@ struct Codec<TreeModel> {
     std::vector<Index> nodes;
     std::vector<double> cuts;
     std::vector<Index> pairs;
+    std::vector<double> numbers;
     for (const TreeNode& node : model.nodes()) {
       nodes.insert(nodes.end(), {node.branches, node.attribute, node.missing_branch,
                                  (node.is_leaf() ? node.counts : node.routes).size()});
@@ -80,11 +86,13 @@ struct Codec<TreeModel> {
       for (const auto [category, branch] : model.routes(node))
         pairs.insert(pairs.end(), {category, branch});
       if (!node.is_leaf()) continue;
+      std::ranges::copy(model.parts().numbers_of(node), std::back_inserter(numbers));
       for (const auto [index, rows] : model.counts(node)) pairs.insert(pairs.end(), {index, rows});
     }
     json["nodes"] = array_of(std::move(nodes), 4);
     json["cuts"] = array_of(std::move(cuts), 2);
     json["pairs"] = array_of(std::move(pairs), 2);
+    if (!numbers.empty()) json["numbers"] = array_of(std::move(numbers));
   }
 
   static void read_tensors(const Json& json, TreeParts& parts) {
@@ -93,6 +101,8 @@ struct Codec<TreeModel> {
     const auto all_pairs = read_integers<std::uint32_t>(json.at("pairs"));
     if (nodes.size() != 2 * cuts.size()) fail("each node needs a threshold and a gain");
     std::span pairs{all_pairs};
+    const auto all_numbers = numbers_in(json);
+    std::span numbers{all_numbers};
     std::vector<ClassCount> counts;
     std::vector<Route> routes;
     for (std::size_t i = 0; 4 * i + 4 <= nodes.size(); ++i) {
@@ -104,8 +114,13 @@ struct Codec<TreeModel> {
         counts.push_back({pairs[0], pairs[1]});
         routes.push_back({pairs[0], static_cast<std::int32_t>(pairs[1])});
       }
+      const std::size_t own = node[0] != 0
+                                  ? 0
+                                  : std::min(numbers.size(), parts.schema.targets.empty()
+                                                                 ? counts.size()
+                                                                 : parts.schema.targets.size());
       if (node[0] == 0)
-        parts.add_leaf(counts);
+        parts.add_leaf(counts, std::exchange(numbers, numbers.subspan(own)).first(own));
       else
         parts.add_split({.threshold = cuts[2 * i],
                          .attribute = node[1],
@@ -114,6 +129,10 @@ struct Codec<TreeModel> {
                          .gain = cuts[2 * i + 1]},
                         routes);
     }
+  }
+
+  static std::vector<double> numbers_in(const Json& json) {
+    return json.contains("numbers") ? read_reals(json["numbers"]) : std::vector<double>{};
   }
 
   template <class Pair, class First, class Second>
@@ -126,7 +145,7 @@ struct Codec<TreeModel> {
 
   static void add_node(const Json& json, TreeParts& parts) {
     if (json.contains("counts"))
-      return parts.add_leaf(read_pairs<ClassCount, Index, Index>(json["counts"]));
+      return parts.add_leaf(read_pairs<ClassCount, Index, Index>(json["counts"]), numbers_in(json));
     const bool numeric = !json.contains("routes");
     parts.add_split({.threshold = numeric ? json.at("threshold").get<double>() : 0,
                      .attribute = read_integer<std::int32_t>(json.at("attribute")),

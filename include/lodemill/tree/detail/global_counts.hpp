@@ -30,7 +30,7 @@ class GlobalCounts {
     missing_.resize(starts_.back());
 
     std::vector<PerThread<NodeClasses>> workers(grow.threads,
-                                                {{grow.numbering, parameters.class_weights}});
+                                                {parameters.node_classes(grow.numbering)});
     parallel_for(grow.threads, tasks, [&](Index task, int thread) {
       const AttributeList& list = grow.lists[task % lists_];
       const auto segment = list.segment(frontier.segments(task / lists_)[task % lists_]);

@@ -14,9 +14,18 @@ struct GrowParameters {
   const TreeOptions& options;
   std::vector<double> class_weights;
   Index max_depth;
+  const RecordTerms* terms = nullptr;  ///< Null for classes without row weights.
+
+  [[nodiscard]] NodeClasses node_classes(const Numbering& numbering) const {
+    return {numbering, class_weights, terms};
+  }
 
   [[nodiscard]] bool may_split(const GrowingNode& node) const {
-    return node.counts.size() > 1 && node.depth < max_depth && node.rows / 2 >= options.min_leaf;
+    const Index pure_slots = terms == nullptr     ? 1
+                             : terms->targets > 0 ? 0
+                                                  : RecordTerms::first_sum + 2;
+    return node.counts.size() > pure_slots && node.depth < max_depth &&
+           node.rows / 2 >= options.min_leaf;
   }
 };
 

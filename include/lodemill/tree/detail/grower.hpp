@@ -13,7 +13,7 @@ class Grower {
       : grow_{grow},
         finder_{grow, parameters},
         partitioner_{grow, parameters, make_bool_table},
-        classes_(grow.threads, {{grow.numbering, parameters.class_weights}}) {}
+        classes_(grow.threads, {parameters.node_classes(grow.numbering)}) {}
 
   /// Splits the nodes of `frontier`, and returns the next level. Collective.
   Frontier grow(GrowingTree& tree, const Frontier& frontier) {

@@ -18,8 +18,10 @@ struct GrowingNode {
 /// A tree while it grows, in flat arrays that can be sent as they are. A child comes after its
 /// parent; otherwise the order of the nodes depends on the number of ranks and threads.
 struct GrowingTree {
-  explicit GrowingTree(const Storage& storage = {}) : nodes(storage), counts(storage) {}
+  explicit GrowingTree(const Storage& storage = {}, Index fixed = 0)
+      : fixed_slots{fixed}, nodes(storage), counts(storage) {}
 
+  Index fixed_slots;  ///< If not 0, the `counts` are the sums of `RecordTerms`.
   Buffer<GrowingNode> nodes;
   Buffer<ClassCount> counts;
   std::vector<Route> routes;
@@ -37,8 +39,8 @@ struct GrowingTree {
     node.depth = depth;
     node.counts.begin = std::ssize(counts);
     for (const auto count : leaf_counts) {
-      if (count.rows > 0) counts.push_back(count);
-      node.rows += count.rows;
+      if (count.rows > 0 || count.index < fixed_slots) counts.push_back(count);
+      if (fixed_slots == 0 || count.index == 0) node.rows += count.rows;
     }
     node.counts.end = std::ssize(counts);
   }

@@ -35,10 +35,42 @@ void for_each_leaf(const TreeModel& model, const Features& x, int threads, Use u
   parallel_ranges(threads, x.rows(), 4096, std::cref(each));
 }
 
+inline std::uint32_t leaf_of(const TreeModel& model, RowView row) {
+  require_trained(model);
+  require_width(row.size(), model.schema());
+  const PackedNode* const packed = model.parts().packed.data();
+  std::uint32_t node = 0;
+  while (packed[node].first_child != 0) {
+    const double value = row[packed[node].attribute()];
+    node = packed[node].test < PackedNode::categorical ? packed[node].child_of(value)
+                                                       : child_by_category(model, node, value);
+  }
+  return node;
+}
+
+/// Writes the outputs of some `rows`, which have reached these `leaves`.
+inline void write_outputs(const TreeModel& model, Range rows, const std::uint32_t* leaves,
+                          const ResultView& results) {
+  const TreeParts& parts = model.parts();
+  const Index outputs = model.schema().outputs();
+  if (const auto& table = parts.values.empty() ? parts.probabilities : parts.values; !table.empty())
+    return results.write(
+        rows, [&](Index i, Index column) { return table[leaves[i] * outputs + column]; });
+  RowWorkspace space;
+  const std::span shares(space.take<double>(outputs), outputs);
+  results.write(rows, [&](Index i, Index column) {
+    if (column > 0) return shares[column];
+    std::ranges::fill(shares, 0);
+    parts.add_probabilities(model.nodes()[leaves[i]], shares);
+    return shares[0];
+  });
+}
+
 }  // namespace detail
 
 LODEMILL_API void TreeModel::predict(const Features& x, ResultView labels, int threads) const {
   detail::require_trained(*this);
+  detail::require_classes(schema());
   labels.require_shape(x.rows(), 1);
   detail::for_each_leaf(*this, x, threads, [&](Range rows, const std::uint32_t* leaves) {
     labels.write(rows, [&](Index i, Index /*column*/) {
@@ -49,38 +81,30 @@ LODEMILL_API void TreeModel::predict(const Features& x, ResultView labels, int t
 
 LODEMILL_API Label TreeModel::predict_one(RowView row) const {
   const detail::MaskedTraps masked;
+  detail::require_classes(schema());
+  const std::uint32_t leaf = detail::leaf_of(*this, row);
+  return schema().classes.labels[parts_.packed[leaf].test];
+}
+
+LODEMILL_API void TreeModel::outputs(const Features& x, ResultView results, int threads) const {
   detail::require_trained(*this);
-  detail::require_width(row.size(), schema());
-  const detail::PackedNode* const packed = parts_.packed.data();
-  std::uint32_t node = 0;
-  while (packed[node].first_child != 0) {
-    const double value = row[packed[node].attribute()];
-    node = packed[node].test < detail::PackedNode::categorical
-               ? packed[node].child_of(value)
-               : detail::child_by_category(*this, node, value);
-  }
-  return schema().classes.labels[packed[node].test];
+  results.require_shape(x.rows(), schema().outputs());
+  detail::for_each_leaf(*this, x, threads, [&](Range rows, const std::uint32_t* leaves) {
+    detail::write_outputs(*this, rows, leaves, results);
+  });
+}
+
+LODEMILL_API void TreeModel::outputs_one(RowView row, ResultView results) const {
+  const detail::MaskedTraps masked;
+  const std::uint32_t leaf = detail::leaf_of(*this, row);
+  results.require_shape(1, schema().outputs());
+  detail::write_outputs(*this, {0, 1}, &leaf, results);
 }
 
 LODEMILL_API void TreeModel::probabilities(const Features& x, ResultView results,
                                            int threads) const {
-  detail::require_trained(*this);
-  const Index classes = schema().classes.size();
-  results.require_shape(x.rows(), classes);
-  detail::for_each_leaf(*this, x, threads, [&](Range rows, const std::uint32_t* leaves) {
-    if (!parts_.probabilities.empty())
-      return results.write(rows, [&](Index i, Index column) {
-        return parts_.probabilities[leaves[i] * classes + column];
-      });
-    detail::RowWorkspace space;
-    const std::span shares(space.take<double>(classes), classes);
-    results.write(rows, [&](Index i, Index column) {
-      if (column > 0) return shares[column];
-      std::ranges::fill(shares, 0);
-      parts_.add_probabilities(nodes()[leaves[i]], shares);
-      return shares[0];
-    });
-  });
+  detail::require_classes(schema());
+  outputs(x, results, threads);
 }
 
 LODEMILL_API std::int32_t TreeModel::branch_of(const TreeNode& node, double value) const {

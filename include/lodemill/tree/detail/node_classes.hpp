@@ -2,20 +2,25 @@
 
 #include "lodemill/tree/detail/attribute_list.hpp"
 #include "lodemill/tree/detail/numbering.hpp"
-#include "lodemill/tree/node.hpp"
+#include "lodemill/tree/detail/record_terms.hpp"
 
 namespace lodemill::detail {
 
 /// The classes present in one node, renumbered as slots from 0. Deep nodes have few classes, so
-/// their count arrays stay short.
+/// their count arrays stay short. With `RecordTerms`, the slots are those of its sums.
 class NodeClasses {
  public:
-  NodeClasses(const Numbering& numbering, std::span<const double> class_weights)
-      : numbering_{&numbering}, class_weights_{class_weights}, slots_(numbering.classes()) {}
+  NodeClasses(const Numbering& numbering, std::span<const double> class_weights,
+              const RecordTerms* terms = nullptr)
+      : numbering_{&numbering},
+        terms_{terms},
+        class_weights_{class_weights},
+        slots_(numbering.classes()) {}
 
   /// Selects the node with these class counts, which must have two or more classes.
   void select(std::span<const ClassCount> counts) {
     rows_.clear();
+    if (terms_ != nullptr) return select_sums(counts);
     weights_.clear();
     totals_.clear();
     total_rows_ = 0;
@@ -31,6 +36,7 @@ class NodeClasses {
     second_start_ = numbering_->start(counts[1].index);
   }
 
+  [[nodiscard]] bool summed() const { return terms_ != nullptr; }
   [[nodiscard]] Index size() const { return std::ssize(rows_); }
   [[nodiscard]] Index total_rows() const { return total_rows_; }
   [[nodiscard]] double total_weight() const { return total_weight_; }
@@ -49,6 +55,7 @@ class NodeClasses {
 
   /// Adds the number of entries in each slot to `counts`.
   void count(std::span<const Entry> entries, Index* counts) const {
+    if (terms_ != nullptr) return add_sums(entries, counts);
     if (size() > 2) {
       for (const Entry entry : entries) ++counts[slot_of(entry)];
       return;
@@ -67,7 +74,23 @@ class NodeClasses {
   }
 
  private:
+  [[nodiscard]] Index summed_classes() const { return (size() - terms_->fixed_slots()) / 2; }
+
+  void select_sums(std::span<const ClassCount> sums) {
+    for (const ClassCount sum : sums) rows_.push_back(sum.rows);
+    total_rows_ = rows_[RecordTerms::rows];
+    for (std::uint16_t slot = 0; slot < summed_classes(); ++slot)
+      slots_[sums[RecordTerms::first_sum + slot].index - RecordTerms::first_sum] = slot;
+  }
+
+  [[gnu::noinline]] void add_sums(std::span<const Entry> entries, Index* sums) const {
+    const Index classes = summed_classes();
+    for (const Entry entry : entries)
+      terms_->add(entry.record, classes > 0 ? slot_of(entry) : 0, classes, sums);
+  }
+
   const Numbering* numbering_;
+  const RecordTerms* terms_;
   std::span<const double> class_weights_;
   std::vector<std::uint16_t> slots_;
   std::vector<Index> rows_;

@@ -15,12 +15,27 @@ struct TreeParts {
   std::vector<TreeNode> nodes = {};
   std::vector<Route> routes = {};
   std::vector<ClassCount> counts = {};
-  Index expected_nodes = 1;  ///< The root, and the children of the nodes so far.
+  std::vector<double> weights = {};  ///< One for each of the `counts`, if the rows had weights.
+  std::vector<double> values = {};   ///< For real targets, a row for each node; a split's are 0.
+  Index expected_nodes = 1;          ///< The root, and the children of the nodes so far.
   std::vector<PackedNode> packed = {};
   std::vector<double> probabilities =
       {};  ///< A row for each node, or nothing if that would be large.
 
-  void add_leaf(std::span<const ClassCount> leaf_counts) {
+  /// A leaf's `numbers` are its real targets, or the weight of each of its counts if the rows had
+  /// weights. The rows of real targets count as one class.
+  void add_leaf(std::span<const ClassCount> leaf_counts, std::span<const double> numbers = {}) {
+    if (!schema.targets.empty()) {
+      require(numbers.size() == schema.targets.size(), "a number of values");
+      values.resize(nodes.size() * numbers.size());
+      append(values, numbers);
+    } else if (!numbers.empty() || !weights.empty()) {
+      const auto valid = [](double weight) { return weight > 1e-100 && weight < 1e100; };
+      require(numbers.size() == leaf_counts.size() && weights.size() == counts.size() &&
+                  std::ranges::all_of(numbers, valid),
+              "a weight");
+      append(weights, numbers);
+    }
     TreeNode leaf{.counts = append(counts, leaf_counts)};
     Index previous = -1;
     for (const auto [index, rows] : leaf_counts) {
@@ -66,11 +81,21 @@ struct TreeParts {
       if (node.is_leaf()) node.prediction = most_probable(node, shares);
       packed.emplace_back(node);
     }
-    if (nodes.size() * shares.size() <= 1U << 22U) tabulate_probabilities();
+    if (schema.targets.empty() && nodes.size() * shares.size() <= 1U << 22U)
+      tabulate_probabilities();
   }
 
   [[nodiscard]] std::span<const ClassCount> counts_of(const TreeNode& node) const {
     return std::span{counts}.subspan(node.counts.begin, node.counts.size());
+  }
+
+  /// What `add_leaf` was given for a leaf.
+  [[nodiscard]] std::span<const double> numbers_of(const TreeNode& leaf) const {
+    if (!values.empty())
+      return std::span{values}.subspan((&leaf - nodes.data()) * schema.targets.size(),
+                                       schema.targets.size());
+    return weights.empty() ? std::span<const double>{}
+                           : std::span{weights}.subspan(leaf.counts.begin, leaf.counts.size());
   }
 
   /// Adds the probability of each class in `leaf` to `shares`. Each step down from the root moves
@@ -93,13 +118,15 @@ struct TreeParts {
     return {std::ssize(pool) - std::ssize(items), std::ssize(pool)};
   }
 
-  [[nodiscard]] double weight_of(ClassCount count) const {
+  /// `count` is an element of `counts`.
+  [[nodiscard]] double weight_of(const ClassCount& count) const {
+    if (!weights.empty()) return weights[&count - counts.data()];
     return class_weights[count.index] * static_cast<double>(count.rows);
   }
 
   [[nodiscard]] double weight_of(const TreeNode& node) const {
     double total = 0;
-    for (const ClassCount count : counts_of(node)) total += weight_of(count);
+    for (const ClassCount& count : counts_of(node)) total += weight_of(count);
     return total;
   }
 
@@ -108,19 +135,22 @@ struct TreeParts {
   }
 
   void sum_children(Index parent) {
-    std::vector<ClassCount> all;
+    std::vector<std::pair<Index, Index>> all;  // A class, and a place in `counts`.
     for (TreeNode& child :
          std::span{nodes}.subspan(nodes[parent].first_child, nodes[parent].branches)) {
       child.parent = static_cast<std::int32_t>(parent);
       nodes[parent].rows += child.rows;
-      std::ranges::copy(counts_of(child), std::back_inserter(all));
+      for (Index place = child.counts.begin; place < child.counts.end; ++place)
+        all.emplace_back(counts[place].index, place);
     }
-    std::ranges::sort(all, {}, &ClassCount::index);
+    std::ranges::sort(all);
     const Index first = std::ssize(counts);
-    for (const ClassCount count : all) {
-      if (std::ssize(counts) == first || counts.back().index != count.index)
-        counts.push_back({count.index});
-      counts.back().rows += count.rows;
+    for (const auto& [index, place] : all) {
+      if (std::ssize(counts) == first || counts.back().index != index) counts.push_back({index});
+      counts.back().rows += counts[place].rows;
+      if (weights.empty()) continue;
+      weights.resize(counts.size());
+      weights.back() += weights[place];
     }
     nodes[parent].counts = {first, std::ssize(counts)};
   }
@@ -143,17 +173,17 @@ struct TreeParts {
 
   void add_fractions(const TreeNode& node, double factor, std::span<double> shares) const {
     const double total = weight_of(node);
-    for (const ClassCount count : counts_of(node))
+    for (const ClassCount& count : counts_of(node))
       shares[count.index] += factor * weight_of(count) / total;
   }
 
   /// The ancestors are consulted only if they could outvote the leaf. `shares` is scratch space.
   [[nodiscard]] Index most_probable(const TreeNode& leaf, std::span<double> shares) const {
     const auto own = counts_of(leaf);
-    const auto best =
-        std::ranges::max(own, {}, [this](ClassCount count) { return weight_of(count); });
+    const ClassCount& best = *std::ranges::max_element(
+        own, {}, [this](const ClassCount& count) { return weight_of(count); });
     double second = 0;
-    for (const ClassCount count : own)
+    for (const ClassCount& count : own)
       second = std::max(second, count == best ? 0 : weight_of(count));
     const double above = ancestors_share(leaf);
     if (above == 0 || (1 - above) * (weight_of(best) - second) >= above * weight_of(leaf))

@@ -2,7 +2,7 @@
 
 #include "lodemill/core/detail/normal.hpp"
 #include "lodemill/kernels/math.hpp"
-#include "lodemill/tree/detail/growing_tree.hpp"
+#include "lodemill/tree/detail/summed_tree.hpp"
 #include "lodemill/tree/detail/tries.hpp"
 #include "lodemill/tree/options.hpp"
 
@@ -42,13 +42,13 @@ class PessimisticErrors {
 /// change the class probabilities significantly.
 class Pruner {
  public:
-  Pruner(GrowingTree& tree, std::span<const double> class_weights, Index attributes,
-         CategorySplit category_split)
+  Pruner(GrowingTree& tree, std::span<const double> class_weights, const NodeWeights& weights,
+         Index attributes, CategorySplit category_split)
       : tree_{tree},
         log_attributes_{portable::log(static_cast<double>(attributes))},
         nodes_(tree.nodes.size()) {
     for (const Index i : bottom_up(tree)) {
-      measure_leaf(i, class_weights);
+      measure_leaf(i, class_weights, weights);
       if (tree.nodes[i].split.branches > 0) measure_split(i, category_split);
     }
   }
@@ -79,20 +79,22 @@ class Pruner {
     double surplus = 0;  // By how much the statistics of the subtree exceed their critical values.
   };
 
-  void measure_leaf(Index i, std::span<const double> class_weights) {
+  void measure_leaf(Index i, std::span<const double> class_weights, const NodeWeights& weights) {
     Node& own = nodes_[i];
     double majority = 0;
     double squares = 0;
-    for (const auto [index, count] : tree_.counts_of(i)) {
+    const bool weighted = !weights.of_count.empty();
+    for (Index place = tree_.nodes[i].counts.begin; place < tree_.nodes[i].counts.end; ++place) {
+      const auto [index, count] = tree_.counts[place];
       const auto rows = static_cast<double>(count);
-      own.weight += class_weights[index] * rows;
+      const double weight = weighted ? weights.of_count[place] : class_weights[index] * rows;
+      own.weight += weight;
       squares += class_weights[index] * class_weights[index] * rows;
-      if (class_weights[index] * rows > majority)
-        std::tie(own.majority, majority) = std::pair{index, class_weights[index] * rows};
+      if (weight > majority) std::tie(own.majority, majority) = std::pair{index, weight};
       if (count < tree_.nodes[i].rows)
         own.deviance += 2 * rows * portable::log(static_cast<double>(tree_.nodes[i].rows) / rows);
     }
-    own.rows = own.weight * own.weight / squares;
+    own.rows = weighted ? weights.effective_rows[i] : own.weight * own.weight / squares;
     own.error_rate = std::max(0.0, 1 - majority / own.weight);
   }
 

@@ -43,11 +43,12 @@ inline GrowingTree grow_subtree(const GrowingTree& tree, Index node,
   GrowContext grow{Grid{Communicator{}.with_storage(storage), {1, 1}}, 1, numbering,
                    std::move(lists)};
   // A table over all records would be large compared with the lists, and slow to clear.
-  const bool renumbered = numbering.size() > 16 * tree.nodes[node].rows * std::ssize(grow.lists);
+  const bool renumbered = parameters.terms == nullptr &&
+                          numbering.size() > 16 * tree.nodes[node].rows * std::ssize(grow.lists);
   const auto old_numbers =
       renumbered ? renumber(grow, tree.counts_of(node)) : std::vector<Record>{};
 
-  GrowingTree subtree{storage};
+  GrowingTree subtree{storage, tree.fixed_slots};
   subtree.add_leaf(tree.nodes[node].depth, tree.counts_of(node));
   Grower grower{grow, parameters, make_table<Replicated, bool>};
   for (auto frontier = Frontier::root(grow.lists); !frontier.empty();) {

@@ -4,6 +4,48 @@
 
 namespace lodemill::detail {
 
+/// Improves `best` by the thresholds of one attribute of a sparse list, whose entries in a node are
+/// `own`. `search(cuts)` tries some of them, and `before` is scratch space with a count for each
+/// slot.
+template <class Search>
+void search_sparse_attribute(const NodeClasses& classes, SparseKeys keys,
+                             std::span<const Entry> own, Index min_leaf, std::span<Index> before,
+                             Split& best, Search search) {
+  const std::int32_t attribute = keys.attributes[own.front().key >> keys.shift];
+  const std::uint32_t missing = keys.missing(own.front().key);
+  const Entry zero{keys.zero(missing), own.front().record};
+  const bool any_zero = std::ssize(own) < classes.total_rows();
+  // The cuts among the negative values, before the zeros, and after them. The rest of `own` go
+  // left.
+  const auto search_around = [&](std::span<const Entry> ordered, std::int32_t missing_branch) {
+    const auto try_cuts = [&](std::span<const Entry> entries, Entry previous) {
+      if (!entries.empty() && previous.key != entries.back().key)
+        search(Cuts{entries, previous, before, min_leaf, attribute, missing_branch});
+    };
+    std::ranges::fill(before, 0);
+    classes.count(own.subspan(ordered.size()), before.data());
+    const auto negative =
+        ordered.first(any_zero ? count_below(ordered, zero.key) : std::ssize(ordered));
+    if (!negative.empty()) try_cuts(negative, negative.front());
+    if (!any_zero) return;
+    classes.count(negative, before.data());
+    if (!negative.empty()) try_cuts({&zero, 1}, negative.back());
+    std::ranges::fill(before, 0);
+    classes.count(ordered.subspan(negative.size()), before.data());
+    std::ranges::transform(classes.rows(), before, before.begin(), std::minus{});
+    try_cuts(ordered.subspan(negative.size()), zero);
+  };
+  const Index present = count_below(own, missing);
+  search_around(own, present < std::ssize(own) ? 1 : Split::none_missing);
+  if (present < std::ssize(own)) search_around(own.first(present), 0);
+  if (best.attribute != attribute || best.branches == 0) return;
+  best.zero_branch = std::int32_t{best.above.key <= zero.key};
+  for (Entry* const side : {&best.below, &best.above}) {
+    if (side->key == zero.key) side->record = zero_record;
+  }
+  if (best.above.key == missing) best.above.key = missing_key;
+}
+
 /// Finds the best threshold of all attributes in a node's segment of a sparse list, in time that
 /// grows with its entries alone. The zeros of an attribute are the node's rows less those listed.
 template <SplitCriterion Score, bool TwoClasses>
@@ -36,7 +78,11 @@ class SparseSearch {
           ++listed[classes_.slot_of(*next)];
       }
       if (next - first >= min_leaf_ && may_win({first, next}, listed))
-        search_attribute({first, next});
+        search_sparse_attribute(
+            classes_, keys_, {first, next}, min_leaf_, {counts(2), counts(3)}, best_,
+            [&](const Cuts& cuts) {
+              ThresholdSearch<Score, TwoClasses>{score_, classes_, cuts, space_, best_}.run();
+            });
       if constexpr (!TwoClasses) {
         for (const Entry entry : std::span{first, next}) listed[classes_.slot_of(entry)] = 0;
       }
@@ -59,45 +105,6 @@ class SparseSearch {
     const bool may = !(estimator_.bound(counts(0), listed) < cutoff_for(best_.score, classes_));
     if (few && place < std::ssize(hopeless_)) hopeless_[place] = !may;
     return may;
-  }
-
-  void search_attribute(std::span<const Entry> own) {
-    const std::int32_t attribute = keys_.attributes[own.front().key >> keys_.shift];
-    const std::uint32_t missing = keys_.missing(own.front().key);
-    const Entry zero{keys_.zero(missing), own.front().record};
-    const Index present = count_below(own, missing);
-    const bool any_missing = present < std::ssize(own);
-    search_around(own, zero, {}, attribute, any_missing ? 1 : Split::none_missing);
-    if (any_missing) search_around(own.first(present), zero, own.subspan(present), attribute, 0);
-    if (best_.attribute != attribute || best_.branches == 0) return;
-    best_.zero_branch = std::int32_t{best_.above.key <= zero.key};
-    for (Entry* const side : {&best_.below, &best_.above}) {
-      if (side->key == zero.key) side->record = zero_record;
-    }
-    if (best_.above.key == missing) best_.above.key = missing_key;
-  }
-
-  /// The cuts among the negative values, before the zeros, and after them. The `missing` go left.
-  void search_around(std::span<const Entry> own, Entry zero, std::span<const Entry> missing,
-                     std::int32_t attribute, std::int32_t missing_branch) {
-    const std::span before(counts(2), classes_.size());
-    const auto search = [&](std::span<const Entry> entries, Entry previous) {
-      if (entries.empty() || previous.key == entries.back().key) return;
-      const Cuts cuts{entries, previous, before, min_leaf_, attribute, missing_branch};
-      ThresholdSearch<Score, TwoClasses>{score_, classes_, cuts, space_, best_}.run();
-    };
-    std::ranges::fill(before, 0);
-    classes_.count(missing, before.data());
-    const bool any_zero = std::ssize(own) + std::ssize(missing) < classes_.total_rows();
-    const auto negative = own.first(any_zero ? count_below(own, zero.key) : std::ssize(own));
-    if (!negative.empty()) search(negative, negative.front());
-    if (!any_zero) return;
-    classes_.count(negative, before.data());
-    if (!negative.empty()) search({&zero, 1}, negative.back());
-    std::ranges::fill(before, 0);
-    classes_.count(own.subspan(negative.size()), before.data());
-    std::ranges::transform(classes_.rows(), before, before.begin(), std::minus{});
-    search(own.subspan(negative.size()), zero);
   }
 
   const Score& score_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/data/detail/number.hpp"
 #include "lodemill/tree/text.hpp"
 
 namespace lodemill {
@@ -30,8 +31,14 @@ inline std::vector<std::string> branch_conditions(const TreeModel& model, const 
 
 inline std::string count_of_rows(Index rows) { return concat(rows, rows == 1 ? " row" : " rows"); }
 
-inline std::string class_name(const TreeModel& model, const TreeNode& leaf) {
-  return printable(model.schema().classes.names[leaf.prediction]);
+/// A leaf's class, or its real targets.
+inline std::string prediction_text(const TreeModel& model, const TreeNode& leaf) {
+  if (model.schema().targets.empty())
+    return printable(model.schema().classes.names[leaf.prediction]);
+  std::string text;
+  for (const double value : model.values(leaf))
+    text += (text.empty() ? "" : ", ") + rounded_text(value, 8);
+  return text;
 }
 
 /// How many training rows a leaf has, and how many of them it gets wrong.
@@ -73,7 +80,7 @@ LODEMILL_API std::string to_rules(const TreeModel& model, Index max_depth) {
       if (line.depth > most_bars) text += detail::concat('[', line.depth, "] ");
       text += line.condition;
       if (node.is_leaf()) {
-        text += detail::concat(": ", detail::class_name(model, node), " (",
+        text += detail::concat(": ", detail::prediction_text(model, node), " (",
                                detail::leaf_support(model, node), ')');
       } else if (!open) {
         text += detail::concat(": ... (", detail::count_of_rows(node.rows), ')');
@@ -100,9 +107,9 @@ LODEMILL_API std::string to_graphviz(const TreeModel& model, Index max_depth) {
   for (std::size_t i = 0; i < depths.size() && depths[i] <= max_depth; ++i) {
     const TreeNode& node = model.nodes()[i];
     if (node.is_leaf()) {
-      text +=
-          concat("  ", i, " [style=rounded, label=\"", dot_text(detail::class_name(model, node)),
-                 "\\n", detail::leaf_support(model, node), "\"];\n");
+      text += concat("  ", i, " [style=rounded, label=\"",
+                     dot_text(detail::prediction_text(model, node)), "\\n",
+                     detail::leaf_support(model, node), "\"];\n");
       continue;
     }
     const bool open = depths[i] < max_depth;

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "lodemill/training/detail/class_column.hpp"
 #include "lodemill/training/detail/run.hpp"
-#include "lodemill/training/detail/unify.hpp"
 #include "lodemill/tree/detail/assemble.hpp"
 #include "lodemill/tree/detail/prune.hpp"
+#include "lodemill/tree/detail/prune_regression.hpp"
 #include "lodemill/tree/detail/small_nodes.hpp"
 #include "lodemill/tree/detail/sparse_lists.hpp"
 
@@ -22,11 +21,11 @@ class TreeTraining {
         policies_{policies},
         observer_{observer},
         small_rows_{small_rows},
-        data_{unify(ranks_, std::move(data))},
-        classes_{class_column(ranks_, data_)},
-        rows_{std::reduce(classes_.counts.begin(), classes_.counts.end())} {
+        data_{unify_for_trees(ranks_, std::move(data), report_)},
+        responses_{ranks_, data_, options.class_weights},
+        rows_{report_.rows = responses_.total} {
     if (rows_ > Numbering::max_rows) fail("a tree takes at most ", Numbering::max_rows, " rows");
-    data_.schema.missing.reset();
+    if (responses_.weighted || !responses_.classifies()) prepare_sums();
     data_.y = std::vector<Label>{};
     attributes_ = listed_attributes(ranks_, data_);
     sparse_ = suits_sparse_lists(ranks_, data_, rows_, attributes_);
@@ -36,13 +35,17 @@ class TreeTraining {
 
   Trained<TreeModel, TreeReport> run() && {
     Stopwatch watch;
-    GrowParameters parameters{
-        options_, unit_mean_weights(options_.class_weights, data_.schema.classes, classes_.counts),
-        options_.max_depth.value_or(std::numeric_limits<int>::max())};
+    GrowParameters parameters{options_, responses_.class_weights,
+                              options_.max_depth.value_or(std::numeric_limits<int>::max())};
     GrowingTree tree = root();
     GrowContext grow{
         Grid{ranks_, plan()}, context_.threads(), {tree.counts, std::ssize(classes_.counts)}, {}};
     const OwnRecords own{ranks_, classes_, grow.numbering};
+    if (scale_) {
+      terms_ = gather_terms(ranks_, responses_, *scale_, own.records(), grow.numbering.size());
+      parameters.terms = &terms_;
+      tree = summed_root(ranks_, terms_, grow.numbering, own.records());
+    }
 
     ListStore store =
         sparse_ ? SparseLister{ranks_, grow.threads, data_, attributes_}.sort(own.records())
@@ -61,10 +64,7 @@ class TreeTraining {
 
     for (const Index node : breadth_first(tree))
       report_.grown_leaves += Index{tree.nodes[node].split.branches == 0};
-    if (options_.prune == Prune::error_based)
-      Pruner{tree, parameters.class_weights, std::ssize(attributes_), options_.category_split}
-          .prune(options_.confidence);
-    auto model = assemble(ranks_, tree, data_, own, parameters.class_weights, shrinkage);
+    auto model = responses_.classifies() ? classifier(tree, own) : regressor(tree, own, *scale_);
     if (!report_.stopped) observer_({"subtrees", 1, 1});
     add_warnings(model);
     return {std::move(model), std::move(report_)};
@@ -73,6 +73,54 @@ class TreeTraining {
  private:
   /// With at most 1, a leaf of one class always predicts that class.
   static constexpr double shrinkage = 1;
+
+  /// For real targets or row weights. The records of real targets are numbered as one class.
+  void prepare_sums() {
+    if (options_.category_split == CategorySplit::multiway)
+      fail("a multiway `category_split` needs classes without row weights");
+    if (!responses_.classifies() && !options_.criterion.is<Gini>())
+      fail("real targets are split by their squared error, and take no `criterion`");
+    responses_.merge_class_weights();
+    scale_.emplace(ranks_, responses_, 30, 1);
+    if (!responses_.classifies())
+      classes_ = {
+          Buffer<std::uint16_t>(responses_.rows, 0, ranks_.storage()), {responses_.rows}, {rows_}};
+  }
+
+  /// Prunes and assembles a tree of classes. Collective.
+  TreeModel classifier(GrowingTree& tree, const OwnRecords& own) const {
+    const auto weights =
+        scale_ ? separate_weights(tree, terms_, std::ssize(classes_.counts)) : NodeWeights{};
+    if (options_.prune == Prune::error_based)
+      Pruner{tree, responses_.class_weights, weights, std::ssize(attributes_),
+             options_.category_split}
+          .prune(options_.confidence);
+    const auto add_leaf = [&](Index node, TreeParts& parts) {
+      const Range counts = scale_ ? tree.nodes[node].counts : Range{};
+      parts.add_leaf(tree.counts_of(node),
+                     std::span{weights.of_count}.subspan(counts.begin, counts.size()));
+    };
+    return assemble(ranks_, tree, data_, own, {data_.schema, responses_.class_weights, shrinkage},
+                    add_leaf, std::identity{});
+  }
+
+  /// The same for real targets.
+  TreeModel regressor(GrowingTree& tree, const OwnRecords& own, const TermScale& scale) const {
+    if (options_.prune == Prune::error_based)
+      prune_regression(tree, terms_, std::ssize(attributes_), options_.confidence);
+    std::vector<Index> cell;
+    std::vector<double> means(terms_.targets);
+    const auto add_leaf = [&](Index node, TreeParts& parts) {
+      cell.clear();
+      for (const ClassCount sum : tree.counts_of(node).subspan(RecordTerms::weight))
+        cell.push_back(sum.rows);
+      for (Index k = 0; k < terms_.targets; ++k)
+        means[k] = scale.offsets[k] + scale.centred_mean(cell.data(), k);
+      parts.add_leaf(std::array{ClassCount{0, tree.nodes[node].rows}}, means);
+    };
+    return assemble(ranks_, tree, data_, own, {data_.schema, {1}}, add_leaf,
+                    [&](double score) { return scale.squared_error(score); });
+  }
 
   /// If an observer stops training, `max_depth` is lowered so that small nodes grow no deeper.
   void grow_large_nodes(const GrowContext& grow, GrowParameters& parameters, GrowingTree& tree,
@@ -126,7 +174,7 @@ class TreeTraining {
   }
 
   void add_warnings(const TreeModel& model) {
-    report_.warnings = class_warnings(data_.schema, classes_.counts);
+    if (responses_.classifies()) report_.warnings = class_warnings(data_.schema, classes_.counts);
     if (model.leaves() == 1 && report_.grown_leaves > 1) {
       report_.warnings.emplace_back(
           "pruning left one leaf, since no split is better than chance; with very few rows, set "
@@ -140,12 +188,15 @@ class TreeTraining {
   const Policies& policies_;
   const Observer& observer_;
   std::optional<Index> small_rows_;
+  TreeReport report_;
   Dataset data_;
-  ClassColumn classes_;
+  Responses responses_;
+  ClassColumn& classes_ = responses_.classes;
+  std::optional<TermScale> scale_;  // Set if the nodes have sums, and not counts.
+  RecordTerms terms_;
   Index rows_;
   std::vector<std::int32_t> attributes_;
   bool sparse_ = false;  // Whether the lists have only the non-zeros.
-  TreeReport report_{{.rows = rows_}};
 };
 
 }  // namespace lodemill::detail

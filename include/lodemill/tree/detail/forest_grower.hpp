@@ -1,0 +1,189 @@
+#pragma once
+
+#include "lodemill/tree/detail/bin_search.hpp"
+#include "lodemill/tree/detail/ensemble_rows.hpp"
+#include "lodemill/tree/detail/node_histograms.hpp"
+
+namespace lodemill::detail {
+
+/// The hyperparameters of a forest's trees.
+struct ForestRules {
+  const TermScale& scale;
+  bool classifies;
+  Index outputs;
+  Index draws;  ///< The columns that a split may choose from.
+  Index max_depth;
+  Index min_weight;
+};
+
+/// A node that is yet to be split.
+struct OpenNode {
+  Range items;         ///< Its rows on this rank.
+  std::uint64_t path;  ///< A hash of the way from the root, which seeds its draw of columns.
+  Index depth = 0;
+  Index node = 0;  ///< Its index in the tree, once it has been put off.
+};
+
+/// Grows a forest's trees breadth first, on one thread.
+class ForestGrower {
+ public:
+  /// See `NodeHistograms` for the `terms`.
+  ForestGrower(const ForestRules& rules, const BinnedRows& rows, std::span<const double> terms)
+      : rules_{rules},
+        rows_{rows},
+        histograms_{rows, terms, rules.outputs},
+        columns_(rows.layout.columns()) {
+    std::iota(columns_.begin(), columns_.end(), 0);
+  }
+
+  /// Grows the tree below `root`, whose rows the `ranks` share. Nodes of up to `small_rows` rows
+  /// stay empty leaves, and are added to `small`. Collective.
+  BinnedTree grow(const Communicator& ranks, std::span<BaggedRow> items, OpenNode root,
+                  Index small_rows = 0, std::vector<OpenNode>* small = nullptr) {
+    BinnedTree tree{rules_.outputs > 1};
+    queue_.assign(1, root);
+    while (!tree.complete()) {
+      OpenNode open = queue_[tree.size()];
+      const auto own = items.subspan(open.items.begin, open.items.size());
+      if (small != nullptr && all_reduce<Sum>(ranks, open.items.size()) <= small_rows) {
+        open.node = tree.size();
+        small->push_back(open);
+        tree.add_value(0, 0);
+        tree.add_leaf();
+        continue;
+      }
+      histograms_.select(ranks, own, rules_.classifies);
+      if (!find_split(ranks, open, ranks.size() > 1 || own.size() > 1)) {
+        add_leaf(tree);
+        continue;
+      }
+      BinSplit split = search_.best;
+      split.gain = rules_.classifies ? split.gain / rules_.scale.unit
+                                     : rules_.scale.squared_error(split.gain);
+      tree.add_split(split);
+      const Index middle = open.items.begin + partition(own, split);
+      queue_.push_back({{open.items.begin, middle}, Random::mix(open.path + 1), open.depth + 1});
+      queue_.push_back({{middle, open.items.end}, Random::mix(open.path + 2), open.depth + 1});
+    }
+    return tree;
+  }
+
+ private:
+  /// Draws columns until some of them give a split, or none is left.
+  bool find_split(const Communicator& ranks, const OpenNode& open, bool several_rows) {
+    const auto& totals = histograms_.totals;
+    if (!several_rows || open.depth >= rules_.max_depth || totals[0] / 2 < rules_.min_weight)
+      return false;
+    if (rules_.classifies && (totals[1] == totals[0] || totals[1] == 0)) return false;
+    CutRules cuts{.min_weight = rules_.min_weight,
+                  .min_gain = rules_.classifies ? -1 : rules_.scale.rounding(totals[0])};
+    if (any_categorical_) cuts.noise = noise(ranks);
+    search_.select(totals, cuts);
+    Random random{open.path, 0};
+    swaps_.clear();
+    for (Index drawn = 0, all = std::ssize(columns_); drawn < all && !search_.best.found();) {
+      const Index first = drawn;
+      for (; drawn < std::min(all, first + rules_.draws); ++drawn)
+        std::swap(columns_[drawn],
+                  columns_[swaps_.emplace_back(drawn + random.below(all - drawn))]);
+      histograms_.for_each(
+          ranks, std::span{columns_}.subspan(first, drawn - first),
+          [&](Index column, const Index* cells, std::span<const std::uint8_t> bins) {
+            search_.improve(column, any_categorical_ && rows_.layout.binning[column].categorical,
+                            cells, bins);
+          });
+    }
+    for (Index i = std::ssize(swaps_) - 1; i >= 0; --i) std::swap(columns_[i], columns_[swaps_[i]]);
+    return search_.best.found();
+  }
+
+  /// The variance of the node's responses, times the weight of a row that is drawn as often as a
+  /// typical one, which is twice. Collective.
+  [[nodiscard, gnu::noinline]] double noise(const Communicator& ranks) const {
+    const auto& totals = histograms_.totals;
+    const auto weight = static_cast<double>(totals[0]);
+    const double scale = 0.25 / (rules_.scale.bound * static_cast<double>(rules_.outputs));
+    double variance = rules_.classifies
+                          ? (rules_.outputs == 1 ? static_cast<double>(totals[1]) / weight : 1)
+                          : static_cast<double>(histograms_.squares(ranks, scale)) / scale / weight;
+    for (const Index sum : std::span{totals}.subspan(1))
+      variance -= static_cast<double>(sum) / weight * (static_cast<double>(sum) / weight);
+    return 2 * rules_.scale.unit * std::max(0.0, variance) /
+           std::sqrt(static_cast<double>(totals.size() - 1));
+  }
+
+  void add_leaf(BinnedTree& tree) const {
+    const auto& totals = histograms_.totals;
+    for (Index k = 0; k + 1 < std::ssize(totals); ++k) {
+      if (rules_.classifies)
+        tree.add_value(tree.vectors ? histograms_.classes[k] : 0,
+                       static_cast<double>(totals[k + 1]) / static_cast<double>(totals[0]));
+      else
+        tree.add_value(k, rules_.scale.centred_mean(totals.data(), k));
+    }
+    tree.add_leaf();
+  }
+
+  /// Stable, so that rows stay in the order of their bins in memory. Returns how many go left.
+  Index partition(std::span<BaggedRow> items, const BinSplit& split) {
+    BaggedRow* const spare = ensure_size(spare_, items.size() + 1);
+    BaggedRow* left = items.data();
+    BaggedRow* right = spare;
+    const auto move = [&](auto goes_right) {
+      for (const BaggedRow item : items) {
+        const Index step{goes_right(item.row)};
+        *left = *right = item;
+        left += 1 - step;
+        right += step;
+      }
+    };
+    const Index place = rows_.layout.places[split.test.column()];
+    if (place >= 0 && !split.test.categorical())
+      move([test = split.test, bins = rows_.dense(place)](Index row) {
+        return test.above(bins[row]);
+      });
+    else
+      move([&](Index row) { return split.goes_right(rows_.bin(row, split.test.column())); });
+    std::copy(spare, right, left);
+    return left - items.data();
+  }
+
+  const ForestRules& rules_;
+  const BinnedRows& rows_;
+  bool any_categorical_ =
+      std::ranges::any_of(rows_.layout.binning.columns(), &BinColumn::categorical);
+  NodeHistograms histograms_;
+  BinSearch search_;
+  std::vector<Index> columns_;  // In order between nodes.
+  std::vector<Index> swaps_;
+  std::vector<OpenNode> queue_;
+  Buffer<BaggedRow> spare_;
+};
+
+/// `top`, with the `subtrees` in place of its `small` nodes.
+inline BinnedTree graft(const BinnedTree& top, std::span<const OpenNode> small,
+                        std::span<const BinnedTree> subtrees) {
+  using Place = std::pair<const BinnedTree*, Index>;
+  std::vector<Place> tops;
+  Index nodes = top.size();
+  for (Index node = 0; node < top.size(); ++node) tops.emplace_back(&top, node);
+  for (std::size_t i = 0; i < small.size(); ++i) {
+    tops[small[i].node] = {&subtrees[i], 0};
+    nodes += subtrees[i].size() - 1;
+  }
+  BinnedTree tree{top.vectors};
+  tree.nodes.reserve(nodes);
+  tree.values.reserve(nodes);
+  std::vector<Place> queue{tops[0]};
+  while (!tree.complete()) {
+    const auto [source, node] = queue[tree.size()];
+    tree.add_copy(*source, node);
+    for (Index side = 0; !source->is_leaf(node) && side < 2; ++side) {
+      const Index child = source->nodes[node].child + side;
+      queue.push_back(source == &top ? tops[child] : Place{source, child});
+    }
+  }
+  return tree;
+}
+
+}  // namespace lodemill::detail
