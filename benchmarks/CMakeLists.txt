@@ -1,5 +1,6 @@
 lodemill_program(bench-groups groups.cpp)
 lodemill_program(bench-predict predict.cpp)
+lodemill_program(bench-ensembles ensembles.cpp)
 lodemill_program(bench-fit fit.cpp)
 lodemill_program(bench-loading loading.cpp)
 lodemill_program(bench-plans plans.cpp)
@@ -14,7 +15,7 @@ lodemill_program(bench-debug native.cpp)
 target_compile_options(bench-debug PRIVATE -O0)
 
 add_custom_target(lodemill-benchmarks DEPENDS
-  lodemill-cli bench-fit bench-groups bench-predict bench-loading bench-plans bench-native bench-portable bench-debug)
+  lodemill-cli bench-ensembles bench-fit bench-groups bench-predict bench-loading bench-plans bench-native bench-portable bench-debug)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiler.txt
   "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

@@ -36,7 +36,7 @@ LODEMILL_API void for_each_fold(const Context& context, const Dataset& data, Ind
 /// The image of `index` under a random permutation of the numbers below `size`. It repeats a
 /// bijection of the next power of two until the result is in range.
 inline Index permuted(Index index, Index size, std::uint64_t seed) {
-  const int bits = std::max<int>(2, std::bit_width(static_cast<std::uint64_t>(size - 1)));
+  const int bits = std::max(2, 64 - std::countl_zero(static_cast<std::uint64_t>(size - 1)));
   const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
   auto word = static_cast<std::uint64_t>(index);
   do {

@@ -31,7 +31,7 @@ class Objective {
         reaches_(classifies() ? 1 : outputs_, 1),
         variances_(outputs_, 1) {
     for (Index k = 0; k < outputs_; ++k) std::fill_n(scores(k), stride_, model.base[k]);
-    for (const std::uint8_t part : {0, 1})
+    for (const int part : {0, 1})
       weights_[part] = exact_sum(ranks, responses_.rows, [&](Index row) {
         return is_held(row) == part ? responses_.weight(row) : 0;
       });
