@@ -18,7 +18,11 @@ from real_tables import Table, tables
 
 # Our command, and the peer's classifier and regressor.
 PEERS: dict[str, tuple[str, Callable[[], Any] | None, Callable[[], Any]]] = {
-    "LightGBM": ("boost", lambda: lightgbm.LGBMClassifier(verbose=-1), lambda: lightgbm.LGBMRegressor(verbose=-1)),
+    "LightGBM": (
+        "boost",
+        lambda: lightgbm.LGBMClassifier(verbose=-1),
+        lambda: lightgbm.LGBMRegressor(verbose=-1),
+    ),
     "XGBoost": (
         "boost",
         lambda: xgboost.XGBClassifier(enable_categorical=True),
@@ -52,7 +56,11 @@ def theirs(peer: str, table: Table) -> float:
     x = x if command == "boost" else pandas.get_dummies(x)
     x.columns = [f"x{i}" for i in range(x.shape[1])]
     y = table.rows.y.to_numpy() if table.regression else pandas.factorize(table.rows.y)[0]
-    make, score = (classifier, accuracy_score) if classifier and not table.regression else (regressor, r2_score)
+    make, score = (
+        (classifier, accuracy_score)
+        if classifier and not table.regression
+        else (regressor, r2_score)
+    )
     return 100 * statistics.fmean(
         score(test.y, make().fit(train[x.columns], train.y).predict(test[x.columns]))
         for train, test in Table(table.name, x.assign(y=y)).splits()
@@ -71,7 +79,9 @@ def main() -> None:
             print(table.name, peer, pairs[peer][table.name], file=sys.stderr)
     rows = []
     for peer, scores in pairs.items():
-        means = " / ".join(f"{statistics.fmean(side):.2f}" for side in zip(*scores.values(), strict=True))
+        means = " / ".join(
+            f"{statistics.fmean(side):.2f}" for side in zip(*scores.values(), strict=True)
+        )
         gap, name = min((a - b, name) for name, (a, b) in scores.items())
         ahead = f"{sum(a >= b for a, b in scores.values())} of {len(scores)}"
         rows.append([f"`{PEERS[peer][0]}` / {peer}", means, ahead, f"{gap:+.2f} on {name}"])

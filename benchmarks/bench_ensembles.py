@@ -18,7 +18,17 @@ from daal4py.sklearn.ensemble import GBTDAALClassifier
 from sklearn.metrics import log_loss
 
 from breadth_data import best, random, text, write_libsvm
-from harness import BUILD, WORK, Result, figure, generate, measure, print_table, public_data, take_turns
+from harness import (
+    BUILD,
+    WORK,
+    Result,
+    figure,
+    generate,
+    measure,
+    print_table,
+    public_data,
+    take_turns,
+)
 
 
 @dataclass
@@ -28,9 +38,13 @@ class Run(Result):
 
 
 BOOSTERS: dict[str, Callable[[], Any]] = {
-    "LightGBM": lambda: lightgbm.LGBMClassifier(max_depth=6, num_leaves=64, reg_lambda=1, n_jobs=1, verbose=-1),
+    "LightGBM": lambda: lightgbm.LGBMClassifier(
+        max_depth=6, num_leaves=64, reg_lambda=1, n_jobs=1, verbose=-1
+    ),
     "XGBoost": lambda: xgboost.XGBClassifier(n_estimators=100, learning_rate=0.1, n_jobs=1),
-    "oneDAL": lambda: GBTDAALClassifier(max_iterations=100, shrinkage=0.1, min_observations_in_leaf_node=20),
+    "oneDAL": lambda: GBTDAALClassifier(
+        max_iterations=100, shrinkage=0.1, min_observations_in_leaf_node=20
+    ),
 }
 FORESTS: dict[str, Callable[[], Any]] = {
     "oneDAL": lambda: sklearnex.ensemble.RandomForestClassifier(n_jobs=1),
@@ -47,7 +61,9 @@ def interacting(rows: int, columns: int) -> tuple[Any, Any]:
 
 
 def numbers_of(frame: pandas.DataFrame) -> tuple[Any, Any]:
-    return numpy.ascontiguousarray(frame.iloc[:, :-1], numpy.float32), pandas.factorize(frame.iloc[:, -1])[0]
+    return numpy.ascontiguousarray(frame.iloc[:, :-1], numpy.float32), pandas.factorize(
+        frame.iloc[:, -1]
+    )[0]
 
 
 def cases(method: str) -> Iterator[tuple[str, Any, Any]]:
@@ -86,13 +102,23 @@ def theirs(make: Callable[[], Any], x: Any, y: Any) -> Run:
     found = model.predict_proba(test)
     predicting = best(partial(measure, partial(model.predict_proba, test))).seconds
     accuracy = (found.argmax(axis=1) == y[cut:]).mean()
-    return Run(fit.seconds, accuracy, fit.megabytes, log_loss=log_loss(y[cut:], found), predicting=predicting)
+    return Run(
+        fit.seconds,
+        accuracy,
+        fit.megabytes,
+        log_loss=log_loss(y[cut:], found),
+        predicting=predicting,
+    )
 
 
 def peers_for(method: str, x: Any) -> dict[str, Callable[[], Any]]:
     """oneDAL takes no sparse rows, and scikit-learn is far behind it on dense ones."""
     absent = "scikit-learn" if isinstance(x, numpy.ndarray) else "oneDAL"
-    return {name: make for name, make in (BOOSTERS if method == "boost" else FORESTS).items() if name != absent}
+    return {
+        name: make
+        for name, make in (BOOSTERS if method == "boost" else FORESTS).items()
+        if name != absent
+    }
 
 
 def compare(method: str, name: str, x: Any, y: Any) -> list[str]:
@@ -103,7 +129,9 @@ def compare(method: str, name: str, x: Any, y: Any) -> list[str]:
         "ranks": partial(ours, method, rows, ranks=2),
         "threads": partial(ours, method, rows, threads=2),
     }
-    runs: dict[str, Any] = take_turns(contenders | {peer: partial(theirs, make, x, y) for peer, make in peers.items()}, 3)
+    runs: dict[str, Any] = take_turns(
+        contenders | {peer: partial(theirs, make, x, y) for peer, make in peers.items()}, 3
+    )
     own = runs["ours"]
     fitter = min(peers, key=lambda peer: runs[peer].seconds)
     predictor = min(peers, key=lambda peer: runs[peer].predicting)
@@ -121,9 +149,19 @@ def compare(method: str, name: str, x: Any, y: Any) -> list[str]:
 
 def main() -> None:
     daal4py.daalinit(1)
-    for method, title, first_peer in [("boost", "Boosting", "LightGBM's"), ("forest", "Forest", "the peer's")]:
+    for method, title, first_peer in [
+        ("boost", "Boosting", "LightGBM's"),
+        ("forest", "Forest", "the peer's"),
+    ]:
         if method in sys.argv or len(sys.argv) == 1:
-            header = [title, "Seconds to fit", "Fastest peer / ours", "Accuracy, ours and its", "Log-loss", "Predicting, fastest peer / ours"]
+            header = [
+                title,
+                "Seconds to fit",
+                "Fastest peer / ours",
+                "Accuracy, ours and its",
+                "Log-loss",
+                "Predicting, fastest peer / ours",
+            ]
             print_table(
                 [*header, "Speed-up of 2 ranks, 2 threads", f"MB added, ours and {first_peer}"],
                 [compare(method, *case) for case in cases(method)],

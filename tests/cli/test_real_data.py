@@ -25,6 +25,15 @@ class RealDataTest(ProgramTest):
             self.assertEqual(together["ranks"], 4)
             self.assertEqual(self.read("alone.json"), self.read("together.json"))
 
+    def test_the_default_ensembles_score_well_on_real_data(self):
+        for method, name, least in [
+            ("boost", "adult", 0.872),
+            ("boost", "letter", 0.965),
+            ("forest", "letter", 0.958),
+        ]:
+            call = [method, DATA / f"{name}_train.csv", "--test", DATA / f"{name}_test.csv"]
+            self.assertGreaterEqual(self.summary(*call)["test_accuracy"], least)
+
     @liblinear.needs_liblinear
     def test_the_solver_reaches_the_objective_of_liblinear(self):
         ours, theirs = self.folder / "ours", self.folder / "theirs"

@@ -92,6 +92,7 @@ inline bool load_and_predict(std::string_view text) {
   try {
     const lm::ModelFile file{bytes.path()};
     use_model<lm::TreeModel>(file);
+    use_model<lm::Ensemble>(file);
     use_model<lm::LinearModel>(file);
     use_model<lm::ClusterModel>(file);
     use_model<lm::Network>(file);

@@ -21,6 +21,10 @@ void for_each_model(Check check) {
         x(row, i) = static_cast<float>(random.normal() + (i % classes == y.back() ? 3 : 0));
     }
     check(lm::DecisionTree<>{}.fit(alone(), x, y), x);
+    check(lm::RandomForest<>{{.trees = 5}}.fit(alone(), x, y), x);
+    check(lm::GradientBoosting<>{{.trees = 4, .max_depth = 2 + classes, .min_leaf = 1}}.fit(alone(),
+                                                                                            x, y),
+          x);
     check(lm::ParallelSgd<>{{.epochs = 2}}.fit(alone(), x, y), x);
     for (const auto precision : {lm::Precision::float32, lm::Precision::float64})
       check(lm::BackPropagation<>{{.hidden = {150, 9}, .epochs = 1, .precision = precision}}.fit(

@@ -59,6 +59,9 @@ TEST_CASE("A run resumes on other ranks, and ends as an unbroken one does", "[mp
   CHECK(gap_after_resuming<lm::SelfOrganizingMap>(lm::SomOptions{.epochs = 5}, 2) == 0);
   CHECK(gap_after_resuming<lm::SelfOrganizingMap>(
             lm::SomOptions{.mode = lm::SomMode::online, .epochs = 2}, 1) == 0);
+  CHECK(gap_after_resuming<lm::GradientBoosting>(lm::BoostingOptions{.trees = 9}, 4) == 0);
+  CHECK(gap_after_resuming<lm::GradientBoosting>(
+            lm::BoostingOptions{.validation = 0.3, .patience = 5}, 6) == 0);
   CHECK(gap_after_resuming<lm::ParallelSgd>(lm::SgdOptions{.epochs = 6}, 3) < 1e-9);
   const int workers = world().size();
   if (alone(workers).threads() != workers) return;

@@ -22,9 +22,9 @@ struct BoostingOptions {
       "The minimum number of rows in a leaf, as estimated from their share of the Hessian") = 10;
   LODEMILL_FIELD(double, l2,
                  "The L2 penalty on the leaves' values, which is added to their Hessian") = 0.1;
-  LODEMILL_FIELD(double, row_fraction, "The fraction of the rows that a round is grown on") = 1;
+  LODEMILL_FIELD(double, row_fraction, "The fraction of the rows that a round is grown on") = 0.7;
   LODEMILL_FIELD(double, feature_fraction,
-                 "The fraction of the features that a tree may choose from") = 1;
+                 "The fraction of the features that a tree may choose from") = 0.7;
   LODEMILL_FIELD(std::optional<BoostingLoss>, loss,
                  "The loss; by default squared for real targets, logistic for two classes and "
                  "softmax for more") = {};

@@ -123,8 +123,6 @@ class CsvParser {
       words_[field].add(value ? "0" : marks_.among_numbers(cell) ? "None" : "word");
       if (!value) return missing_value;
     }
-    if (value && *value < 0 && field == plan_.weight && !marks_.is_mark(*value))
-      fail(column(field), "the weight ", cell, " is negative");
     if (value) return marks_.is_mark(*value) ? missing(field) : *value;
     if (marks_.among_numbers(cell)) return missing(field);
     if (const auto truth = truth_value(cell); truth && plan_.uses[field] == Use::truth)

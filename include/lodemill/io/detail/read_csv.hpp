@@ -139,7 +139,8 @@ class CsvReader {
     if (keeps_values_) {
       for (const Index field : plan_.features) values_[field][row] = parser.cell(field);
       for (const Index field : plan_.targets) values_[field][row] = parser.cell(field);
-      if (plan_.weight) values_[*plan_.weight][row] = parser.cell(*plan_.weight);
+      if (plan_.weight && (values_[*plan_.weight][row] = parser.cell(*plan_.weight)) < 0)
+        fail("column ", quote(plan_.names[*plan_.weight]), ": a weight cannot be negative");
     } else if (plan_.missing == Missing::drop) {
       dropped = std::ranges::any_of(plan_.features,
                                     [&](Index field) { return std::isnan(parser.cell(field)); });

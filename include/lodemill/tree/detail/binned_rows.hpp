@@ -112,19 +112,26 @@ class BinnedRows {
                : layout.binning.zero_bins()[column];
   }
 
-  /// As `detail::walk`, for rows that are counted from the row `first`.
-  void walk(const BinnedTree& tree, Index first, std::span<const std::uint16_t> rows,
-            std::uint16_t* open, std::uint32_t* leaves) const {
-    if (layout.any_sparse())
-      return detail::walk(
-          tree, rows, [=, this](Index row, Index column) { return bin(first + row, column); }, open,
+  /// Writes the leaves of the `listed` rows among `some`, counted from the first of those. `tops`
+  /// is scratch space, with room for a multiple of 64 rows.
+  template <class Rows>
+  void find_leaves(const BinnedTree& tree, Range some, const Rows& listed, std::uint8_t* tops,
+                   std::uint32_t* leaves) const {
+    if (layout.any_sparse()) {
+      std::fill_n(leaves, some.size(), 0);
+      return walk(
+          tree, listed, [&](Index row, Index column) { return bin(some.begin + row, column); },
           leaves);
-    detail::walk(
-        tree, rows,
-        [bins = dense(0) + first, stride = stride_](Index row, Index column) {
+    }
+    sweep(
+        tree, [&](Index column) { return dense(column) + some.begin; }, some.size(), tops);
+    std::copy_n(tops, some.size(), leaves);
+    walk(
+        tree, listed,
+        [bins = dense(0) + some.begin, stride = stride_](Index row, Index column) {
           return bins[column * stride + row];
         },
-        open, leaves);
+        leaves);
   }
 
   const BinLayout& layout;

@@ -65,7 +65,6 @@ class BoostingRows {
     Buffer<std::uint8_t> bins;
     std::array<std::uint8_t, rows> small_leaves;
     std::array<std::uint32_t, rows> leaves;
-    std::array<std::uint16_t, 2 * rows> lists;
   };
 
   /// Calls `use(leaves)` with the leaves of up to `Scratch::rows` rows.
@@ -80,9 +79,8 @@ class BoostingRows {
       sweep(tree, bins_of, some.size(), scratch.small_leaves.data());
       return use(scratch.small_leaves.data());
     }
-    const auto list = std::span{scratch.lists}.first(some.size());
-    std::iota(list.begin(), list.end(), std::uint16_t{0});
-    rows.walk(tree, some.begin, list, &scratch.lists[Scratch::rows], scratch.leaves.data());
+    rows.find_leaves(tree, some, std::views::iota(Index{0}, some.size()),
+                     scratch.small_leaves.data(), scratch.leaves.data());
     use(scratch.leaves.data());
   }
 

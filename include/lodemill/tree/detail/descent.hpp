@@ -23,17 +23,19 @@ struct SweptSplit {
 
 namespace lodemill::detail {
 
+/// Whether `sweep` takes rows all the way to their leaves.
 inline bool is_small(const BinnedTree& tree) {
   return tree.size() <= LODEMILL_KERNEL(most_swept_nodes)();
 }
 
-/// Writes the leaves of `count` rows in a tree that `is_small`. `bins_of(column)` points at their
-/// bins. Arrays must have room for a multiple of 64 rows.
+/// Takes `count` rows through the top of a tree, and writes the nodes that they reach.
+/// `bins_of(column)` points at their bins. Arrays must have room for a multiple of 64 rows.
 template <class BinsOf>
-void sweep(const BinnedTree& tree, BinsOf bins_of, Index count, std::uint8_t* leaves) {
+void sweep(const BinnedTree& tree, BinsOf bins_of, Index count, std::uint8_t* reached) {
   std::array<SweptSplit, 127> splits;
+  const Index most = (std::min(tree.size(), LODEMILL_KERNEL(most_swept_nodes)()) - 1) / 2;
   Index size = 0;
-  for (std::uint8_t node = 0; 2 * size + 1 < tree.size(); ++node) {
+  for (std::uint8_t node = 0; size < most; ++node) {
     const auto [test, child] = tree.nodes[node];
     if (child == node) continue;
     const auto left = static_cast<std::uint8_t>(child);
@@ -45,46 +47,56 @@ void sweep(const BinnedTree& tree, BinsOf bins_of, Index count, std::uint8_t* le
                       test.limit(),
                       test.categorical()};
   }
-  LODEMILL_KERNEL(sweep)(tree, std::span{splits}.first(size), count, leaves);
+  LODEMILL_KERNEL(sweep)(tree, std::span{splits}.first(size), count, reached);
 }
 
-/// Calls `use(step)`, where `step(node, row)` is the node that a row goes to next. A leaf leads to
-/// itself. `bin_at(row, column)` is a row's bin.
-template <class BinAt, class Use>
-[[gnu::always_inline]] inline void with_step(const BinnedTree& tree, BinAt bin_at, Use use) {
-  const BinnedNode* const nodes = tree.nodes.data();
-  if (tree.sets.empty()) {
-    return use([=](std::uint32_t node, Index row) -> std::uint32_t {
-      const auto [test, child] = nodes[node];
-      return child + std::uint32_t{test.above(bin_at(row, test.column()))};
-    });
-  }
-  use([=, sets = tree.sets.data(), set_of = tree.set_of.data()](std::uint32_t node,
-                                                                Index row) -> std::uint32_t {
-    const auto [test, child] = nodes[node];
-    const std::uint8_t bin = bin_at(row, test.column());
-    const std::array<bool, 2> right{test.above(bin), sets[set_of[node]].has(bin)};
-    return child + std::uint32_t{right[test.categorical()]};
-  });
+/// The node that a row with this `bin` goes to next. A leaf leads to itself.
+inline std::uint32_t next_node(const BinnedTree& tree, std::uint32_t node, std::uint8_t bin) {
+  const auto [test, child] = tree.nodes[node];
+  if (tree.sets.empty()) return child + std::uint32_t{test.above(bin)};
+  const bool in_set = tree.sets[tree.set_of[node]].has(bin);
+  return child + ((std::uint32_t{in_set} & test.bits >> 9U) |
+                  (std::uint32_t{test.above(bin)} & ~test.bits >> 9U));
 }
 
-/// Sets `leaves[row]` for some `rows` in a tree of any size. The rows descend together, so that
-/// their cache misses overlap and no branch depends on their bins. `open` is scratch space.
-template <class BinAt>
-void walk(const BinnedTree& tree, std::span<const std::uint16_t> rows, BinAt bin_at,
-          std::uint16_t* open, std::uint32_t* leaves) {
-  with_step(tree, bin_at, [&, nodes = tree.nodes.data()](auto step) {
-    for (const std::uint16_t row : rows) leaves[row] = 0;
-    while (!rows.empty()) {
-      for (int round = 0; round < 2; ++round) {
-        for (const std::uint16_t row : rows) leaves[row] = step(step(leaves[row], row), row);
+/// Takes some `rows` from the nodes in `places[row]` to their leaves. `bin_at(row, column)` is a
+/// row's bin.
+///
+/// Up to 256 rows are under way at a time, and each stage of a step is a loop of its own over them.
+/// So their cache misses overlap, and no branch depends on their bins.
+template <class Rows, class BinAt>
+void walk(const BinnedTree& tree, const Rows& rows, BinAt bin_at, std::uint32_t* places) {
+  vectorized([&, nodes = tree.nodes.data()] {
+    constexpr Index most = 256;
+    std::array<std::uint32_t, most> open;
+    std::array<std::uint32_t, most> at;
+    std::array<BinnedNode, most> tests;
+    std::array<std::uint32_t, most> bins;
+    Index count = 0;
+    for (auto next = rows.begin(); count > 0 || next != rows.end();) {
+      for (; count < most && next != rows.end(); ++count)
+        at[count] = places[open[count] = static_cast<std::uint32_t>(*next++)];
+      for (int level = 0; level < 4; ++level) {
+#pragma GCC unroll 4
+        for (Index i = 0; i < count; ++i) std::memcpy(&tests[i], nodes + at[i], sizeof(BinnedNode));
+#pragma GCC unroll 4
+        for (Index i = 0; i < count; ++i) bins[i] = bin_at(open[i], tests[i].test.column());
+        if (!tree.sets.empty()) {
+          for (Index i = 0; i < count; ++i)
+            at[i] = next_node(tree, at[i], static_cast<std::uint8_t>(bins[i]));
+          continue;
+        }
+        for (Index i = 0; i < count; ++i) {
+          const std::uint32_t bits = tests[i].test.bits;
+          at[i] = tests[i].child +
+                  std::uint32_t{((bins[i] - (bits >> 8U & 1U)) & 255U) > (bits & 255U)};
+        }
       }
-      std::size_t count = 0;
-      for (const std::uint16_t row : rows) {
-        open[count] = row;
-        count += std::size_t{nodes[leaves[row]].child != leaves[row]};
+      for (Index i = 0; i < count; ++i) bins[i] = std::uint32_t{nodes[at[i]].child != at[i]};
+      for (Index i = 0, all = std::exchange(count, 0); i < all; count += bins[i++]) {
+        const std::uint32_t row = open[count] = open[i];
+        places[row] = at[count] = at[i];
       }
-      rows = {open, count};
     }
   });
 }
@@ -94,10 +106,11 @@ void walk(const BinnedTree& tree, std::span<const std::uint16_t> rows, BinAt bin
 template <class BinAt>
 std::uint32_t leaf_of(const BinnedTree& tree, Index row, BinAt bin_at) {
   std::uint32_t node = 0;
-  with_step(tree, bin_at, [&](auto step) {
-    for (Index level = std::min<Index>(tree.depth, 8); level > 0; --level) node = step(node, row);
-    while (tree.depth > 8 && !tree.is_leaf(node)) node = step(node, row);
-  });
+  const auto step = [&] {
+    node = next_node(tree, node, bin_at(row, tree.nodes[node].test.column()));
+  };
+  for (Index level = std::min<Index>(tree.depth, 8); level > 0; --level) step();
+  while (tree.depth > 8 && !tree.is_leaf(node)) step();
   return node;
 }
 

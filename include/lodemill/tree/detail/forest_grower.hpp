@@ -130,11 +130,21 @@ class ForestGrower {
     BaggedRow* left = items.data();
     BaggedRow* right = spare;
     const auto move = [&](auto goes_right) {
-      for (const BaggedRow item : items) {
-        const Index step{goes_right(item.row)};
-        *left = *right = item;
-        left += 1 - step;
-        right += step;
+      // The tests of a run come first, so that no store waits for a bin to learn its address.
+      for (auto rest = items; !rest.empty();) {
+        const auto run = rest.first(std::min<std::size_t>(64, rest.size()));
+        std::uint64_t sides = 0;
+        for (std::size_t i = run.size(); i-- > 0;)
+          sides = 2 * sides + std::uint64_t{goes_right(run[i].row)};
+        for (const BaggedRow& next : run) {
+          const auto item = std::bit_cast<WordPair>(next);
+          std::memcpy(left, &item, sizeof item);
+          std::memcpy(right, &item, sizeof item);
+          left += ~sides & 1U;
+          right += sides & 1U;
+          sides >>= 1U;
+        }
+        rest = rest.subspan(run.size());
       }
     };
     const Index place = rows_.layout.places[split.test.column()];

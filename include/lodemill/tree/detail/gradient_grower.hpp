@@ -47,6 +47,7 @@ class GradientGrower {
         {.rows = all_reduce<Sum>(ranks_, lists_.size(0)), .histogram = new_histogram()}};
     fill_histograms(level, std::array{Index{0}});
     std::copy_n(cells_of(level[0]) + 2 * layout_.bins(), 2, level[0].sums.begin());
+    all_reduce<Sum>(ranks_, level[0].sums);
     BinnedTree tree;
     for (Index depth = 0; !level.empty(); ++depth) {
       find_splits(level, columns);
@@ -93,57 +94,103 @@ class GradientGrower {
     return last;
   }
 
-  /// Builds the histograms of `some` nodes. Collective.
-  void fill_histograms(std::span<Node> level, std::span<const Index> some) {
-    struct Task {
-      Index place;
-      Range blocks;
-    };
+  /// Some blocks of the rows of some nodes, by their places in a list.
+  struct Task {
+    Range places;
+    Range blocks;
+  };
+
+  /// Narrow rows share cache lines, so all nodes take a block while it is in the cache. Otherwise
+  /// each node takes many blocks, while its histogram is.
+  [[nodiscard]] std::vector<Task> plan_tasks(std::span<const Index> some) const {
+    std::vector<Task> tasks;
+    if (layout_.bins() <= 4096 && lists_.blocks() > 1 &&
+        lists_.rows_of(0).size() == NodeRowLists::most) {
+      for (Index block = 0; block < lists_.blocks(); ++block)
+        tasks.push_back({{0, std::ssize(some)}, {block, block + 1}});
+      return tasks;
+    }
     Index total = 0;
     for (const Index node : some) total += lists_.size(node);
     const Index grain = threads_ == 1 ? total + 1 : std::max<Index>(total / (3 * threads_), 2048);
-    std::vector<Task> tasks;
     for (Index place = 0; place < std::ssize(some); ++place) {
       const Index parts = std::clamp<Index>(lists_.size(some[place]) / grain, 1,
                                             std::max<Index>(1, lists_.blocks()));
       for (Index part = 0; part < parts; ++part)
-        tasks.push_back({place, share({0, lists_.blocks()}, parts, part)});
+        tasks.push_back({{place, place + 1}, share({0, lists_.blocks()}, parts, part)});
     }
+    return tasks;
+  }
+
+  /// Builds the histograms of `some` nodes. Collective.
+  void fill_histograms(std::span<Node> level, std::span<const Index> some) {
+    const auto tasks = plan_tasks(some);
     std::vector<std::mutex> locks(some.size());
     std::vector<char> fresh(some.size(), 1);
     parallel_for(threads_, std::ssize(tasks), [&](Index task, int thread) {
-      const Index place = tasks[task].place;
+      const auto [places, blocks] = tasks[task];
       PackedHistogram& packed = workers_[thread].packed;
-      const auto empty = [&] {
+      if (places.size() > 1) packed.fetch(lists_.rows_of(blocks.begin), words.data());
+      const auto empty = [&](Index place) {
         const std::scoped_lock lock{locks[place]};
         packed.empty_into(cells_of(level[some[place]]), std::exchange(fresh[place], 0) != 0);
       };
-      for (Index block = tasks[task].blocks.begin; block < tasks[task].blocks.end; ++block) {
-        for (auto listed = lists_.listed(some[place], block); !listed.empty();) {
-          const Index count = std::min(std::ssize(listed), PackedHistogram::chunk);
-          if (!packed.has_room(count)) empty();
-          packed.add(lists_.rows_of(block).begin, listed.first(count), words.data());
-          listed = listed.subspan(count);
+      for (Index place = places.begin; place < places.end; empty(place++)) {
+        for (Index block = blocks.begin; block < blocks.end; ++block) {
+          for (auto listed = lists_.listed(some[place], block); !listed.empty();) {
+            const Index count = std::min(std::ssize(listed), PackedHistogram::chunk);
+            if (!packed.has_room(count)) empty(place);
+            packed.add(lists_.rows_of(block).begin, listed.first(count), words.data());
+            listed = listed.subspan(count);
+          }
         }
       }
-      empty();
     });
     sum_across_ranks(level, some);
   }
 
-  /// Small histograms share one message.
+  /// The columns whose histograms a rank searches: all of them, unless they are `divided_`.
+  [[nodiscard]] Range columns_of(int rank) const {
+    if (!divided_) return {0, layout_.columns()};
+    const Range bins = share({0, layout_.bins()}, ranks_.size(), rank);
+    const auto column_at = [&](Index bin) {
+      return std::ranges::lower_bound(layout_.first_bins, bin) - layout_.first_bins.begin();
+    };
+    return {column_at(bins.begin), column_at(bins.end)};
+  }
+
+  /// The cells of those columns.
+  std::span<Index> cells_of(const Node& node, int rank) {
+    const Range columns = columns_of(rank);
+    return {cells_of(node) + 2 * layout_.first_bins[columns.begin],
+            cells_of(node) + 2 * layout_.first_bins[columns.end]};
+  }
+
+  /// Gives each rank the sums of the cells that it searches.
   void sum_across_ranks(std::span<Node> level, std::span<const Index> some) {
     if (ranks_.size() == 1) return;
-    if (cells() > 1 << 14) {
-      for (const Index node : some) all_reduce<Sum>(ranks_, histograms_[level[node].histogram]);
+    if (!divided_) {
+      message_.clear();
+      for (const Index node : some)
+        message_.insert(message_.end(), cells_of(level[node]),
+                        cells_of(level[node]) + 2 * layout_.bins());
+      all_reduce<Sum>(ranks_, message_);
+      for (std::size_t i = 0; i < some.size(); ++i)
+        std::copy_n(message_.data() + i * 2 * layout_.bins(), 2 * layout_.bins(),
+                    cells_of(level[some[i]]));
       return;
     }
-    Index* const message = ensure_size(message_, some.size() * cells());
-    for (std::size_t i = 0; i < some.size(); ++i)
-      std::copy_n(cells_of(level[some[i]]), cells(), message + i * cells());
-    all_reduce<Sum>(ranks_, std::span(message, some.size() * cells()));
-    for (std::size_t i = 0; i < some.size(); ++i)
-      std::copy_n(message + i * cells(), cells(), cells_of(level[some[i]]));
+    for (const Index node : some) {
+      std::vector<std::span<const Index>> outgoing;
+      for (int rank = 0; rank < ranks_.size(); ++rank)
+        outgoing.emplace_back(rank == ranks_.rank() ? std::span<Index>{}
+                                                    : cells_of(level[node], rank));
+      all_to_all(ranks_, outgoing, incoming_);
+      for (const auto theirs : incoming_.views()) {
+        if (!theirs.empty())
+          vectorized([&] { add_cell(theirs.data(), cells_of(level[node], ranks_.rank())); });
+      }
+    }
   }
 
   [[nodiscard]] CutRules rules_for(const Node& node) const {
@@ -158,9 +205,9 @@ class GradientGrower {
   /// Threads divide the nodes and the columns. Ranks divide the columns, if there are many.
   /// Collective.
   void find_splits(std::span<Node> level, std::span<const Index> columns) {
-    const bool divided = ranks_.size() > 1 && layout_.bins() > 2048;
-    const Range own = divided ? share({0, std::ssize(columns)}, ranks_.size(), ranks_.rank())
-                              : Range{0, std::ssize(columns)};
+    const Range searched = columns_of(ranks_.rank());
+    const Range own{std::ranges::lower_bound(columns, searched.begin) - columns.begin(),
+                    std::ranges::lower_bound(columns, searched.end) - columns.begin()};
     const Index parts =
         layout_.bins() > 2048 ? ceil_div(Index{2} * threads_ - 1, std::ssize(level)) : 1;
     std::vector<Found> found(level.size() * parts);
@@ -176,7 +223,7 @@ class GradientGrower {
         std::tie(node.split, node.left) = std::tie(other.split, other.left);
     };
     for (Index task = 0; task < std::ssize(found); ++task) adopt(level[task / parts], found[task]);
-    if (!divided) return;
+    if (!divided_) return;
     found.clear();
     for (Node& node : level) found.push_back({std::exchange(node.split, {}), node.left});
     const auto all = all_gather(ranks_, found);
@@ -265,8 +312,8 @@ class GradientGrower {
     fill_histograms(children, smaller);
     parallel_for(threads_, std::ssize(smaller), [&](Index i, int /*thread*/) {
       vectorized([&] {
-        add_cell(cells_of(children[smaller[i]]), histograms_[children[smaller[i] ^ 1].histogram],
-                 -1);
+        add_cell(cells_of(children[smaller[i]], ranks_.rank()).data(),
+                 cells_of(children[smaller[i] ^ 1], ranks_.rank()), -1);
       });
     });
     return children;
@@ -281,7 +328,9 @@ class GradientGrower {
   GradientScale scale_;
   std::vector<Buffer<Index>> histograms_;
   std::vector<Index> free_;
-  Buffer<Index> message_;
+  bool divided_ = ranks_.size() > 1 && layout_.bins() > 4096;
+  std::vector<Index> message_;
+  RaggedArray<Index> incoming_;
   std::array<std::uint8_t, 255> all_bins_{};
 };
 

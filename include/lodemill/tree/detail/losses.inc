@@ -49,22 +49,27 @@ inline void class_losses(const double* scores, Index outputs, Index stride,
   }
 }
 
-/// Packs the `derivatives(i)` of `count` rows, which are their negative gradient and their Hessian,
-/// scaled. Each is rounded up or down at random, so that small ones are right on average. `salt`
-/// is the hash of the first row.
+/// Packs the words of `count` rows. `derivatives(i, gradient, hessian)` sets a row's negative
+/// gradient and its Hessian, scaled. Each is rounded up or down at random, so that small ones are
+/// right on average. `salt` is the hash of the first row.
 template <class Derivatives>
 [[gnu::flatten]] void pack_words(Derivatives derivatives, const float* weights, Index count,
                                  std::uint32_t salt, int shift, Index* __restrict words) {
   for (Index first = 0; first < count; first += 64) {
-    for (std::uint32_t lane = 0; lane < 64; ++lane) {
-      const Index i = first + lane;
-      std::uint32_t hash = (salt + static_cast<std::uint32_t>(first) + lane) * 0x9e3779b1U;
-      hash = (hash ^ hash >> 15U) * 0x85ebca6bU;
-      const double noise = static_cast<std::int32_t>(hash | 1U) * 0x1p-32;
-      const auto [gradient, hessian] = derivatives(i);
-      const double weight = weights != nullptr ? weights[i] : 1;
-      words[i] =
-          (to_fixed(gradient * weight + noise) << shift) + to_fixed(hessian * weight + noise);
+    std::array<double, 64> gradients;
+    std::array<double, 64> hessians;
+    std::array<double, 64> noises;
+    for (Index i = 0; i < 64; ++i) derivatives(first + i, gradients[i], hessians[i]);
+    for (Index i = 0; weights != nullptr && i < 64; ++i) {
+      gradients[i] *= weights[first + i];
+      hessians[i] *= weights[first + i];
     }
+    for (std::uint32_t i = 0, start = salt + static_cast<std::uint32_t>(first); i < 64; ++i) {
+      const std::uint32_t hash = (start + i) * 0x9e3779b1U;
+      noises[i] = static_cast<std::int32_t>((hash ^ hash >> 15U) * 0x85ebca6bU | 1U) * 0x1p-32;
+    }
+    for (Index i = 0; i < 64; ++i)
+      words[first + i] =
+          (to_fixed(gradients[i] + noises[i]) << shift) + to_fixed(hessians[i] + noises[i]);
   }
 }

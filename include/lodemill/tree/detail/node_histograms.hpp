@@ -7,6 +7,9 @@
 
 namespace lodemill::detail {
 
+/// Two integers that one instruction adds or moves.
+using WordPair [[gnu::vector_size(16)]] = Index;
+
 /// A row in the bootstrap sample of a forest's tree.
 struct BaggedRow {
   std::uint32_t row;
@@ -105,8 +108,10 @@ class NodeHistograms {
   [[gnu::always_inline]] void with_adder(Use use) const {
     if (outputs_ == 1)
       return use([](const BaggedRow& item, Index* cell) {
-        using Pair [[gnu::vector_size(16), gnu::aligned(8)]] = Index;
-        *reinterpret_cast<Pair*>(cell) += Pair{item.weight, item.value};
+        WordPair sums;
+        std::memcpy(&sums, cell, sizeof sums);
+        sums += WordPair{item.weight, item.value};
+        std::memcpy(cell, &sums, sizeof sums);
       });
     if (by_class_)
       return use([slots = slots_.data()](const BaggedRow& item, Index* cell) {

@@ -80,10 +80,9 @@ class Objective {
   void evaluate(Range rows, std::span<Tally> tallies) {
     std::array<double, BoostingRows::Scratch::rows> losses;
     const Index count = 64 * ceil_div(rows.size(), 64);
-    if (classifies())
-      LODEMILL_KERNEL(class_losses)
-      (scores(0) + rows.begin, outputs_, stride_, &responses_.classes.of_row[rows.begin], count,
-       &probabilities_[rows.begin], losses.data());
+    if (classifies()) LODEMILL_KERNEL(class_losses)
+    (scores(0) + rows.begin, outputs_, stride_, &responses_.classes.of_row[rows.begin], count,
+     &probabilities_[rows.begin], losses.data());
     for (Index k = 0; k < std::ssize(tallies); ++k) {
       vectorized([&] {
         if (!classifies())
@@ -151,20 +150,23 @@ class Objective {
     const double h = scale.hessian;
     if (classifies()) {
       const auto classes = static_cast<double>(outputs_);
-      return pack([g, h = outputs_ == 1 ? h : h * classes / (classes - 1),
-                   own = &probabilities_[output * stride_ + rows.begin],
-                   labels = &responses_.classes.of_row[rows.begin],
-                   index = static_cast<std::uint16_t>(outputs_ == 1 ? 1 : output)](Index i) {
-        const float p = std::min(own[i], 1.0F);
-        return std::pair{g * (static_cast<float>(labels[i] == index) - p), h * (p * (1 - p))};
+      const double factor = outputs_ == 1 ? h : h * classes / (classes - 1);
+      const float* const own = &probabilities_[output * stride_ + rows.begin];
+      const std::uint16_t* const labels = &responses_.classes.of_row[rows.begin];
+      const auto index = static_cast<int>(outputs_ == 1 ? 1 : output);
+      return pack([=](Index i, double& gradient, double& hessian) {
+        gradient = g * (static_cast<float>(int{labels[i] == index}) - own[i]);
+        hessian = factor * std::abs(own[i] * (1 - own[i]));
       });
     }
     const double* const targets = &responses_.targets[output][rows.begin];
     const double* const own = &scores_[output * stride_ + rows.begin];
-    if (loss_ == BoostingLoss::squared)
-      return pack([=](Index i) { return std::pair{g * (targets[i] - own[i]), h}; });
-    pack([=, above = g * quantile_, below = g * (quantile_ - 1)](Index i) {
-      return std::pair{targets[i] > own[i] ? above : targets[i] < own[i] ? below : 0, h};
+    const bool squared = loss_ == BoostingLoss::squared;
+    pack([=, above = quantile_, below = quantile_ - 1](Index i, double& gradient, double& hessian) {
+      const double gap = targets[i] - own[i];
+      const double sign = (gap > 0 ? above : 0) + (gap < 0 ? below : 0);
+      gradient = g * (squared ? gap : sign);
+      hessian = h;
     });
   }
 

@@ -25,7 +25,8 @@ inline void score_out_of_bag(const Context& context, const Grid& grid, const Ens
     const Index first = own.begin + some.begin;
     std::vector<double> sums(outputs * block);
     std::vector<std::int32_t> votes(block);
-    std::vector<std::uint16_t> rows(2 * block);
+    std::vector<std::uint16_t> rows(block);
+    std::vector<std::uint8_t> tops(block + 64);
     std::vector<std::uint32_t> leaves(block);
     for (Index tree = 0; tree < std::ssize(forest.trees); ++tree) {
       const Bootstrap bootstrap{seed, tree};
@@ -36,8 +37,8 @@ inline void score_out_of_bag(const Context& context, const Grid& grid, const Ens
         count += Index{out};
         votes[i] += int{out};
       }
-      data.bins().walk(forest.trees[tree], first, std::span{rows}.first(count), &rows[block],
-                       leaves.data());
+      data.bins().find_leaves(forest.trees[tree], {first, first + some.size()},
+                              std::span{rows}.first(count), tops.data(), leaves.data());
       add_leaves(forest.trees[tree], std::span{rows}.first(count), leaves.data(), sums.data(),
                  block);
     }

@@ -33,15 +33,23 @@ class PackedHistogram {
   /// The most rows of one `add`: their bins stay in the cache while each group of columns passes.
   static constexpr Index chunk = 1024;
 
+  /// Reads some rows into the cache in order, which is faster than several nodes' scattered reads.
+  void fetch(Range some, const Index* all_words) const {
+    prefetch(all_words + some.begin, some.size());
+    prefetch(rows_.dense_row(some.begin), some.size() * rows_.width);
+  }
+
   /// Adds the `listed` rows, which are counted from the row `first`.
   void add(Index first, std::span<const std::uint16_t> listed, const Index* all_words) {
     std::array<Index, chunk> words;
     const std::uint8_t* const bins = rows_.dense_row(first);
     const Index width = rows_.width;
+    Index total = 0;
     for (std::size_t i = 0; i < listed.size(); ++i) {
-      total_ += words[i] = all_words[first + listed[i]];
+      total += words[i] = all_words[first + listed[i]];
       if (width <= 32) __builtin_prefetch(bins + listed[i] * width, 0, 2);
     }
+    total_ += total;
     count_ += std::ssize(listed);
     const Index groups = ceil_div(width, group);
     for (Index i = 0; i < groups; ++i) {
@@ -86,7 +94,7 @@ class PackedHistogram {
 
  private:
   /// The histograms of a group of columns fit in the L1 cache, each in other sets of it.
-  static constexpr Index group = 14;
+  static constexpr Index group = 16;
   static constexpr Index stride = 256 + 8;
 
   template <Index Columns>

@@ -8,6 +8,8 @@ namespace lodemill::detail {
 /// have 16-bit numbers and are grouped by node, so that a block's partition stays in the cache.
 class NodeRowLists {
  public:
+  static constexpr Index most = 32768;  ///< The rows of a block.
+
   /// Some consecutive places in a block.
   struct Run {
     std::uint16_t begin;
@@ -83,8 +85,6 @@ class NodeRowLists {
   }
 
  private:
-  static constexpr Index most = 32768;
-
   /// A stable partition without branches. Returns the number of rows that go left.
   static Index move_right(std::span<std::uint16_t> list, const BinSplit& split,
                           const std::uint8_t* bins, std::uint16_t* spare) {

@@ -11,6 +11,9 @@ namespace lodemill::detail {
 inline void encode_column(const BinColumn& column, const Features& x, Range rows,
                           std::uint8_t* bins) {
   x.with_column(column.feature, [&](const auto* values, Index stride) {
+    // The first column would wait for all of the next rows, so each fetches a part of them.
+    if (x.row_major() && stride < 2 * x.width() && rows.end + rows.size() < x.rows())
+      prefetch(values + rows.end * stride + column.feature * (rows.size() - 1), rows.size());
     vectorized([&] { column.encode(values + rows.begin * stride, stride, rows.size(), bins); });
   });
 }
@@ -23,20 +26,18 @@ class ScoreBlock {
   ScoreBlock(const EnsembleParts& parts, Index rows, bool spread, Workspace<Bytes>& space)
       : parts_{parts}, outputs_{parts.outputs()} {
     const Index columns = std::max<Index>(1, parts.binning.size());
-    const Index fitting = (Bytes - 1024) / (columns + 8 * outputs_ * (spread ? 2 : 1) + 9);
+    const Index fitting = (Bytes - 1024) / (columns + 8 * outputs_ * (spread ? 2 : 1) + 5);
     // An odd number of cache lines keeps the columns out of each other's cache sets.
     const Index lines = std::min({ceil_div(rows, 64), fitting / 64, Index{65}});
     size_ = rows >= few_rows && lines > 0
                 ? 64 * (lines - Index{lines > 8 && lines % 2 == 0})
-                : std::clamp<Index>(fitting, 1, std::min(rows, few_rows - 1));
+                : std::clamp<Index>(fitting, 1, std::min<Index>(rows, 63));
     bins_ = space.template take<std::uint8_t>(columns * size_);
     if (parts.binning.size() == 0) std::fill_n(bins_, size_, 0);
     sums_ = space.template take<double>(outputs_ * size_);
     squares_ = spread ? space.template take<double>(outputs_ * size_) : nullptr;
     leaves_ = space.template take<std::uint32_t>(size_);
     small_leaves_ = space.template take<std::uint8_t>(size_);
-    rows_ = space.template take<std::uint16_t>(2 * size_);
-    std::iota(rows_, rows_ + size_, std::uint16_t{0});
   }
 
   [[nodiscard]] Index size() const { return size_; }
@@ -52,8 +53,13 @@ class ScoreBlock {
           bins_[column * size_ + i] = bin;
         });
     } else {
-      for (Index column = 0; column < binning.size(); ++column)
-        encode_column(binning[column], x, rows, bins_ + column * size_);
+      // Rows that lie one after the other stay in the cache for all their columns.
+      const Index tile = x.row_major() ? 128 : rows.size();
+      for (Index first = 0; first < rows.size(); first += tile) {
+        const Range some{rows.begin + first, std::min(rows.end, rows.begin + first + tile)};
+        for (Index column = 0; column < binning.size(); ++column)
+          encode_column(binning[column], x, some, bins_ + column * size_ + first);
+      }
     }
     add_trees(rows.size());
   }
@@ -95,7 +101,7 @@ class ScoreBlock {
   }
 
  private:
-  static constexpr Index few_rows = 12;
+  static constexpr Index few_rows = 4;
 
   [[nodiscard]] double score(Index row, Index output) const { return sums_[output * size_ + row]; }
 
@@ -106,24 +112,27 @@ class ScoreBlock {
     const auto bin_at = [bins = bins_, stride = size_](Index row, Index column) {
       return bins[column * stride + row];
     };
+    const bool sweeps = size_ >= 64 && count >= few_rows;
     Index output = 0;
     for (const BinnedTree& tree : parts_.trees) {
+      const auto rows = std::views::iota(Index{0}, count);
       const auto add = [&](const auto* leaves) {
-        const auto rows = std::views::iota(Index{0}, count);
         add_leaves(tree, rows, leaves, sums_ + output * size_, size_);
         if (squares_ != nullptr)
           add_leaves(tree, rows, leaves, squares_, size_,
                      [](double value) { return value * value; });
       };
-      if (count < few_rows) {
-        for (Index row = 0; row < count; ++row) leaves_[row] = leaf_of(tree, row, bin_at);
-        add(leaves_);
-      } else if (is_small(tree)) {
+      if (sweeps)
         sweep(
             tree, [&](Index column) { return bins_ + column * size_; }, count, small_leaves_);
+      if (sweeps && is_small(tree)) {
         add(small_leaves_);
       } else {
-        walk(tree, std::span(rows_, count), bin_at, rows_ + size_, leaves_);
+        for (const Index row : rows)
+          leaves_[row] = sweeps             ? small_leaves_[row]
+                         : count < few_rows ? leaf_of(tree, row, bin_at)
+                                            : 0;
+        if (count >= few_rows) walk(tree, rows, bin_at, leaves_);
         add(leaves_);
       }
       if (parts_.loss && ++output == outputs_) output = 0;
@@ -142,8 +151,7 @@ class ScoreBlock {
   double* squares_;
   std::uint32_t* leaves_;
   std::uint8_t* small_leaves_;
-  std::uint16_t* rows_;  // All rows of a block, and then scratch space.
-  double total_ = 0;     // The denominator of the current row's softmax.
+  double total_ = 0;  // The denominator of the current row's softmax.
 };
 
 }  // namespace lodemill::detail

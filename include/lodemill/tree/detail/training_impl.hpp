@@ -36,6 +36,58 @@ auto within_memory_limit(const Context& context, const TreeOptions& options, Tra
   return trained;
 }
 
+/// Whether an unpruned tree predicts held-out real targets better than a pruned one. The nodes of a
+/// small table have too few rows to show that their targets have little noise. Collective.
+inline bool is_better_unpruned(const Context& context, const TreeOptions& options,
+                               const Policies& policies, const Dataset& data) {
+  const Communicator& ranks = context.ranks();
+  const bool by_default =
+      options.prune == Prune::error_based && options.confidence == TreeOptions{}.confidence;
+  if (!by_default || data.schema.targets.empty() ||
+      !Range{50, 5000}.contains(all_reduce<Sum>(ranks, data.rows())))
+    return false;
+  TreeOptions unpruned = options;
+  unpruned.prune = Prune::none;
+  const Observer none;
+  std::vector<std::array<double, 2>> errors(data.schema.targets.size());
+  for_each_fold(
+      context, data, 4, default_seed, [&](const Dataset& training, const Dataset& held_out) {
+        for (const int full : {0, 1}) {
+          const auto model =
+              TreeTraining{context, full == 1 ? unpruned : options, policies, training, none}
+                  .run()
+                  .model;
+          const RowMatrix outputs = model.outputs(held_out.x);
+          for (Index k = 0; k < std::ssize(errors); ++k) {
+            errors[k][full] += exact_sum(ranks, held_out.rows(), [&](Index row) {
+              const double error = outputs(row, k) - held_out.targets(row, k);
+              return error * error * (held_out.weights.size() > 0 ? held_out.weights[row] : 1);
+            });
+          }
+        }
+      });
+  double gain = 0;
+  for (const auto [pruned, full] : errors)
+    gain += pruned > 0 ? (pruned - full) / (pruned + full) : 0;
+  return gain > 0;
+}
+
+/// Collective.
+inline Trained<TreeModel, TreeReport> train_tree(const Context& context, TreeOptions options,
+                                                 const Policies& policies, Dataset data,
+                                                 const Observer& observer) {
+  Report first;
+  if (any_of(context.ranks(), !data.schema.targets.empty()))
+    data = unify_for_trees(context.ranks(), std::move(data), first);
+  if (is_better_unpruned(context, options, policies, data)) {
+    options.prune = Prune::none;
+    first.notes.emplace_back("the tree is not pruned, since a cross-validation favours that");
+  }
+  auto trained = TreeTraining{context, options, policies, std::move(data), observer}.run();
+  std::ranges::move(first.notes, std::back_inserter(trained.report.notes));
+  return trained;
+}
+
 LODEMILL_API Trained<TreeModel, TreeReport> train_method(const Context& context,
                                                          const TreeOptions& options,
                                                          const Policies& policies,
@@ -45,7 +97,7 @@ LODEMILL_API Trained<TreeModel, TreeReport> train_method(const Context& context,
     return run_on_rows(
         input, [&](const File& file) { return input.read(own, file, input.loader, nullptr); },
         [&](Dataset data) {
-          return TreeTraining{own, options, policies, std::move(data), observer}.run();
+          return train_tree(own, options, policies, std::move(data), observer);
         });
   };
   return run_training(context, options, [&] {
