@@ -249,8 +249,7 @@ void Job::write_numbers(const std::string& path, std::span<const lm::Label> numb
 bool Job::test(const Predictor& predictor) {
   if (cross_validate_) {
     attempt([&] {
-      const lm::Evaluation found =
-          cross_validate_(read(training_file_), settings_.folds.value_or(0));
+      const lm::Evaluation found = cross_validate_(settings_.folds.value_or(0));
       summary.line("Folds", std::to_string(settings_.folds.value_or(0)) +
                                 ", each scored by a model of the others");
       summary.add(found.classes, "cv_");

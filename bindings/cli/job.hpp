@@ -169,7 +169,12 @@ class Job {
   auto train(const Trainer& trainer) {
     const lm::File& file = training_file(settings_.folds.has_value());
     if (settings_.folds)
-      cross_validate_ = [this, trainer](const lm::Dataset& rows, lm::Index folds) {
+      cross_validate_ = [this, trainer](lm::Index folds) {
+        const lm::Schema* schema = nullptr;
+        if constexpr (requires { trainer.options().start->schema(); })
+          schema = trainer.options().start ? &trainer.options().start->schema() : nullptr;
+        lm::Dataset rows = read(training_file_, schema);
+        if (settings_.reading.missing) rows.schema.missing = settings_.reading.missing;
         if constexpr (requires { trainer.options().seed; })
           return lm::cross_validate(context_, trainer, rows, folds, trainer.options().seed);
         else
@@ -241,7 +246,7 @@ class Job {
   std::vector<std::string> reading_notes_;
   std::vector<std::string> reading_warnings_;
   std::string failures_;
-  std::function<lm::Evaluation(const lm::Dataset&, lm::Index folds)> cross_validate_;
+  std::function<lm::Evaluation(lm::Index folds)> cross_validate_;
 };
 
 }  // namespace cli

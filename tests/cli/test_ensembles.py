@@ -99,6 +99,8 @@ class EnsemblesTest(ProgramTest):
             "b.json",
         )
         self.assertEqual(self.read("b.json"), self.read("whole.json"))
+        summary = self.summary("boost", "train.csv", "--start", "a.json", "--trees", 3, "--cv", 2)
+        self.assertEqual(summary["cv_targets"][0]["rows"], 900)
 
     def test_a_libsvm_file_may_have_a_real_target(self):
         self.write("a.svm", "".join(f"{i / 7:.3f} {i % 5 + 2}:1 9:{i}\n" for i in range(300)))

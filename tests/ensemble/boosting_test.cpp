@@ -184,3 +184,24 @@ TEST_CASE("training on from boosted trees equals one longer run, and learns from
   CHECK_ERROR("has no class \"k3\"",
               lm::GradientBoosting<>{{.start = first}}.fit(alone(), random_rows(2, {0, 50}, 4)));
 }
+
+TEST_CASE("boosting learns from mostly zero targets, periodic rows and a dozen rows") {
+  std::vector<double> place;
+  std::vector<double> day;
+  for (int row = 0; row < 1000; ++row) {
+    place.push_back(row);
+    day.push_back(row % 5);
+  }
+  const auto explained = [](const lm::BoostingOptions& options, const lm::Dataset& data) {
+    return lm::evaluate(alone(), lm::GradientBoosting<>{options}.fit(alone(), data), data).score();
+  };
+  for (const double divisor : {3, 7, 13}) {
+    std::vector<double> claims;
+    for (const double own : place) claims.push_back(own < 700 ? 0 : own / divisor);
+    CHECK(explained({.trees = 60, .loss = lm::BoostingLoss::absolute},
+                    {lm::columns(place), lm::columns(claims)}) > 0.95);
+  }
+  CHECK(explained({.validation = 0.2}, {lm::columns(day), lm::columns(day)}) > 0.999);
+  place.resize(12);
+  CHECK(explained({}, {lm::columns(place), lm::columns(place)}) > 0.9);
+}

@@ -42,14 +42,15 @@ TEST_CASE("ensembles are the same on every grid", "[mpi][grids]") {
       [](lm::Range rows) { return with_target(mostly_zeros(rows), true); }, wide_rows};
   for (const auto& table : tables) {
     check_grids<lm::RandomForest>(lm::ForestOptions{.trees = 3}, 700, table);
-    check_grids<lm::GradientBoosting>(lm::BoostingOptions{.trees = 3, .validation = 0.1}, 700,
-                                      table);
+    check_grids<lm::GradientBoosting>(lm::BoostingOptions{.trees = 3}, 700, table);
   }
   check_grids<lm::GradientBoosting>(
       lm::BoostingOptions{.trees = 2, .max_depth = 10, .min_leaf = 1, .quantile = 0.3}, 700,
       tables[2]);
   check_grids<lm::GradientBoosting>(lm::BoostingOptions{.max_depth = 1, .rate = 1, .patience = 2},
-                                    200, tables[0]);
+                                    200, wide_rows);
+  check_grids<lm::GradientBoosting>(lm::BoostingOptions{.trees = 9, .validation = 0.2}, 700,
+                                    tables[3]);
 }
 
 TEST_CASE("ensembles of many blocks of rows are the same on any threads") {

@@ -54,7 +54,8 @@ TEST_CASE("In every method, a fault on one rank is the same error on all, and th
     };
     check_fault("bad.csv:352: column \"b\"", [&] { return method.from_file(context, bad, 0, {}); });
     check_fault("column \"x1\"", [&] { return train_on(last ? with_value(own, HUGE_VAL) : own); });
-    const bool uses_missing = method.name == "tree" || method.name == "som";
+    const bool uses_missing = method.name == "tree" || method.name == "forest" ||
+                              method.name == "boost" || method.name == "som";
     check_fault(uses_missing ? "(no error)" : "`missing`",
                 [&] { return train_on(last ? with_value(own, std::nan("")) : own); });
     check_fault("seen enough", [&] {

@@ -79,3 +79,23 @@ TEST_CASE("staged transfers give what direct ones do", "[mpi]") {
   const lm::StagedTransfers staged{ranks, 64};
   CHECK(transfers() == direct);
 }
+
+TEST_CASE("Model parts may be out of step, and a failure in one is an error on all",
+          "[mpi][grids]") {
+  const auto context = world();
+  const int parts = context.size() % 2 == 0 ? 2 : 1;
+  const lm::Grid grid{context.ranks(), {context.size() / parts, parts}};
+  const auto count = [&](bool fails) {
+    int sum = 0;
+    grid.out_of_step([&] {
+      for (int step = 0; step < 1 + 2 * grid.model_part(); ++step) {
+        if (fails && context.rank() == context.size() - 1) throw lm::Error{"one part"};
+        sum += lm::all_reduce<lm::Sum>(grid.apart(), 1);
+      }
+    });
+    return sum;
+  };
+  CHECK_ERROR("one part", context.collectively([&] { return count(true); }));
+  CHECK(context.collectively([&] { return count(false); }) ==
+        grid.shape().data * (1 + 2 * grid.model_part()));
+}

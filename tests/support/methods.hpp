@@ -39,7 +39,7 @@ inline std::vector<Method> all_methods() {
   return {
       {"tree", [](int variant) { return lm::DecisionTree<>{{.max_depth = 5 + variant}}; }},
       {"forest",
-       [](int variant) { return lm::RandomForest<>{{.trees = 6 + variant, .max_depth = 3}}; }},
+       [](int variant) { return lm::RandomForest<>{{.trees = 15 + variant, .max_depth = 2}}; }},
       {"boost",
        [](int variant) {
          return lm::GradientBoosting<>{{.trees = 3 + variant, .max_depth = 2, .min_leaf = 3}};

@@ -69,6 +69,14 @@ class Communicator {
     return part;
   }
 
+  /// The same subgroup, with peer checks of its own. See `Grid::out_of_step`.
+  [[nodiscard]] Communicator apart() const {
+    Communicator copy = *this;
+    copy.job_ =
+        std::make_shared<Job>(Job{handle_, rank_, size_, 0, job_->mpi_error, job_->staging});
+    return copy;
+  }
+
   /// The lowest of the ranks that share memory with this one. Collective.
   [[nodiscard]] int host_leader() const {
     int leader = rank_;
@@ -127,7 +135,7 @@ class Communicator {
 
   /// Throws the `MpiError` of an earlier call, if there was one.
   void require_working() const {
-    if (job_ && job_->mpi_error) throw MpiError{*job_->mpi_error};
+    if (job_ && *job_->mpi_error) throw MpiError{**job_->mpi_error};
   }
 
   /// The allocator for the large arrays of collectives and their callers.
@@ -168,8 +176,9 @@ class Communicator {
     int rank = 0;
     int size = 1;
     Index roll_calls = 0;
-    std::optional<MpiError> mpi_error;
-    std::span<char> staging;
+    std::shared_ptr<std::optional<MpiError>> mpi_error =
+        std::make_shared<std::optional<MpiError>>();
+    std::span<char> staging = {};
   };
 
   /// An error that every rank of `job` is throwing, since the given peer check.
@@ -209,7 +218,7 @@ class Communicator {
     static_cast<void>(MPI_Error_string(code, reason.data(), &length));
     const std::string message =
         detail::concat(function, " failed on rank ", job_->rank, ": ", reason.data());
-    job_->mpi_error.emplace(message);
+    job_->mpi_error->emplace(message);
     throw MpiError{message};
   }
 

@@ -35,6 +35,7 @@ class Grid {
       across_data_ = ranks.split(ranks.rank() % shape.model);
       across_model_ = ranks.split(ranks.rank() / shape.model);
     }
+    apart_ = is_hybrid() ? across_data_.apart() : across_data_;
   }
 
   [[nodiscard]] Shape shape() const { return shape_; }
@@ -50,11 +51,26 @@ class Grid {
   /// The ranks with this rank's part of the data, one for each part of the model.
   [[nodiscard]] const Communicator& across_model() const { return across_model_; }
 
+  /// Runs `body`, in which each model part may make its own number of collectives, on `apart`.
+  /// Collective.
+  template <class Body>
+  void out_of_step(Body body) const {
+    if (!is_hybrid()) return body();
+    all_.check_peers();
+    apart_.collectively(body);
+  }
+
+  /// The ranks of `across_data`, for use within `out_of_step` only.
+  [[nodiscard]] const Communicator& apart() const { return apart_; }
+
  private:
+  [[nodiscard]] bool is_hybrid() const { return shape_.data > 1 && shape_.model > 1; }
+
   Shape shape_;
   Communicator all_;
   Communicator across_data_;
   Communicator across_model_;
+  Communicator apart_;
 };
 
 }  // namespace lodemill

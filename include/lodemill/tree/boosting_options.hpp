@@ -17,9 +17,9 @@ struct BoostingOptions {
                  "The learning rate, by which each tree's values are multiplied") = 0.1;
   LODEMILL_FIELD(std::optional<Index>, max_leaves,
                  "The maximum number of leaves of a tree; by default no limit") = {};
-  LODEMILL_FIELD(
-      Index, min_leaf,
-      "The minimum number of rows in a leaf, as estimated from their share of the Hessian") = 10;
+  LODEMILL_FIELD(std::optional<Index>, min_leaf,
+                 "The minimum number of rows in a leaf, as estimated from their share of the "
+                 "Hessian; by default 10, or a tenth of the rows if that is less") = {};
   LODEMILL_FIELD(double, l2,
                  "The L2 penalty on the leaves' values, which is added to their Hessian") = 0.1;
   LODEMILL_FIELD(double, row_fraction, "The fraction of the rows that a round is grown on") = 0.7;
@@ -54,7 +54,8 @@ struct BoostingOptions {
       detail::fail("`trees` must be from 1 to 1,000,000");
     if (max_depth < 1 || max_depth > 30) detail::fail("`max_depth` must be from 1 to 30");
     if (max_leaves.value_or(2) < 2) detail::fail("`max_leaves` must be at least 2");
-    if (min_leaf < 1 || patience < 1) detail::fail("`min_leaf` and `patience` must be at least 1");
+    if (min_leaf.value_or(1) < 1 || patience < 1)
+      detail::fail("`min_leaf` and `patience` must be at least 1");
     if (!(l2 >= 0 && l2 < 1e100)) detail::fail("`l2` must be at least 0");
     for (const auto& [name, value] : {std::pair{"rate", rate},
                                       {"row_fraction", row_fraction},

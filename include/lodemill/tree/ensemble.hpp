@@ -52,7 +52,8 @@ struct EnsembleParts {
 /// A random forest, or gradient-boosted trees. A plain value: it needs no MPI, and threads may
 /// share one.
 ///
-/// Predicting into the caller's memory allocates nothing, up to 2,000 outputs and 16,000 features.
+/// Predicting into the caller's memory allocates nothing, up to 2,000 outputs and 3,800 features in
+/// use.
 class Ensemble {
  public:
   static constexpr std::string_view kind = "ensemble";

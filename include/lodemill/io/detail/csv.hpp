@@ -112,6 +112,8 @@ class CsvParser {
 
   [[nodiscard]] double missing(Index field) const {
     if (plan_.labels_optional && std::ranges::count(plan_.targets, field) > 0) return missing_value;
+    if (!(plan_.missing > Missing::error) && std::ranges::count(plan_.targets, field) > 0)
+      fail(column(field), "the target is missing; set the `missing` option to drop such rows");
     if (field == plan_.weight) fail(column(field), "the weight is missing");
     if (plan_.missing == Missing::error) fail(column(field), missing_value_refused);
     return missing_value;

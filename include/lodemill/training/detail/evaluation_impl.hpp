@@ -29,24 +29,14 @@ LODEMILL_API void for_each_fold(const Context& context, const Dataset& data, Ind
       for (const Index own : fold_of) kept.push_back(char{(own == fold) == held_out});
       return RowFilter{std::move(kept)}(all, ranks.storage());
     };
-    use(rows_where(false), rows_where(true));
-  }
-}
-
-/// The image of `index` under a random permutation of the numbers below `size`. It repeats a
-/// bijection of the next power of two until the result is in range.
-inline Index permuted(Index index, Index size, std::uint64_t seed) {
-  const int bits = std::max(2, 64 - std::countl_zero(static_cast<std::uint64_t>(size - 1)));
-  const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
-  auto word = static_cast<std::uint64_t>(index);
-  do {
-    Random keys{seed ^ sampling_seed, 0};
-    for (int round = 0; round < 4; ++round) {
-      word = word * (keys.bits() | 1U) & mask;
-      word = ((word ^ word >> bits / 2) + keys.bits()) & mask;
+    try {
+      context.collectively([&] { use(rows_where(false), rows_where(true)); });
+    } catch (const MpiError&) {
+      throw;
+    } catch (const Error& error) {
+      fail("without the rows of fold ", fold + 1, " of ", folds, ": ", error.what());
     }
-  } while (word >= static_cast<std::uint64_t>(size));
-  return static_cast<Index>(word);
+  }
 }
 
 /// `x` with other `values` of one `feature`.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/core/random.hpp"
+#include "lodemill/core/detail/permutation.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
 namespace lodemill::detail {
@@ -17,13 +17,13 @@ std::vector<std::int32_t> stratified_folds(const Communicator& ranks, Index rows
   exclusive_scan<Sum>(ranks, places);
   all_reduce<Sum>(ranks, starts);
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
-  // In the order of the strata, each run of `folds` rows starts at a random fold.
+  // In the order of the strata, each run of `folds` rows gets all folds in a random order.
   std::vector<std::int32_t> result(rows);
   for (Index row = 0; row < rows; ++row) {
     const Index stratum = stratum_of(row);
     const Index place = starts[stratum] + places[stratum]++;
     result[row] = static_cast<std::int32_t>(
-        (place + Random{seed ^ sampling_seed, place / folds}.below(folds)) % folds);
+        permuted(place % folds, folds, Random{seed, place / folds}.bits()));
   }
   return result;
 }

@@ -29,8 +29,7 @@ class Booster {
         grid.shape().data == 1 && own >= 2 * threads - 1 && data.responses.rows <= 1 << 18;
     growers_.reserve(threads);
     for (int i = 0; i < (apart ? threads : 1); ++i)
-      growers_.emplace_back(grid.across_data(), apart ? 1 : threads, rows, options,
-                            objective_.format());
+      growers_.emplace_back(grid.apart(), apart ? 1 : threads, rows, options, objective_.format());
     for_each_chunk([&](Range some, int thread) { add_scores(start.trees, some, thread); });
     objective_.calibrate();
     add({});
@@ -46,8 +45,10 @@ class Booster {
     choose_rows(number);
     const Range own = share({0, outputs}, grid_.shape().model, grid_.model_part());
     std::vector<BinnedTree> round(own.size());
-    parallel_for(static_cast<int>(growers_.size()), own.size(), [&](Index i, int thread) {
-      round[i] = grow(own.begin + i, Random{options_.seed, number + own.begin + i}, thread);
+    grid_.out_of_step([&] {
+      parallel_for(static_cast<int>(growers_.size()), own.size(), [&](Index i, int thread) {
+        round[i] = grow(own.begin + i, Random{options_.seed, number + own.begin + i}, thread);
+      });
     });
     add(all_gather_trees(grid_.across_model(), std::move(round), 1));
   }
@@ -142,7 +143,7 @@ class Booster {
         }
       });
     }
-    const auto steps = group_quantiles(grid_.across_data(), values, tree.size(), start_.quantile);
+    const auto steps = group_quantiles(grid_.apart(), values, tree.size(), start_.quantile);
     for (Index node = 0; node < tree.size(); ++node) {
       if (tree.is_leaf(node)) tree.values[node] = options_.rate * unit * steps[node];
     }

@@ -26,6 +26,7 @@ class BoostingTraining {
               options.start ? options.start->parts().binning : Binning{}},
         model_{starting_model()},
         grid_{context.ranks(), plan(policies)} {
+    options_.min_leaf = min_leaf();
     data_.share(grid_);
     Responses& responses = data_.responses;
     const Index padded = Objective::padded(responses.rows);
@@ -64,16 +65,25 @@ class BoostingTraining {
     std::ranges::move(booster.trees, std::back_inserter(model_.trees));
     if (data_.responses.classifies() && !options_.start)
       report_.warnings = class_warnings(data_.schema, data_.responses.classes.counts);
-    if (model_.trees.empty() && !report_.stopped)
-      report_.warnings.emplace_back(
-          "no tree helps on held-out rows, so the model is a constant; with very few rows, set "
-          "`trees`");
+    if (!report_.stopped &&
+        std::ranges::all_of(model_.trees, [](const BinnedTree& tree) { return tree.size() == 1; }))
+      report_.warnings.push_back(
+          concat("the model is a constant, since no split helps",
+                 report_.validation_rows > 0 ? " on held-out rows"
+                                             : " that leaves `min_leaf` rows on each side",
+                 model_.loss == BoostingLoss::squared
+                     ? "; if some targets are outliers, try the absolute `loss`"
+                     : ""));
     return {Ensemble{std::move(model_)}, std::move(report_)};
   }
 
  private:
   static constexpr Index most_rounds = 3000;
   static constexpr Index most_trial_rows = 100'000;
+
+  [[nodiscard]] Index min_leaf() const {
+    return options_.min_leaf.value_or(std::clamp<Index>(data_.responses.total / 10, 1, 10));
+  }
 
   Dataset prepare(Dataset data) {
     data = unify_for_trees(context_.ranks(), std::move(data), report_);
@@ -135,7 +145,8 @@ class BoostingTraining {
     return logs;
   }
 
-  /// Two passes in single precision, each around the last estimate, are about as good as a double.
+  /// Two passes in single precision, each around the last estimate, come close. The nearest target
+  /// is then the quantile itself, so that the rows that share it have no gradient.
   [[nodiscard]] double quantile_of(std::span<const double> targets, double estimate,
                                    double quantile) const {
     const Responses& responses = data_.responses;
@@ -150,7 +161,11 @@ class BoostingTraining {
                        static_cast<float>((targets[row] - estimate) / unit)};
       estimate += unit * group_quantiles(context_.ranks(), values, 1, quantile)[0];
     }
-    return estimate;
+    const auto distance = [&](double value) { return std::abs(value - estimate); };
+    const auto own = targets.first(responses.rows);
+    const std::array nearest{own.empty() ? HUGE_VAL : std::ranges::min(own, {}, distance)};
+    const auto all = all_gather(context_.ranks(), nearest);
+    return std::ranges::min(all.all(), {}, distance);
   }
 
   /// Dividing the rows costs a sum of histograms for each level; dividing the outputs makes each
@@ -160,7 +175,7 @@ class BoostingTraining {
     const auto outputs = static_cast<double>(model_.outputs());
     const double histogram = 16 * static_cast<double>(data_.layout.bins());
     const Index most_leaves = std::min(options_.max_leaves.value_or(data_.responses.total),
-                                       data_.responses.total / options_.min_leaf + 1);
+                                       data_.responses.total / min_leaf() + 1);
     const auto splits =
         static_cast<double>(std::min(Index{1} << (options_.max_depth - 1), most_leaves));
     const auto plans = plan_shapes(context_.size(), machine, [&](Shape shape) -> ShapePlan {
@@ -200,11 +215,13 @@ class BoostingTraining {
   /// Collective.
   std::vector<std::uint8_t> hold_out(double fraction) {
     if (fraction == 0) return {};
-    // The held folds are evenly spaced, so every run of rows gives its share.
-    auto held = rows_in(1000, [&](Index fold) {
-      return std::floor(static_cast<double>(fold + 1) * fraction) >
-             std::floor(static_cast<double>(fold) * fraction);
-    });
+    // The fewer the folds, the more exactly each class gives its share.
+    double folds = 1;
+    while (folds < 1e6 && std::abs(std::round(folds * fraction) - folds * fraction) >
+                              0.02 * folds * std::min(fraction, 1 - fraction))
+      ++folds;
+    auto held = rows_in(static_cast<Index>(folds),
+                        [&](Index fold) { return fold < std::lround(folds * fraction); });
     report_.validation_rows =
         all_reduce<Sum>(grid_.across_data(), Index{std::ranges::count(held, 1)});
     if (report_.validation_rows == 0 || report_.validation_rows == report_.rows)
@@ -276,7 +293,7 @@ class BoostingTraining {
   }
 
   const Context& context_;
-  const BoostingOptions& options_;
+  BoostingOptions options_;
   const Observer& observer_;
   Checkpoints checkpoints_;
   BoostingReport report_;

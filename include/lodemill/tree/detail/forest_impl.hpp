@@ -39,7 +39,8 @@ class ForestTraining {
     while (std::ssize(parts.trees) < options_.trees && !report_.stopped) {
       const Range trees{std::ssize(parts.trees),
                         std::min(options_.trees, std::ssize(parts.trees) + batch)};
-      auto own = grow(share(trees, grid_.shape().model, grid_.model_part()));
+      std::vector<BinnedTree> own;
+      grid_.out_of_step([&] { own = grow(share(trees, grid_.shape().model, grid_.model_part())); });
       std::ranges::move(all_gather_trees(grid_.across_model(), std::move(own), outputs_),
                         std::back_inserter(parts.trees));
       const double fraction = static_cast<double>(trees.end) / static_cast<double>(options_.trees);
@@ -98,7 +99,7 @@ class ForestTraining {
     std::vector<BinnedTree> trees(numbers.size());
     const bool alone = grid_.shape().data == 1;
     parallel_for(alone ? context_.threads() : 1, numbers.size(), [&](Index i, int thread) {
-      const Communicator& ranks = grid_.across_data();
+      const Communicator& ranks = grid_.apart();
       const Bootstrap bootstrap{options_.seed, numbers.begin + i};
       Buffer<BaggedRow>& items = bags_[thread];
       fill_bag([&](Index row) { return bootstrap.times(data_.first + row); }, items);
@@ -140,7 +141,7 @@ class ForestTraining {
   /// Collective over the data parts.
   [[nodiscard]] std::vector<BinnedTree> grow_apart(std::span<const BaggedRow> items,
                                                    std::span<const OpenNode> small) const {
-    const Communicator& ranks = grid_.across_data();
+    const Communicator& ranks = grid_.apart();
     std::vector<Index> ends;
     for (const OpenNode& node : small) ends.push_back(node.items.size());
     all_reduce<Sum>(ranks, ends);

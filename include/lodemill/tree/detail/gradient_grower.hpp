@@ -196,7 +196,7 @@ class GradientGrower {
   [[nodiscard]] CutRules rules_for(const Node& node) const {
     const double unit = scale_.gradient * scale_.gradient / scale_.hessian;
     const double per_row = static_cast<double>(node.sums[0]) / static_cast<double>(node.rows);
-    const double least = std::max(per_row * (static_cast<double>(options_.min_leaf) - 0.5),
+    const double least = std::max(per_row * (static_cast<double>(min_leaf_) - 0.5),
                                   scale_.min_hessian * scale_.hessian);
     return {options_.l2 * scale_.hessian, static_cast<Index>(least) + 1,
             1e-12 * scale_.noise * unit, scale_.noise * unit, 10 * per_row};
@@ -214,7 +214,7 @@ class GradientGrower {
     parallel_for(threads_, std::ssize(found), [&](Index task, int thread) {
       const Node& node = level[task / parts];
       const Range some = share(own, parts, task % parts);
-      if (node.histogram >= 0 && node.rows / 2 >= options_.min_leaf && node.sums[0] > 0)
+      if (node.histogram >= 0 && node.rows / 2 >= min_leaf_ && node.sums[0] > 0)
         found[task] =
             search(node, columns.subspan(some.begin, some.size()), workers_[thread].search);
     });
@@ -302,7 +302,7 @@ class GradientGrower {
       const Index small = i + Index{rows[i + 1] < rows[i]};
       const Index inherited = level[parents[i / 2].first].histogram;
       for (const Index child : {i, i + 1}) children[child].rows = rows[child];
-      if (rows[small ^ 1] / 2 < options_.min_leaf) {
+      if (rows[small ^ 1] / 2 < min_leaf_) {
         free_.push_back(inherited);
         continue;
       }
@@ -323,6 +323,7 @@ class GradientGrower {
   int threads_;
   const BinLayout& layout_;
   const BoostingOptions& options_;
+  Index min_leaf_ = options_.min_leaf.value_or(1);
   NodeRowLists lists_;
   std::vector<PerThread<Worker>> workers_;
   GradientScale scale_;

@@ -26,7 +26,9 @@ class ScoreBlock {
   ScoreBlock(const EnsembleParts& parts, Index rows, bool spread, Workspace<Bytes>& space)
       : parts_{parts}, outputs_{parts.outputs()} {
     const Index columns = std::max<Index>(1, parts.binning.size());
-    const Index fitting = (Bytes - 1024) / (columns + 8 * outputs_ * (spread ? 2 : 1) + 5);
+    Index fitting = (Bytes - 1024) / (columns + 8 * outputs_ * (spread ? 2 : 1) + 5);
+    // So many columns would leave room for too few rows to be fast, and go on the heap.
+    if (rows >= 64 && columns > 3800 && columns < 1 << 18) fitting = 320;
     // An odd number of cache lines keeps the columns out of each other's cache sets.
     const Index lines = std::min({ceil_div(rows, 64), fitting / 64, Index{65}});
     size_ = rows >= few_rows && lines > 0
