@@ -133,8 +133,8 @@ def compare(method: str, name: str, x: Any, y: Any) -> list[str]:
         contenders | {peer: partial(theirs, make, x, y) for peer, make in peers.items()}, 3
     )
     own = runs["ours"]
-    fitter = min(peers, key=lambda peer: runs[peer].seconds)
-    predictor = min(peers, key=lambda peer: runs[peer].predicting)
+    fitter = min(peers, key=lambda peer: float(runs[peer].seconds))
+    predictor = min(peers, key=lambda peer: float(runs[peer].predicting))
     return [
         f"{name}, {len(y) * 5 // 6:,} x {x.shape[1]:,}",
         own.time(),

@@ -1,4 +1,4 @@
-"""What `breadth` times of training. A quality is the accuracy on held-out rows, or for a map the
+"""What `breadth` times of training. A quality is the accuracy or R² on held-out rows, or for a map the
 quantisation error."""
 
 import pathlib
@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import daal4py
 import faiss
 import lightgbm
 import numba
 import numpy
 import sklearn.svm
 import sklearn.tree
+import sklearnex.ensemble
 import torch
 import xgboost
+from daal4py.sklearn.ensemble import GBTDAALClassifier
 
 from breadth_data import (
     Comparison,
@@ -48,6 +51,8 @@ def our_fit(method: str, files: Files, *options: object) -> Result:
 
     def run() -> Result:
         summary = lodemill(method, files[0], "--test", files[1], "--threads", 1, *options)
+        if "test_targets" in summary:
+            return Result(summary["fit_seconds"], summary["test_targets"][0]["r_squared"])
         return Result(
             summary["fit_seconds"],
             summary.get("test_accuracy") or summary["test_quantisation_error"],
@@ -95,6 +100,22 @@ def trees(size: float) -> Iterator[Comparison]:
     yield Comparison(
         "Tree of depth 12, 8 columns", ours, "LightGBM, binned", their_fit(model, x, y), True
     )
+
+
+def ensembles(size: float) -> Iterator[Comparison]:
+    daal4py.daalinit(1)
+    x, y = gaussians(int(120_000 * size), 20, 3, 0.4)
+    files = files_of(write_csv, x, y)
+    ours = our_fit("boost", files, "--trees", 50, "--row-fraction", 1, "--feature-fraction", 1)
+    model = GBTDAALClassifier(max_iterations=50, shrinkage=0.1)
+    yield Comparison("Boosting, 3 classes", ours, "oneDAL", their_fit(model, x, y))
+    model = sklearnex.ensemble.RandomForestClassifier(30, n_jobs=1)
+    ours = our_fit("forest", files, "--trees", 30)
+    yield Comparison("Forest, 3 classes", ours, "oneDAL", their_fit(model, x, y))
+    y = numpy.sin(x[:, 0]) * x[:, 1] + x[:, 2]
+    ours = our_fit("tree", files_of(write_csv, x, y), "--target", "y")
+    peer = their_fit(sklearn.tree.DecisionTreeRegressor(), x, y)
+    yield Comparison("Regression tree", ours, "scikit-learn", peer)
 
 
 def liblinear(files: Files, solvers: list[int]) -> Result:
@@ -276,4 +297,4 @@ def maps(size: float) -> Iterator[Comparison]:
     )
 
 
-SUBJECTS = [trees, svms, gradient_methods, maps]
+SUBJECTS = [trees, ensembles, svms, gradient_methods, maps]

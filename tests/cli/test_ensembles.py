@@ -109,6 +109,10 @@ class EnsemblesTest(ProgramTest):
             self.assertGreater(summary["test_targets"][0]["r_squared"], 0.99)
         self.assertIn("--target", self.error("boost", "a.svm"))
 
+    def test_a_row_of_totals_is_refused(self):
+        self.write("a.csv", "x,y\n" + "".join(f"{i},{i}\n" for i in range(30)) + ",435\n")
+        self.assertIn("row of totals", self.error("boost", "a.csv", "--target", "y", ranks=2))
+
     def test_a_bad_weight_is_refused_with_its_line(self):
         self.write("a.csv", "x,w,y\n1,1,a\n2,-3,b\n")
         for method in ["boost", "svm"]:

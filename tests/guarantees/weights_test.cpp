@@ -33,7 +33,7 @@ TEST_CASE("a row of weight 0 is left out, and a bad weight is refused", "[mpi]")
     CHECK((method.from_memory(context, padded, 0, {}).model ==
            method.from_memory(context, kept, 0, {}).model));
     for (const double bad : {-1.0, HUGE_VAL, lm::missing_value}) {
-      if (context.rank() == context.size() - 1) weights.back() = bad;
+      if (context.rank() == 0) weights.back() = bad;
       CHECK_ERROR("has the weight", method.from_memory(context, padded, 0, {}));
     }
   }

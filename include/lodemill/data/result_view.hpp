@@ -29,7 +29,7 @@ class ResultView {
   ResultView(T* data, std::integral auto size)
       : data_{data}, size_{static_cast<Index>(size)}, real_{Real<T>}, wide_{sizeof(T) == 8} {}
 
-  ResultView(RowMatrix& matrix) : ResultView{matrix.row(0).data(), matrix.rows() * matrix.cols()} {
+  ResultView(RowMatrix& matrix) : ResultView{matrix.data(), matrix.rows() * matrix.cols()} {
     shape_ = {matrix.rows(), matrix.cols(), matrix.cols(), 1};
   }
 

@@ -13,6 +13,7 @@ class RowMatrix {
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index cols() const { return cols_; }
+  [[nodiscard]] double* data() { return values_.data(); }
   [[nodiscard]] const double* data() const { return values_.data(); }
 
   double operator()(Index row, Index col) const { return values_[row * cols_ + col]; }

@@ -48,6 +48,7 @@ class CsvReader {
     data.x = Features{std::move(features)};
     std::vector<Values> targets;
     for (const Index field : plan_.targets) {
+      if (schema_ == nullptr) refuse_totals(field);
       targets.emplace_back(std::move(values_[field]));
       data.schema.targets.push_back(plan_.names[field]);
     }
@@ -111,6 +112,25 @@ class CsvReader {
                                "to predict them, name the column in the `target` option of a tree, "
                                "an ensemble or a network; if they are "
                                "classes, name it in `categorical`");
+  }
+
+  /// Throws if the last row of a target is a spreadsheet's total, which would be a huge outlier.
+  /// Collective.
+  void refuse_totals(Index field) const {
+    const Index last_row = all_reduce<Maximum>(ranks_, rows_.end) - 1;
+    std::array<double, 2> sums{};  // Of the other rows, and of the last.
+    double largest = 0;
+    for (Index row = rows_.begin; row < rows_.end; ++row) {
+      const double value = values_[field][row - rows_.begin];
+      if (std::isnan(value)) continue;
+      sums.at(row == last_row ? 1 : 0) += value;
+      if (row != last_row) largest = std::max(largest, std::abs(value));
+    }
+    all_reduce<Sum>(ranks_, sums);
+    largest = all_reduce<Maximum>(ranks_, largest);
+    if (std::abs(sums[1]) > 4 * largest && std::abs(sums[1] - sums[0]) < 1e-4 * std::abs(sums[1]))
+      fail(file_.name(), ": the last value of column ", quote(plan_.names[field]),
+           " is the sum of the others; remove the row of totals");
   }
 
   void parse() {
