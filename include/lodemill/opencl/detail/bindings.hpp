@@ -6,6 +6,7 @@
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #endif
 
+#include "lodemill/core/detail/floating_point.hpp"
 #include "lodemill/core/detail/intrinsics.hpp"
 // OpenCL includes the intrinsics too, and so comes after them.
 #include <CL/opencl.hpp>

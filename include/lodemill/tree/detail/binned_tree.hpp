@@ -48,6 +48,8 @@ struct BinSplit {
   BinSet set = {};
   double gain = 0;
 
+  [[nodiscard]] BinSplit with_gain(double other) const { return {test, set, other}; }
+
   [[nodiscard]] bool goes_right(std::uint8_t bin) const {
     return test.categorical() ? set.has(bin) : test.above(bin);
   }

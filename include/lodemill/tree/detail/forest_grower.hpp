@@ -57,9 +57,9 @@ class ForestGrower {
         add_leaf(tree);
         continue;
       }
-      BinSplit split = search_.best;
-      split.gain = rules_.classifies ? split.gain / rules_.scale.unit
-                                     : rules_.scale.squared_error(split.gain);
+      const double gain = search_.best.gain;
+      const BinSplit split = search_.best.with_gain(
+          rules_.classifies ? gain / rules_.scale.unit : rules_.scale.squared_error(gain));
       tree.add_split(split);
       const Index middle = open.items.begin + partition(own, split);
       queue_.push_back({{open.items.begin, middle}, Random::mix(open.path + 1), open.depth + 1});

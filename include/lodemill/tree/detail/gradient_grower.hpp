@@ -269,11 +269,9 @@ class GradientGrower {
   }
 
   void add_node(const Node& node, BinnedTree& tree) const {
-    if (node.split.found()) {
-      BinSplit split = node.split;
-      split.gain *= scale_.hessian / scale_.gradient / scale_.gradient;
-      return tree.add_split(split);
-    }
+    if (node.split.found())
+      return tree.add_split(node.split.with_gain(
+          node.split.gain * (scale_.hessian / scale_.gradient / scale_.gradient)));
     const double curvature = static_cast<double>(node.sums[0]) / scale_.hessian + options_.l2;
     const double step =
         curvature > 0 ? static_cast<double>(node.sums[1]) / scale_.gradient / curvature : 0;

@@ -79,8 +79,9 @@ class NodeClasses {
   void select_sums(std::span<const ClassCount> sums) {
     for (const ClassCount sum : sums) rows_.push_back(sum.rows);
     total_rows_ = rows_[RecordTerms::rows];
-    for (std::uint16_t slot = 0; slot < summed_classes(); ++slot)
-      slots_[sums[RecordTerms::first_sum + slot].index - RecordTerms::first_sum] = slot;
+    for (Index slot = 0; slot < summed_classes(); ++slot)
+      slots_[sums[RecordTerms::first_sum + slot].index - RecordTerms::first_sum] =
+          static_cast<std::uint16_t>(slot);
   }
 
   [[gnu::noinline]] void add_sums(std::span<const Entry> entries, Index* sums) const {

@@ -201,7 +201,7 @@ class Objective {
     for (Index i = 0; i < rows.size(); ++i)
       losses[i] =
           (losses[i] < cap ? losses[i] : cap) * (weights != nullptr ? weights[i] * scale : scale);
-    for (std::uint8_t part = 0; part < (held_.empty() ? 1 : 2); ++part) {
+    for (int part = 0; part < (held_.empty() ? 1 : 2); ++part) {
       const std::uint8_t* const held = held_.empty() ? nullptr : &held_[rows.begin];
       WideSum sum = tally.losses[part];
       for (Index i = 0; i < rows.size(); ++i)

@@ -31,9 +31,9 @@ inline void score_out_of_bag(const Context& context, const Grid& grid, const Ens
     for (Index tree = 0; tree < std::ssize(forest.trees); ++tree) {
       const Bootstrap bootstrap{seed, tree};
       Index count = 0;
-      for (std::uint16_t i = 0; i < some.size(); ++i) {
+      for (Index i = 0; i < some.size(); ++i) {
         const bool out = !bootstrap.draws(data.first + first + i);
-        rows[count] = i;
+        rows[count] = static_cast<std::uint16_t>(i);
         count += Index{out};
         votes[i] += int{out};
       }

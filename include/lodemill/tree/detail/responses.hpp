@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/report.hpp"
 #include "lodemill/data/detail/value_checks.hpp"
 #include "lodemill/training/detail/class_column.hpp"
 #include "lodemill/training/detail/unify.hpp"
