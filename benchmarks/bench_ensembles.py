@@ -130,7 +130,8 @@ def compare(method: str, name: str, x: Any, y: Any) -> list[str]:
         "threads": partial(ours, method, rows, threads=2),
     }
     runs: dict[str, Any] = take_turns(
-        contenders | {peer: partial(theirs, make, x, y) for peer, make in peers.items()}, 3
+        contenders | {peer: partial(theirs, make, x, y) for peer, make in peers.items()},
+        3 if isinstance(x, numpy.ndarray) else 1,
     )
     own = runs["ours"]
     fitter = min(peers, key=lambda peer: float(runs[peer].seconds))

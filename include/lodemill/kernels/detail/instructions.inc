@@ -88,7 +88,8 @@ template <bool Vnni>
 
 #if LODEMILL_VECTOR_BYTES > 16
 /// The bytes at some `places` among the 16 of `low` and `high`.
-[[gnu::always_inline]] inline Vector<std::uint8_t> bytes_at(std::uint64_t low, std::uint64_t high, Vector<std::uint8_t> places) {
+[[gnu::always_inline]] inline Vector<std::uint8_t> bytes_at(std::uint64_t low, std::uint64_t high,
+                                                            Vector<std::uint8_t> places) {
   Vector<std::uint64_t> table{};
   for (Index i = 0; i < Simd<std::uint64_t>::lanes; ++i) table[i] = i % 2 == 0 ? low : high;
   using Bits = Vector<long long>;
@@ -97,11 +98,13 @@ template <bool Vnni>
 #endif
 
 /// For each byte of `numbers`, 0 unless that bit of the 256 in `words` is set.
-[[gnu::always_inline]] inline Vector<std::uint8_t> bits_at(const std::uint64_t* words, Vector<std::uint8_t> numbers) {
+[[gnu::always_inline]] inline Vector<std::uint8_t> bits_at(const std::uint64_t* words,
+                                                           Vector<std::uint8_t> numbers) {
 #if LODEMILL_VECTOR_BYTES > 16
   const Vector<std::uint8_t> places = numbers >> 3 & 15;
-  return (numbers < 128 ? bytes_at(words[0], words[1], places) : bytes_at(words[2], words[3], places)) &
-          bytes_at(0x8040201008040201, 0, numbers & 7);
+  return (numbers < 128 ? bytes_at(words[0], words[1], places)
+                        : bytes_at(words[2], words[3], places)) &
+         bytes_at(0x8040201008040201, 0, numbers & 7);
 #else
   Vector<std::uint8_t> found{};
   for (Index i = 0; i < Simd<std::uint8_t>::lanes; ++i)

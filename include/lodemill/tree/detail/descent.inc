@@ -13,18 +13,21 @@ template <int Count>
   for (const SweptSplit& split : splits) {
     const auto left = S::all(split.left);
     const auto right = S::all(split.right);
-    const std::uint64_t* const words = split.categorical ? tree.sets[tree.set_of[split.node]].words.data() : nullptr;
+    const std::uint64_t* const words =
+        split.categorical ? tree.sets[tree.set_of[split.node]].words.data() : nullptr;
     if (words != nullptr) {
 #pragma GCC unroll 4
       for (int i = 0; i < Count; ++i) {
-        const auto next = bits_at(words, S::load(split.bins + first + i * S::lanes)) != 0 ? right : left;
+        const auto next =
+            bits_at(words, S::load(split.bins + first + i * S::lanes)) != 0 ? right : left;
         places[i] = places[i] == split.node ? next : places[i];
       }
       continue;
     }
 #pragma GCC unroll 4
     for (int i = 0; i < Count; ++i) {
-      const auto next = S::load(split.bins + first + i * S::lanes) - split.shift > split.limit ? right : left;
+      const auto next =
+          S::load(split.bins + first + i * S::lanes) - split.shift > split.limit ? right : left;
       places[i] = places[i] == split.node ? next : places[i];
     }
   }
