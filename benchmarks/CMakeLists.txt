@@ -1,6 +1,7 @@
 lodemill_program(bench-groups groups.cpp)
 lodemill_program(bench-predict predict.cpp)
 lodemill_program(bench-ensembles ensembles.cpp)
+lodemill_program(bench-surrogate surrogate.cpp)
 lodemill_program(bench-fit fit.cpp)
 lodemill_program(bench-loading loading.cpp)
 lodemill_program(bench-plans plans.cpp)
@@ -15,7 +16,7 @@ lodemill_program(bench-debug native.cpp)
 target_compile_options(bench-debug PRIVATE -O0)
 
 add_custom_target(lodemill-benchmarks DEPENDS
-  lodemill-cli bench-ensembles bench-fit bench-groups bench-predict bench-loading bench-plans bench-native bench-portable bench-debug)
+  lodemill-cli bench-ensembles bench-fit bench-groups bench-predict bench-surrogate bench-loading bench-plans bench-native bench-portable bench-debug)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiler.txt
   "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

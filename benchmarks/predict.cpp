@@ -7,21 +7,12 @@
 #include <iostream>
 #include <lodemill/lodemill.hpp>
 
+#include "best_seconds.hpp"
 #include "float_rows.hpp"
 
 namespace lm = lodemill;
 
 namespace {
-
-double best_seconds(const std::function<void()>& work) {
-  double best = HUGE_VAL;
-  for (int round = 0; round < 5; ++round) {
-    lm::Stopwatch watch;
-    work();
-    best = std::min(best, watch.lap());
-  }
-  return best;
-}
 
 template <class Model>
 void time_model(const lm::ModelFile& file, const std::string& rows_path) {

@@ -4,10 +4,10 @@
 build_packages=(
   g++ cmake ninja-build ccache openmpi-bin libboost-mpi-dev libboost-serialization-dev
   zlib1g-dev libbz2-dev liblzma-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
-  opencl-clhpp-headers ocl-icd-opencl-dev
+  libprotozero-dev opencl-clhpp-headers ocl-icd-opencl-dev
 )
 # shellcheck disable=SC2034
-test_packages=(catch2 git make pkgconf python3 graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)
+test_packages=(catch2 git make pkgconf python3 python3-venv graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)
 
 # Lets mpirun work in a container, where the user is root.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -32,6 +32,15 @@ install_missing() {
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs the tests' Python packages into build/python, unless they are there.
+install_test_python() {
+  cmp -s tests/requirements.txt build/python/requirements.txt && return
+  echo "Installing tests/requirements.txt with pip, into build/python"
+  python3 -m venv build/python
+  build/python/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+  cp tests/requirements.txt build/python/
 }
 
 # Configures build/, after installing what that needs. Arguments go to cmake.

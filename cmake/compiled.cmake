@@ -4,7 +4,8 @@
 
 file(GLOB sources ${PROJECT_SOURCE_DIR}/src/*.cpp)
 add_library(lodemill-objects OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(lodemill-objects PUBLIC lodemill::lodemill $<TARGET_NAME_IF_EXISTS:lodemill-compression>)
+target_link_libraries(lodemill-objects PUBLIC lodemill::lodemill 
+  $<TARGET_NAME_IF_EXISTS:lodemill-compression> $<TARGET_NAME_IF_EXISTS:lodemill-onnx>)
 target_compile_definitions(lodemill-objects PUBLIC LODEMILL_COMPILED PRIVATE NDEBUG)
 target_compile_options(lodemill-objects PRIVATE -O2 -fno-fast-math -fno-semantic-interposition)
 set_target_properties(lodemill-objects PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)

@@ -18,6 +18,13 @@ target_include_directories(lodemill-models INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(PROTOZERO_INCLUDE_DIR)
+  lodemill_library(onnx lodemill::models)
+  target_include_directories(lodemill-onnx SYSTEM INTERFACE ${PROTOZERO_INCLUDE_DIR})
+  target_compile_definitions(lodemill-onnx INTERFACE LODEMILL_ONNX)
+endif()
+
 if(LODEMILL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI REQUIRED COMPONENTS CXX)

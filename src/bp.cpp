@@ -1,6 +1,7 @@
 // Back-propagation, for `lodemill::compiled`.
 
 #include "lodemill/bp/detail/model_impl.hpp"
+#include "lodemill/bp/detail/online_impl.hpp"
 #include "lodemill/bp/detail/planner_impl.hpp"
 #include "lodemill/bp/detail/training_impl.hpp"
 #include "lodemill/plot/detail/bp_impl.hpp"

@@ -2,6 +2,7 @@
 
 #include "lodemill/data/detail/classes_impl.hpp"
 #include "lodemill/data/detail/conform_impl.hpp"
+#include "lodemill/data/detail/novelty_impl.hpp"
 #include "lodemill/data/detail/schema_impl.hpp"
 #include "lodemill/data/detail/scores_impl.hpp"
 #include "lodemill/io/detail/model_file_impl.hpp"
@@ -13,6 +14,7 @@
 #include "lodemill/parallel/detail/transfers_impl.hpp"
 #include "lodemill/policy/detail/loader_impl.hpp"
 #include "lodemill/training/detail/evaluation_impl.hpp"
+#include "lodemill/training/detail/fit_novelty_impl.hpp"
 #include "lodemill/training/detail/machine_impl.hpp"
 #include "lodemill/training/detail/scores_impl.hpp"
 

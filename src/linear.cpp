@@ -1,6 +1,7 @@
 // The linear methods, for `lodemill::compiled`.
 
 #include "lodemill/linear/detail/model_impl.hpp"
+#include "lodemill/linear/detail/online_impl.hpp"
 #include "lodemill/linear/detail/sgd_impl.hpp"
 #include "lodemill/linear/detail/svm_impl.hpp"
 #include "lodemill/plot/detail/linear_impl.hpp"

@@ -2,6 +2,7 @@
 
 #include "lodemill/plot/detail/som_impl.hpp"
 #include "lodemill/som/detail/model_impl.hpp"
+#include "lodemill/som/detail/online_impl.hpp"
 #include "lodemill/som/detail/training_impl.hpp"
 
 namespace lodemill {

@@ -132,6 +132,11 @@ void add_training_options(CLI::App& app, Settings& settings, Options& options,
       folds->excludes(checkpoint);
     add_importance(app, settings, "the test file")->needs("--test");
     add_probabilities(app, settings)->needs("--output");
+    CLI::Option* const novelty = app.get_option("--novelty");
+    novelty->description(novelty->get_description() +
+                         "; given, it also ends each line of --output");
+    app.final_callback(
+        [&settings, novelty] { settings.novelty = novelty->count() > 0 && novelty->as<bool>(); });
     if (auto* const target = app.get_option_no_throw("--target"))
       target->excludes("--label")->excludes("--probabilities");
   }

@@ -2,6 +2,7 @@
 #include <lodemill/plot/bp.hpp>
 
 #include "commands.hpp"
+#include "model_files.hpp"
 
 namespace cli {
 namespace {
@@ -50,7 +51,8 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
           {settings.data, settings.test, request.start},
           {settings.model, settings.output, options.checkpoint, settings.plot}};
   if (!request.start.empty())
-    options.start = context.collectively([&] { return lm::load<lm::Network>(request.start); });
+    options.start =
+        context.collectively([&] { return open_model(request.start).get<lm::Network>(); });
   if (request.measure_machine) options.machine = lm::measure_machine(context);
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
     return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
@@ -96,9 +98,11 @@ Command bp_command(CLI::App& program, Settings& settings) {
   app.add_flag("--measure-machine", request->measure_machine,
                "Benchmark the ranks briefly, and choose --shape from the result")
       ->group("Running");
-  auto* const start = add_path(app, "--start", request->start,
-                               "A saved network to continue training; it keeps its layers and loss")
-                          ->group("Network");
+  auto* const start =
+      add_path(
+          app, "--start", request->start,
+          "A saved network, or one as .onnx, to continue training; it keeps its layers and loss")
+          ->group("Network");
   for (const char* settled : {"--hidden", "--activation", "--output-activation", "--loss"})
     start->excludes(settled);
   return {&app,

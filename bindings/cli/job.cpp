@@ -76,10 +76,10 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
 }
 
-/// A line has the row's kept cells, its label, its numbers and their spread.
+/// A line has the row's kept cells, its label, its numbers, their spread and any `novelty`.
 std::string prediction_lines(const Predictor& predictor, const lm::Dataset& batch,
                              const std::vector<lm::Label>& labels, const lm::RowMatrix& numbers,
-                             const fs::path& output, int threads) {
+                             std::span<const double> novelty, const fs::path& output, int threads) {
   const auto ending = output.extension();
   const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
   const auto as_field = [&](const std::string& text) {
@@ -108,13 +108,47 @@ std::string prediction_lines(const Predictor& predictor, const lm::Dataset& batc
                         i < numbers.cols() ? numbers(row, i) : spread(row, i - numbers.cols()));
         text += '\t';
       }
-      text.back() = '\n';
+      if (!novelty.empty()) lm::append_real(text, novelty[row]);
+      if (novelty.empty()) text.pop_back();
+      text += '\n';
     }
     pieces[piece] = std::move(text);
   });
   for (const std::string& piece : std::span{pieces}.subspan(1)) pieces.front() += piece;
   return std::move(pieces.front());
 }
+
+/// The scores of a model on the rows of a file that have the truth.
+class Scoring {
+ public:
+  explicit Scoring(const lm::Schema& schema)
+      : scores_{schema.classes}, errors_{std::ssize(schema.targets)} {}
+
+  void add(const Predictor& predictor, const lm::Dataset& batch,
+           const std::vector<lm::Label>& labels, const lm::RowMatrix& numbers, int threads) {
+    if (predictor.regresses()) {
+      errors_.add(numbers, batch.targets);
+    } else if (predictor.names_classes) {
+      if (!batch.y.empty()) scores_.add(labels, batch, predictor.class_values(batch, threads));
+    } else if (predictor.classes) {
+      if (!batch.y.empty()) scores_.add(predictor.classes(batch, threads), batch);
+    } else if (predictor.clusters) {
+      known_.add(batch, labels);
+    }
+  }
+
+  /// Collective.
+  void report(const lm::Context& context, const lm::Schema& schema, Summary& summary) const {
+    summary.add(lm::combine(context, scores_), "test_");
+    summary.add(lm::combine(context, errors_), schema.targets, "test_");
+    known_.report(context, summary, "test_");
+  }
+
+ private:
+  lm::Scores scores_;
+  lm::TargetScores errors_;
+  KnownClasses known_;
+};
 
 /// Reads VmHWM, since getrusage's peak starts at the size of the process that launched this one.
 double peak_megabytes() {
@@ -276,10 +310,9 @@ void Job::apply(const Predictor& predictor, const lm::File& given, const std::st
     const lm::File file = predictor.importance ? lm::spool(context_, given) : given;
     std::optional<OrderedOutput> lines;
     if (!output.empty()) lines.emplace(context_, output);
-    lm::Scores scores{predictor.schema.classes};
-    lm::TargetScores errors{std::ssize(predictor.schema.targets)};
-    KnownClasses known;
+    Scoring scoring{predictor.schema};
     lm::Index rows = 0;
+    lm::Index novel = 0;
     std::vector<std::string> notes;
     std::map<std::string, std::string> warnings;  // One of each kind, by its start.
     with_policy<Loaders>(settings_.loader, [&]<class Loader>() {
@@ -291,35 +324,31 @@ void Job::apply(const Predictor& predictor, const lm::File& given, const std::st
                                                   : predictor.labels(batch, context_.threads());
         const auto numbers =
             predictor.numbers ? predictor.numbers(batch, context_.threads()) : lm::RowMatrix{};
+        const auto novelty = predictor.novelty ? predictor.novelty(batch, context_.threads())
+                                               : std::vector<double>{};
         rows += batch.rows();
-        if (predictor.regresses()) {
-          errors.add(numbers, batch.targets);
-        } else if (predictor.names_classes) {
-          if (!batch.y.empty())
-            scores.add(labels, batch, predictor.class_values(batch, context_.threads()));
-        } else if (predictor.classes) {
-          if (!batch.y.empty()) scores.add(predictor.classes(batch, context_.threads()), batch);
-        } else if (predictor.clusters) {
-          known.add(batch, labels);
-        }
+        novel += std::ranges::count_if(novelty, [](double own) { return own > 1; });
+        scoring.add(predictor, batch, labels, numbers, context_.threads());
         if (lines)
           lines->write(
-              prediction_lines(predictor, batch, labels, numbers, output, context_.threads()));
+              prediction_lines(predictor, batch, labels, numbers,
+                               std::span{novelty}.first(settings_.novelty ? novelty.size() : 0),
+                               output, context_.threads()));
       });
     });
     if (lines) lines->commit();
     rows = lm::all_reduce<lm::Sum>(context_.ranks(), rows);
     summary.json["predicted_rows"] = rows;
     if (lines) summary.line("Predicted", count(rows, "row"));
+    if (predictor.novelty)
+      summary.add_novel(lm::all_reduce<lm::Sum>(context_.ranks(), novel), rows);
     if (file.path != training_file_.path || !summary.json.contains("notes")) {
       for (const auto& note : notes) summary.note(lm::printable(file.path.string()) + ": " + note);
     }
     for (const Json& theirs : all_gather_json(context_.ranks(), warnings))
       warnings.merge(theirs.get<decltype(warnings)>());
     for (const auto& [start, warning] : warnings) summary.warn(warning);
-    summary.add(lm::combine(context_, scores), "test_");
-    summary.add(lm::combine(context_, errors), predictor.schema.targets, "test_");
-    known.report(context_, summary, "test_");
+    scoring.report(context_, predictor.schema, summary);
     if (predictor.importance)
       summary.add_by_feature("permutation_importance", "Shuffling",
                              predictor.importance(context_, read(file, &predictor.schema)),

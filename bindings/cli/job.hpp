@@ -60,6 +60,8 @@ struct Predictor {
   /// If set, more output columns after the `numbers`.
   std::function<lm::RowMatrix(const lm::Dataset&, int threads)> spread;
 
+  /// Set if the model has a measure of novelty.
+  std::function<std::vector<double>(const lm::Dataset&, int threads)> novelty;
   /// If set, measures the permutation importance. Collective.
   std::function<std::vector<double>(const lm::Context&, const lm::Dataset&)> importance;
 
@@ -82,6 +84,15 @@ struct Predictor {
           return model.spread(rows, threads);
         };
     }
+    if constexpr (requires { model.has_novelty(); }) {
+      if (model.has_novelty())
+        novelty = [&model](const lm::Dataset& rows, int threads) {
+          return model.novelty(rows, threads);
+        };
+    }
+    if (settings.novelty && !novelty)
+      throw lm::Error{
+          "this model has no measure of novelty; train a supervised one with --novelty"};
     if (settings.importance && !importance)
       throw UsageError{"only a supervised model has --importance"};
     if (settings.spread && !spread) throw UsageError{"only a forest has --spread"};

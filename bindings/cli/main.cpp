@@ -22,7 +22,8 @@ std::vector<Command> declare(CLI::App& program, Settings& settings) {
                        sgd_command(program, settings),    cluster_command(program, settings),
                        dbscan_command(program, settings), bp_command(program, settings),
                        som_command(program, settings),    predict_command(program, settings),
-                       show_command(program, settings),   devices_command(program, settings)};
+                       show_command(program, settings),   export_command(program, settings),
+                       devices_command(program, settings)};
   auto& generators = *program.add_subcommand("generate", "Write a synthetic data set");
   generators.require_subcommand(0, 1);
   commands.push_back(agrawal_command(generators, settings));

@@ -3,6 +3,7 @@
 #include <lodemill/io/shared_files.hpp>
 
 #include "commands.hpp"
+#include "model_files.hpp"
 
 namespace cli {
 
@@ -17,12 +18,14 @@ inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& pa
 
 inline Command predict_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("predict", "Apply a saved model to a file of any size");
-  add_path(app, "MODEL", settings.model, "A saved model")->required();
+  add_path(app, "MODEL", settings.model, "A saved model, or a network as .onnx")->required();
   add_path(app, "DATA", settings.data, "The rows; those with a label are scored")->required();
   add_output_options(app, settings, "DATA to this file, not to standard output");
   add_probabilities(app, settings);
   add_decision_values(app, settings)->excludes("--probabilities");
   add_spread(app, settings);
+  app.add_flag("--novelty", settings.novelty,
+               "End each line with the row's novelty; above 1, do not trust the prediction");
   add_importance(app, settings, "DATA");
   add_reading_options(app, settings, {"labelled", "target", "missing", "weight"});
   add_run_options(app, settings);
@@ -31,7 +34,7 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
             const bool to_screen = settings.output.empty() && !settings.json;
             context.collectively([&] {
               lm::require_same_file(context, settings.model);
-              const lm::ModelFile file{settings.model};
+              const lm::ModelFile file = open_model(settings.model);
               kind_of(file, settings.model)
                   .with_predictor(file, settings, [&](const Predictor& predictor) {
                     job.apply(predictor, {settings.data, settings.reading},
@@ -40,6 +43,21 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
             });
             job.summary.json["rows"] = job.summary.json["predicted_rows"];
             job.finish(to_screen ? "/dev/stderr" : "/dev/stdout");
+          }};
+}
+
+inline Command export_command(CLI::App& program, Settings& settings) {
+  auto& app = *program.add_subcommand("export", "Write a saved model for other tools");
+  const auto input = std::make_shared<lm::Precision>(lm::Precision::float64);
+  add_path(app, "MODEL", settings.model, "A network, a linear model, a tree or an ensemble")
+      ->required();
+  add_path(app, "--onnx", settings.output, "Write it as ONNX, with its preprocessing")->required();
+  add_value(app, "--input", *input, "The type of the rows that the ONNX model takes");
+  add_run_options(app, settings);
+  return {&app, [&settings, input](const lm::Context& context) {
+            const Job job{context, settings, {settings.model}, {settings.output}};
+            if (context.rank() == 0)
+              lm::write_file(settings.output, onnx_of(open_model(settings.model), *input));
           }};
 }
 
@@ -61,7 +79,7 @@ inline Command show_command(CLI::App& program, Settings& settings) {
             context, settings, {settings.model}, files.after({settings.plot, settings.graphviz})};
         context.collectively([&] {
           lm::require_same_file(context, settings.model);
-          const lm::ModelFile file{settings.model};
+          const lm::ModelFile file = open_model(settings.model);
           if (!settings.graphviz.empty() && file.kind() != tree_kind.name)
             throw lm::Error{"only a tree can be written with --graphviz"};
           if (!(files.planes + files.csv + files.som_pak + files.esom).empty() &&

@@ -48,6 +48,7 @@ struct Settings {
   bool probabilities = false;
   bool decision_values = false;
   bool spread = false;
+  bool novelty = false;  ///< Whether predictions are written with their novelty.
   bool importance = false;
 };
 

@@ -159,6 +159,13 @@ struct Summary {
     }
   }
 
+  void add_novel(lm::Index novel, lm::Index rows) {
+    json["novel_rows"] = novel;
+    line("Novel", count(novel, "row") +
+                      (rows > 0 ? " (" + percent(lm::ClassScore::ratio(novel, rows)) + ")" : "") +
+                      " unlike those of training");
+  }
+
   /// The names in the JSON start with the `prefix`.
   void add(const lm::TargetScores& scores, const std::vector<std::string>& names,
            const std::string& prefix) {
@@ -166,14 +173,17 @@ struct Summary {
       const lm::TargetScore& score = scores.targets[i];
       if (score.rows == 0) continue;
       const auto explained = score.r_squared();
-      json[prefix + "targets"].push_back({{"name", names[i]},
-                                          {"rows", score.rows},
-                                          {"rmse", score.rmse()},
-                                          {"mae", score.mean_absolute_error()},
-                                          {"r_squared", to_json(explained)}});
+      json[prefix + "targets"].push_back(
+          {{"name", names[i]},
+           {"rows", score.rows},
+           {"rmse", score.rmse()},
+           {"mae", score.mean_absolute_error()},
+           {"median_relative_error", to_json(score.median_relative_error())},
+           {"r_squared", to_json(explained)}});
       line(i == 0 ? "Error" : "", lm::printable(names[i]) + ": root mean square " +
                                       roughly(score.rmse()) + ", mean absolute " +
-                                      roughly(score.mean_absolute_error()) +
+                                      roughly(score.mean_absolute_error()) + ", median relative " +
+                                      percent(score.median_relative_error()) +
                                       (explained ? ", R squared " + fixed(*explained, 4) : ""));
     }
   }

@@ -8,6 +8,8 @@
 #include <lodemill/som/options.hpp>
 #include <lodemill/tree/options.hpp>
 
+#include <lodemill/data/scale.hpp>
+
 #include "summary.hpp"
 
 namespace cli {
@@ -118,6 +120,15 @@ inline void parse(const std::string& option, const std::string& text, lm::ClassW
                                  to_number<double>(option, text.substr(sign + 1)));
 }
 
+inline void parse(const std::string& option, const std::string& text, lm::Scales& scales) {
+  const auto names = names_of(lm::Scale{});
+  const auto found = std::ranges::find(names, with_hyphens(text),
+                                       [](const char* name) { return with_hyphens(name); });
+  if (found == names.end())
+    throw CLI::ValidationError{option, "give linear, log or signed-log, once or for each column"};
+  scales.push_back(static_cast<lm::Scale>(found - names.begin()));
+}
+
 template <class Item>
 void parse(const std::string& option, const std::string& text, std::vector<Item>& list) {
   if (!std::integral<Item> || text != "none") parse(option, text, list.emplace_back());
@@ -130,6 +141,7 @@ constexpr const char* placeholder =
     : std::is_arithmetic_v<T>                                    ? "N"
     : std::same_as<T, lm::Shape> || std::same_as<T, lm::MapSize> ? "NxM"
     : std::same_as<T, lm::ClassWeights>                          ? "balanced|A=5,B=1"
+    : std::same_as<T, lm::Scales>                                ? "linear|log|signed-log,..."
     : std::same_as<T, std::vector<lm::Bounds>>                   ? "LOW:HIGH,..."
     : std::same_as<T, std::vector<lm::Index>>                    ? "N,N|none"
     : std::same_as<T, std::vector<double>>                       ? "L|X,Y,Z"

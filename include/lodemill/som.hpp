@@ -4,7 +4,7 @@
 #include "lodemill/som/export.hpp"
 #include "lodemill/som/options.hpp"
 #include "lodemill/training/measure_machine.hpp"
-#include "lodemill/training/trainer.hpp"
+#include "lodemill/training/online.hpp"
 
 namespace lodemill {
 
@@ -19,6 +19,11 @@ LODEMILL_API Trained<SomModel, SomReport> train_method(const Context& context,
                                                        const Policies& policies,
                                                        const TrainingInput& input,
                                                        const Observer& observer);
+
+LODEMILL_API std::unique_ptr<OnlineState<SomModel>> start_online(const Context& context,
+                                                                 const SomOptions& options,
+                                                                 const Policies& policies,
+                                                                 const OnlineOptions& online);
 
 }  // namespace detail
 
@@ -35,10 +40,19 @@ class SelfOrganizingMap : public Trainer<detail::SomMethod, Policies...> {
  public:
   SelfOrganizingMap() : SelfOrganizingMap{SomOptions{}} {}
   explicit SelfOrganizingMap(SomOptions options) : SelfOrganizingMap::Trainer{std::move(options)} {}
+
+  /// A learner for rows that arrive during a run. A step is an epoch over 20 rows a unit.
+  /// Collective.
+  [[nodiscard]] Online<detail::SomMethod> online(const Context& context,
+                                                 const OnlineOptions& online = {}) const {
+    return Online<detail::SomMethod>{
+        detail::start_online(context, this->options(), this->policies(), online)};
+  }
 };
 
 }  // namespace lodemill
 
 #ifndef LODEMILL_COMPILED
+#include "lodemill/som/detail/online_impl.hpp"
 #include "lodemill/som/detail/training_impl.hpp"
 #endif

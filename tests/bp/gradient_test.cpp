@@ -88,7 +88,7 @@ struct Problem {
 TEST_CASE("A step of SGD follows the finite differences of every activation and loss") {
   using enum Activation;
   const Problem problem;
-  for (const Activation hidden : {sigmoid, tanh, relu, linear}) {
+  for (const Activation hidden : {sigmoid, tanh, relu, linear, gelu, silu}) {
     for (const Activation output : {sigmoid, tanh, relu, linear, softmax}) {
       for (const NetworkLoss loss : {NetworkLoss::squared_error, NetworkLoss::cross_entropy}) {
         if (loss == NetworkLoss::cross_entropy && output != sigmoid && output != softmax) continue;

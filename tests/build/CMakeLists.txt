@@ -80,4 +80,4 @@ endforeach()
 file(CONFIGURE OUTPUT small_programs.cpp CONTENT "${unit}" @ONLY)
 add_library(lodemill-small-programs OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/small_programs.cpp)
 target_link_libraries(lodemill-small-programs PRIVATE
-  lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression>)
+  lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression> $<TARGET_NAME_IF_EXISTS:lodemill-onnx>)

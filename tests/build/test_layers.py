@@ -15,7 +15,7 @@ LAYERS = [
     ["io"],
     ["training"],
     ["tree", "linear", "cluster", "bp", "som"],
-    ["plot", "opencl"],
+    ["plot", "opencl", "onnx"],
     ["."],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

@@ -1,7 +1,10 @@
-// The libFuzzer targets. The environment variable FUZZ_TARGET names one: csv, libsvm or model.
+// The libFuzzer targets. The environment variable FUZZ_TARGET names one: csv, libsvm, model or
+// onnx.
 
 #include <cstdint>
 #include <cstdlib>
+
+#include <lodemill/onnx.hpp>
 
 #include "targets.hpp"
 
@@ -11,6 +14,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes{reinterpret_cast<const char*>(data), size};
   if (target == "model") {
     fuzz::load_and_predict(bytes);
+  } else if (target == "onnx") {
+    try {
+      fuzz::use_model<lodemill::Network>(
+          {"import", lodemill::to_bytes(lodemill::load_onnx(fuzz::Bytes{bytes}.path()))});
+    } catch (const lodemill::Error&) {
+      return 0;
+    }
   } else {
     fuzz::read_rows(bytes,
                     target == "libsvm" ? lodemill::Format::libsvm : lodemill::Format::detect);

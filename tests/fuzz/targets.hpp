@@ -73,6 +73,9 @@ void use_model(const lm::ModelFile& file) {
                                  ? lm::Features{std::move(row), width}
                                  : lm::Features{std::vector<lm::Values>(width, std::vector{value})};
       if constexpr (requires { model.outputs(x); }) static_cast<void>(model.outputs(x));
+      if constexpr (requires { model.has_novelty(); }) {
+        if (model.has_novelty()) static_cast<void>(model.novelty(x));
+      }
       if constexpr (requires { model.density(); }) {
         if (model.density().grid_points() > 0) static_cast<void>(model.density()(x));
       }
@@ -82,7 +85,7 @@ void use_model(const lm::ModelFile& file) {
           static_cast<void>(model.schema().classes.name(label));
       }
     } catch (const lm::Error&) {
-      if (value == 0) throw;  // A model may refuse the others.
+      if (value == 1) throw;  // A model may refuse the others.
     }
 }
 

@@ -9,11 +9,15 @@ inline constexpr Index max_neurons = Index{1} << 20;
 inline constexpr Index max_layers = 1000;
 inline constexpr Index max_connections = Index{1} << 32;
 
-enum class Activation { sigmoid, tanh, relu, linear, softmax };
+/// GELU is z Phi(z), with the normal distribution function Phi, and SiLU is z sigmoid(z).
+enum class Activation { sigmoid, tanh, relu, linear, softmax, gelu, silu };
 
 constexpr auto names_of(Activation) {
-  return std::array{"sigmoid", "tanh", "relu", "linear", "softmax"};
+  return std::array{"sigmoid", "tanh", "relu", "linear", "softmax", "gelu", "silu"};
 }
+
+/// Whether the activation is z times a gate, whose derivative its output does not give.
+constexpr bool is_gated(Activation activation) { return activation >= Activation::gelu; }
 
 /// Half the sum of the squared errors, or the cross-entropy of a softmax or of sigmoids.
 enum class NetworkLoss { squared_error, cross_entropy };

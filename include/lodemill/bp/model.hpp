@@ -1,8 +1,10 @@
 #pragma once
 
+#include <mutex>
+
 #include "lodemill/bp/layer.hpp"
-#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/data/preprocessor.hpp"
+#include "lodemill/data/supervised_model.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
@@ -39,15 +41,22 @@ struct NetworkParts {
   OptimizerState state = {};     ///< Empty unless trained with `keep_state`.
   Index rows = 0;  ///< The most rows that one run has trained it on, or 0 if that is not known.
   Precision precision = Precision::float64;  ///< That of its weights, and of its arithmetic.
+  /// Comes before the `targets`' scaling. One for each target, or none if all are on a linear
+  /// scale.
+  std::vector<Transform> target_transforms = {};
 
   friend bool operator==(const NetworkParts&, const NetworkParts&) = default;
 };
+
+namespace detail {
+using LayerPanels = std::tuple<std::vector<Buffer<float>>, std::vector<Buffer<double>>>;
+}
 
 /// A feed-forward network. A plain value: it needs no MPI, and threads may share one.
 ///
 /// Rows and real targets are in the data's original units. Numeric features are one input each, and
 /// categorical ones are one-hot encoded. A classifier has one output per class.
-class Network {
+class Network : public SupervisedModel<Network> {
  public:
   static constexpr std::string_view kind = "network";
 
@@ -63,30 +72,14 @@ class Network {
 
   /// The label of each row. Throws on a missing value, unless the model was trained to impute it.
   LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
-
-  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
-    return detail::labels_of(*this, x, threads);
-  }
-
-  /// Matches columns and categories by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
-    return predict(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::predict;
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. See `stack_width`.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
 
   /// For each row, the predicted targets, or a classifier's output activations.
   LODEMILL_API void outputs(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix outputs(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &Network::outputs, x,
-                              layers().empty() ? 0 : layers().back().outputs, threads);
-  }
-
-  [[nodiscard]] RowMatrix outputs(const Dataset& data, int threads = 1) const {
-    return outputs(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::outputs;
 
   /// Writes the `outputs` of one row to `results`. See `stack_width`.
   LODEMILL_API void outputs_one(RowView row, ResultView results) const;
@@ -94,14 +87,38 @@ class Network {
   /// For each row, the probability of each class. Throws unless the output is a softmax or
   /// sigmoids.
   LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
+  using SupervisedModel::probabilities;
 
-  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &Network::probabilities, x, schema().classes.size(), threads);
+  /// The Jacobian of one row's `outputs` by its features, in the data's units, as a matrix of
+  /// outputs x features. It is exact, and 0 for a categorical feature or a missing value.
+  ///
+  /// The first call of any derivative allocates a transposed copy of the weights. Later ones
+  /// allocate nothing if the layers have up to about 2,000 neurons in all.
+  LODEMILL_API void jacobian(RowView row, ResultView results) const;
+  [[nodiscard]] RowMatrix jacobian(RowView row) const {
+    RowMatrix results{schema().outputs(), schema().width};
+    jacobian(row, results);
+    return results;
   }
 
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
-    return probabilities(features_of(data, schema()), threads);
+  /// For each row, a row with its `jacobian`, output after output.
+  LODEMILL_API void jacobians(const Features& x, ResultView results, int threads = 1) const;
+  [[nodiscard]] RowMatrix jacobians(const Features& x, int threads = 1) const {
+    return detail::numbers_of(*this, &Network::jacobians, x, schema().outputs() * schema().width,
+                              threads);
   }
+
+  /// For each row, the Jacobian-vector product J v, where that row of `vectors` has a number for
+  /// each feature. It costs about two predictions.
+  LODEMILL_API void jvp(const Features& x, const Features& vectors, ResultView results,
+                        int threads = 1) const;
+  LODEMILL_API void jvp_one(RowView row, RowView vector, ResultView results) const;
+
+  /// For each row, the vector-Jacobian product J^T w, where that row of `vectors` has a number for
+  /// each output. It costs about two predictions.
+  LODEMILL_API void vjp(const Features& x, const Features& vectors, ResultView results,
+                        int threads = 1) const;
+  LODEMILL_API void vjp_one(RowView row, RowView vector, ResultView results) const;
 
   [[nodiscard]] bool has_probabilities() const {
     return classifies() && (layers().back().activation == Activation::softmax ||
@@ -122,11 +139,21 @@ class Network {
     return std::get<std::vector<Buffer<T>>>(panels_);
   }
 
-  friend bool operator==(const Network& a, const Network& b) { return a.parts_ == b.parts_; }
+  /// The same for the transposed weights, without the biases.
+  [[nodiscard]] LODEMILL_API const detail::LayerPanels& transposed_panels() const;
+
+  friend bool operator==(const Network& a, const Network& b) {
+    return a.parts_ == b.parts_ && a.training_region() == b.training_region();
+  }
 
  private:
   NetworkParts parts_;
-  std::tuple<std::vector<Buffer<float>>, std::vector<Buffer<double>>> panels_;
+  struct Transposed {
+    std::once_flag made;
+    detail::LayerPanels panels;
+  };
+  detail::LayerPanels panels_;
+  std::shared_ptr<Transposed> transposed_ = std::make_shared<Transposed>();
 };
 
 }  // namespace lodemill

@@ -4,8 +4,8 @@
 
 #include "lodemill/bp/model.hpp"
 #include "lodemill/bp/planner.hpp"
+#include "lodemill/bp/report.hpp"
 #include "lodemill/core/random.hpp"
-#include "lodemill/core/report.hpp"
 
 namespace lodemill {
 
@@ -84,6 +84,15 @@ struct BpOptions {
                  Role::presence) = {};
   LODEMILL_FIELD(bool, resume, "Resume from the `checkpoint`, if that file exists",
                  Role::layout) = false;
+  LODEMILL_FIELD(
+      Scales, input_scale,
+      "The scale of the numeric features, one for all or one for each; by default linear") = {};
+  LODEMILL_FIELD(Scales, target_scale,
+                 "The scale on which the real targets are fitted, one for all or one for each; by "
+                 "default linear") = {};
+  LODEMILL_FIELD(std::optional<bool>, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is; by "
+                 "default only for real targets") = {};
 
   void check() const {
     using detail::fail;
@@ -95,6 +104,8 @@ struct BpOptions {
     if (activation == Activation::softmax)
       fail("a softmax can only be the output, not the hidden `activation`");
     const Activation output = output_activation.value_or(Activation::softmax);
+    if (is_gated(output))
+      fail(name_of(output), " is for hidden layers, not the `output_activation`");
     if (loss == NetworkLoss::cross_entropy && output != Activation::softmax &&
         output != Activation::sigmoid)
       fail("cross-entropy needs a softmax or sigmoids as the `output_activation`, not ",
@@ -115,26 +126,6 @@ struct BpOptions {
     if (start && start->layers().empty()) fail("the network to `start` from has not been trained");
     machine.check();
   }
-};
-
-/// `losses` are in standardised units, and `epoch_seconds` excludes validation.
-struct BpReport : EpochReport {
-  using Base = EpochReport;
-  LODEMILL_FIELD(Shape, shape, "The process grid, as samples x neurons") = {};
-  LODEMILL_FIELD(std::vector<ShapePlan>, plans,
-                 "The predicted time and memory of each process grid") = {};
-  LODEMILL_FIELD(Index, best_epoch, "The epoch whose weights the model has, counted from 1") = 0;
-  LODEMILL_FIELD(Index, batch, "The batch size over all ranks") = 0;
-  LODEMILL_FIELD(double, rate, "The initial learning rate") = 0;
-  LODEMILL_FIELD(double, penalty, "The L2 penalty") = 0;
-  LODEMILL_FIELD(Index, validation_rows, "The number of rows held out") = 0;
-  LODEMILL_FIELD(std::vector<double>, validation_losses,
-                 "The mean loss of the held-out rows after each epoch") = {};
-  LODEMILL_FIELD(bool, sparse, "Whether the first layer skipped the inputs that are zero") = false;
-  LODEMILL_FIELD(int, busy_threads, "The threads used; small steps run faster on fewer") = 1;
-  LODEMILL_FIELD(Index, own_weights, "The number of weights on this rank") = 0;
-  LODEMILL_FIELD(double, mcups,
-                 "Million connection updates per second: weights x rows x epochs / time") = 0;
 };
 
 }  // namespace lodemill

@@ -93,6 +93,13 @@ class Values {
     return other;
   }
 
+  /// `size` values from the same start, `stride` elements apart in memory.
+  [[nodiscard]] Values strided(Index size, Index stride) const {
+    Values other = *this;
+    std::tie(other.size_, other.stride_) = std::pair{size, stride};
+    return other;
+  }
+
   /// Whether the values are in single precision.
   [[nodiscard]] bool single() const { return single_; }
 
@@ -152,6 +159,15 @@ class Features {
       : rows_{columns.empty() ? 0 : columns.front().size()},
         width_{std::ssize(columns)},
         columns_{std::move(columns)} {}
+
+  /// A view of a matrix within `values`, whose element (i, j) is at `offset` + i `row_step` + j
+  /// `column_step`.
+  Features(const Values& values, Index offset, Index rows, Index width, Index row_step,
+           Index column_step)
+      : rows_{rows},
+        width_{width},
+        first_{values.shifted(rows > 0 ? offset : 0).strided(rows, row_step)},
+        column_step_{rows > 0 ? column_step : 0} {}
 
   Features(SparseRows rows, Index width)
       : rows_{std::ssize(rows.starts) - 1},

@@ -2,6 +2,7 @@
 
 #include "lodemill/data/detail/one_hot.hpp"
 #include "lodemill/data/row_view.hpp"
+#include "lodemill/data/scale.hpp"
 #include "lodemill/data/standardization.hpp"
 
 namespace lodemill {
@@ -9,8 +10,8 @@ namespace lodemill {
 /// Turns a row's features into a method's inputs. Training fits it, the model keeps it, and both
 /// training and prediction use it.
 ///
-/// A number is checked, replaced by its feature's mean if it is missing, and then standardised. A
-/// category is one-hot encoded; a missing or unknown one gives all zeros.
+/// A number is checked, put on its feature's scale, replaced by the mean there if it is missing,
+/// and then standardised. A category is one-hot encoded; a missing or unknown one gives all zeros.
 class Preprocessor {
  public:
   /// Sums of inputs up to this size stay finite in floats.
@@ -20,18 +21,22 @@ class Preprocessor {
 
   /// Without `means`, a missing number is refused. Features beyond the end of `scaling` keep their
   /// values, and those beyond the end of `means` have the mean 0.
-  explicit Preprocessor(Schema schema, Standardization scaling = {}, std::vector<double> means = {})
+  explicit Preprocessor(Schema schema, Standardization scaling = {}, std::vector<double> means = {},
+                        std::vector<Transform> transforms = {})
       : schema_{std::move(schema)},
         one_hot_{schema_},
         scaling_{std::move(scaling)},
-        means_{std::move(means)} {
-    scaling_.check(std::ssize(scaling_.scales));
+        means_{std::move(means)},
+        transforms_{std::move(transforms)} {
+    scaling_.check(transforms_.empty() ? std::ssize(scaling_.scales) : schema_.width);
+    detail::check_transforms(transforms_, schema_.width);
     if (std::max(std::ssize(means_), std::ssize(scaling_.scales)) > schema_.width ||
         !detail::all_finite(means_))
       detail::fail("each feature needs a finite mean, and no more than one mean and one scale");
     for (Index feature = 0;
          feature < std::max(std::ssize(scaling_.offsets), std::ssize(schema_.columns)); ++feature) {
-      if (scaling_.offset(feature) != 0 || one_hot_.categories(feature) > 0)
+      if (scaling_.offset(feature) != 0 || one_hot_.categories(feature) > 0 ||
+          !detail::transform_of(transforms_, feature).takes(0))
         shifted_.push_back(feature);
     }
   }
@@ -47,6 +52,8 @@ class Preprocessor {
   [[nodiscard]] const detail::OneHot& one_hot() const { return one_hot_; }
   [[nodiscard]] const Standardization& scaling() const { return scaling_; }
   [[nodiscard]] const std::vector<double>& means() const { return means_; }
+  /// One for each feature, or none if all are on a linear scale.
+  [[nodiscard]] const std::vector<Transform>& transforms() const { return transforms_; }
   [[nodiscard]] Index inputs() const { return one_hot_.inputs(); }
 
   /// The number of features whose 0 sets an input.
@@ -65,7 +72,20 @@ class Preprocessor {
 
   /// The input of a numeric feature.
   [[nodiscard]] double number(Index feature, double value) const {
-    return scaling_(feature, checked(feature, value));
+    if (transforms_.empty() || !detail::is_usable(value, 0))
+      return scaling_(feature, checked(feature, value));
+    if (!transforms_[feature].takes(value))
+      detail::fail("column ", detail::quote(schema_.name(feature)), ": ", value,
+                   detail::no_logarithm);
+    return scaling_(feature, transforms_[feature](value));
+  }
+
+  /// The derivative of a feature's input by its value: 0 for a category, or if it is missing.
+  [[nodiscard]] double slope(Index feature, double value) const {
+    if (one_hot_.categories(feature) > 0 || std::isnan(value)) return 0;
+    return transforms_.empty()
+               ? scaling_.scale(feature)
+               : scaling_.scale(feature) / transforms_[feature].inverse_slope(value);
   }
 
   /// Calls `set(input, value)` for the inputs of a row, in rising order. Those that it leaves out
@@ -84,20 +104,12 @@ class Preprocessor {
         return set(one_hot_.first_input(feature), number(feature, value));
       if (const auto [input, one] = one_hot_(feature, value); one != 0) set(input, one);
     };
-    auto shifted = shifted_.begin();
-    row.for_each([&](Index feature, double value) {
-      if (feature >= schema_.width) return;
-      for (; shifted != shifted_.end() && *shifted <= feature; ++shifted) {
-        if (*shifted < feature) put(*shifted, 0);
-      }
-      put(feature, value);
-    });
-    for (; shifted != shifted_.end(); ++shifted) put(*shifted, 0);
+    detail::for_each_with_zeros(row, schema_.width, shifted_, put);
   }
 
   /// Whether each column of `x` is one input.
   [[nodiscard]] bool maps_columns_of(const Features& x) const {
-    return x.sparse() == nullptr && x.width() == inputs() && !has_categories_;
+    return x.sparse() == nullptr && x.width() == inputs() && one_hot_.is_identity();
   }
 
   /// Writes some `inputs` of `count` rows of `x`, `stride` apart or else back to back. `row_at(i)`
@@ -116,7 +128,7 @@ class Preprocessor {
   /// The same for all inputs of one row.
   template <class T>
   bool write(RowView row, T* out) const {
-    Index others = Index{row.size() != inputs() || has_categories_};
+    Index others = Index{row.size() != inputs() || !one_hot_.is_identity() || !transforms_.empty()};
     if (others == 0 && std::ssize(scaling_.scales) == inputs()) {
       row.for_each([&, offsets = scaling_.offsets.data(), scales = scaling_.scales.data()](
                        Index i, double value) {
@@ -179,19 +191,24 @@ class Preprocessor {
       });
       return unusable == 0;
     };
-    const bool wide = x.row_major() && inputs.size() >= 8;
+    const bool wide = x.row_major() && inputs.size() >= 8 && transforms_.empty();
     if (wide && scaling_.scales.empty())
       return by_rows([](Index) { return 0.0; }, [](Index) { return 1.0; });
     if (wide && inputs.end <= std::ssize(scaling_.scales))
       return by_rows([own = scaling_.offsets.data()](Index j) { return own[j]; },
                      [own = scaling_.scales.data()](Index j) { return own[j]; });
     for (Index feature = inputs.begin; feature < inputs.end; ++feature) {
-      x.with_column(feature,
-                    [&, column = out + (feature - inputs.begin), offset = scaling_.offset(feature),
-                     scale = scaling_.scale(feature)](const auto* data, Index step) {
-                      for (Index i = 0; i < count; ++i)
-                        column[i * stride] = input(data[row_at(i) * step], offset, scale);
-                    });
+      x.with_column(
+          feature, [&, column = out + (feature - inputs.begin), offset = scaling_.offset(feature),
+                    scale = scaling_.scale(feature)](const auto* data, Index step) {
+            const Transform transform = detail::transform_of(transforms_, feature);
+            for (Index i = 0; transform.scale == Scale::linear && i < count; ++i)
+              column[i * stride] = input(data[row_at(i) * step], offset, scale);
+            for (Index i = 0; transform.scale != Scale::linear && i < count; ++i) {
+              unusable += Index{!detail::is_usable(data[row_at(i) * step], 0)};
+              column[i * stride] = input(transform(data[row_at(i) * step]), offset, scale);
+            }
+          });
     }
     return unusable == 0;
   }
@@ -211,10 +228,9 @@ class Preprocessor {
   detail::OneHot one_hot_;
   Standardization scaling_;
   std::vector<double> means_;
+  std::vector<Transform> transforms_;
   std::vector<Index> shifted_;  // The features whose 0 sets an input: categorical or centred ones.
   bool keeps_missing_ = false;
-  bool has_categories_ = std::ranges::any_of(
-      schema_.columns, [](const Column& column) { return !column.categories.empty(); });
 };
 
 }  // namespace lodemill

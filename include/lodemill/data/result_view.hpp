@@ -29,6 +29,13 @@ class ResultView {
   ResultView(T* data, std::integral auto size)
       : data_{data}, size_{static_cast<Index>(size)}, real_{Real<T>}, wide_{sizeof(T) == 8} {}
 
+  /// A matrix whose element (i, j) is at i `row_step` + j `column_step`.
+  template <ResultNumber T>
+  ResultView(T* data, Index rows, Index columns, Index row_step, Index column_step)
+      : ResultView{data, rows * columns} {
+    shape_ = {rows, columns, row_step, column_step};
+  }
+
   ResultView(RowMatrix& matrix) : ResultView{matrix.data(), matrix.rows() * matrix.cols()} {
     shape_ = {matrix.rows(), matrix.cols(), matrix.cols(), 1};
   }
@@ -61,6 +68,16 @@ class ResultView {
       wide_ ? to(static_cast<std::int64_t*>(data_)) : to(static_cast<std::int32_t*>(data_));
     else
       detail::fail("these results need floats or doubles");
+  }
+
+  /// Stores one real number.
+  void set(Index row, Index column, double value) const {
+    if (!real_) detail::fail("these results need floats or doubles");
+    const Index place = row * shape_.row_step + column * shape_.column_step;
+    if (wide_)
+      static_cast<double*>(data_)[place] = value;
+    else
+      static_cast<float*>(data_)[place] = static_cast<float>(value);
   }
 
  private:

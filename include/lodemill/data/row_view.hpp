@@ -69,15 +69,34 @@ struct FeatureRow {
 
   /// Calls `see(feature, value)` for each stored value, by rising feature.
   template <class See>
-  void for_each(See see) const {
+  [[gnu::flatten]] void for_each(See see) const {
     if (const SparseRows* const sparse = x.sparse()) {
       for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
         see(sparse->columns[i], sparse->values[i]);
     } else {
-      for (Index feature = 0; feature < x.width(); ++feature) see(feature, x(row, feature));
+      x.with_values([&](auto value_at) {
+        for (Index feature = 0, width = x.width(); feature < width; ++feature)
+          see(feature, value_at(row, feature));
+      });
     }
   }
 };
+
+/// Calls `see(feature, value)` in rising order for a row's stored values below `width`, and with 0
+/// for those of the sorted features in `always` that it lacks.
+template <class Row, class See>
+[[gnu::always_inline]] inline void for_each_with_zeros(const Row& row, Index width,
+                                                       std::span<const Index> always, See see) {
+  auto next = always.begin();
+  row.for_each([&](Index feature, double value) {
+    if (feature >= width) return;
+    for (; next != always.end() && *next <= feature; ++next) {
+      if (*next < feature) see(*next, 0);
+    }
+    see(feature, value);
+  });
+  for (; next != always.end(); ++next) see(*next, 0);
+}
 
 }  // namespace detail
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include "lodemill/core/buffer.hpp"
 
 #include "lodemill/core/output_file.hpp"
 
@@ -20,6 +21,9 @@ class ModelFile {
  public:
   /// Throws an `Error` that names the file if it is not a model file of a known version.
   LODEMILL_API explicit ModelFile(const std::filesystem::path& path);
+
+  /// The same for the `content` of a file, which `name` stands for in messages.
+  LODEMILL_API ModelFile(std::string name, Buffer<char> content);
 
   [[nodiscard]] const std::string& kind() const { return kind_; }
 
@@ -45,6 +49,16 @@ std::string to_text(const Model& model) {
   std::string text;
   write_model(model, ModelFormat::json, [&](std::string_view piece) { text += piece; });
   return text;
+}
+
+/// The model's file in the safetensors format.
+template <Storable Model>
+Buffer<char> to_bytes(const Model& model) {
+  Buffer<char> bytes;
+  write_model(model, ModelFormat::safetensors, [&](std::string_view piece) {
+    bytes.insert(bytes.end(), piece.begin(), piece.end());
+  });
+  return bytes;
 }
 
 /// Stores the model atomically: as JSON, unless the name ends in `.safetensors`. Local: see

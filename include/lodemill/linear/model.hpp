@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lodemill/core/fields.hpp"
-#include "lodemill/data/detail/predictions.hpp"
 #include "lodemill/data/preprocessor.hpp"
+#include "lodemill/data/supervised_model.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
@@ -22,7 +22,7 @@ struct Hyperplane {
 ///
 /// Its inputs are the numeric features and the one-hot encoded categorical ones. Two classes have
 /// one hyperplane, whose positive side is the second class. More classes are one-vs-rest.
-class LinearModel {
+class LinearModel : public SupervisedModel<LinearModel, false> {
  public:
   static constexpr std::string_view kind = "linear";
 
@@ -37,15 +37,7 @@ class LinearModel {
 
   /// The label of each row. Throws on a missing number, unless the model was trained to impute it.
   LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
-
-  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
-    return detail::labels_of(*this, x, threads);
-  }
-
-  /// Matches columns and categories by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
-    return predict(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::predict;
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing, up to 200
   /// classes.
@@ -65,15 +57,7 @@ class LinearModel {
 
   /// For each row, the probability of each class. Throws unless the loss is logistic.
   LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &LinearModel::probabilities, x, schema().classes.size(),
-                              threads);
-  }
-
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
-    return probabilities(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::probabilities;
 
   [[nodiscard]] const Preprocessor& preprocessor() const { return preprocessor_; }
   [[nodiscard]] const Schema& schema() const { return preprocessor_.schema(); }

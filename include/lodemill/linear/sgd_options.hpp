@@ -46,6 +46,9 @@ struct SgdOptions {
                  "The file to which training checkpoints are written", Role::presence) = {};
   LODEMILL_FIELD(bool, resume, "Resume from the `checkpoint`, if that file exists",
                  Role::layout) = false;
+  LODEMILL_FIELD(bool, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is") =
+      false;
 
   void check() const {
     if (resume && checkpoint.empty()) detail::fail("`resume` needs a `checkpoint`");

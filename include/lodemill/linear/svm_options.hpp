@@ -65,6 +65,9 @@ struct SvmOptions {
                  "The number of a file's subsamples that a rank steals from a slower one at a "
                  "time, or 0 for no work stealing; by default one per thread",
                  Role::own) = {};
+  LODEMILL_FIELD(bool, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is") =
+      false;
 
   void check() const {
     detail::check_linear_options(c, cache_mb);

@@ -39,6 +39,42 @@ struct MethodTraits {
 template <class X>
 concept InMemory = !std::convertible_to<X, File> && !std::same_as<X, Dataset>;
 
+template <class X>
+Features checked_features(const X& x) {
+  static_assert(std::convertible_to<X, Features>,
+                "Pass the features as an Eigen matrix of floats or doubles, as lm::columns(a, b, "
+                "c), or as lm::members(structs, &Struct::a, &Struct::b).");
+  if constexpr (std::convertible_to<X, Features>)
+    return x;
+  else
+    return {};
+}
+
+/// The rows that a `Method` is given as features, and labels or targets.
+template <class Method, class X, class Y>
+Dataset dataset_of(const X& x, const Y& y) {
+  constexpr bool targets = Method::takes_targets && RealTargets<Y>;
+  static_assert(LabelRange<Y> || targets,
+                "Labels are classes, so pass integers in one array, such as a std::vector<int>; a "
+                "linear method takes no real targets.");
+  if constexpr (LabelRange<Y>)
+    return {checked_features(x), y};
+  else if constexpr (std::convertible_to<Y, Features>)
+    return {checked_features(x), Features{y}};
+  else if constexpr (targets)
+    return {checked_features(x), columns(y)};
+  else
+    return {};
+}
+
+template <class Method, class X>
+Dataset dataset_of(const X& x) {
+  static_assert(!Method::needs_labels,
+                "This method learns from labels, so pass them after the features, as in "
+                "fit(context, x, y).");
+  return Dataset{checked_features(x)};
+}
+
 }  // namespace detail
 
 /// The interface of every trainer, such as `DecisionTree` or `BackPropagation`.
@@ -76,32 +112,14 @@ class Trainer {
     requires(!std::convertible_to<Y, Observer>)
   [[nodiscard]] Result train(const Context& context, const X& x, const Y& y,
                              const Observer& observer = {}) const {
-    constexpr bool targets = Method::takes_targets && RealTargets<Y>;
-    static_assert(
-        LabelRange<Y> || targets,
-        "Labels are classes, so pass integers in one array, such as a std::vector<int>; a "
-        "linear method takes no real targets.");
-    const auto rows = [&]() -> Dataset {
-      if constexpr (LabelRange<Y>)
-        return {features(x), y};
-      else if constexpr (std::convertible_to<Y, Features>)
-        return {features(x), Features{y}};
-      else if constexpr (targets)
-        return {features(x), columns(y)};
-      else
-        return {};
-    };
-    return run(context, {.rows = rows}, observer);
+    return run(context, {.rows = [&] { return detail::dataset_of<Method>(x, y); }}, observer);
   }
 
   /// Trains on this rank's rows without labels, for the clustering and the SOM.
   template <detail::InMemory X>
   [[nodiscard]] Result train(const Context& context, const X& x,
                              const Observer& observer = {}) const {
-    static_assert(!Method::needs_labels,
-                  "This method learns from labels, so pass them after the features, as in "
-                  "fit(context, x, y).");
-    return run(context, {.rows = [&] { return Dataset{features(x)}; }}, observer);
+    return run(context, {.rows = [&] { return detail::dataset_of<Method>(x); }}, observer);
   }
 
   [[nodiscard]] Model fit(const Context& context, const File& file,
@@ -141,17 +159,6 @@ class Trainer {
       return {&file, detail::open_loader<Loading>, detail::read_file, detail::open_file_rows};
     else
       return {&file, detail::open_loader<Loading>, detail::read_file};
-  }
-
-  template <class X>
-  static Features features(const X& x) {
-    static_assert(std::convertible_to<X, Features>,
-                  "Pass the features as an Eigen matrix of floats or doubles, as lm::columns(a, b, "
-                  "c), or as lm::members(structs, &Struct::a, &Struct::b).");
-    if constexpr (std::convertible_to<X, Features>)
-      return x;
-    else
-      return {};
   }
 
  private:

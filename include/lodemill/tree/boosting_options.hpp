@@ -48,6 +48,9 @@ struct BoostingOptions {
   LODEMILL_FIELD(std::filesystem::path, checkpoint,
                  "A file in which the state is saved between rounds", Role::presence) = {};
   LODEMILL_FIELD(bool, resume, "Go on from the `checkpoint`, if it exists", Role::layout) = false;
+  LODEMILL_FIELD(bool, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is") =
+      false;
 
   void check() const {
     if (trees.value_or(1) < 1 || trees > 1'000'000)

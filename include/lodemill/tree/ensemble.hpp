@@ -2,7 +2,7 @@
 
 #include "lodemill/core/fields.hpp"
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/detail/predictions.hpp"
+#include "lodemill/data/supervised_model.hpp"
 #include "lodemill/io/model_file.hpp"
 #include "lodemill/tree/detail/bin_column.hpp"
 #include "lodemill/tree/detail/binned_tree.hpp"
@@ -54,7 +54,7 @@ struct EnsembleParts {
 ///
 /// Predicting into the caller's memory allocates nothing, up to 2,000 outputs and 3,800 features in
 /// use.
-class Ensemble {
+class Ensemble : public SupervisedModel<Ensemble> {
  public:
   static constexpr std::string_view kind = "ensemble";
 
@@ -66,43 +66,21 @@ class Ensemble {
 
   /// The label of each row. Throws if the model predicts real targets.
   LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
-
-  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
-    return detail::labels_of(*this, x, threads);
-  }
-
-  /// Matches columns and categories by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
-    return predict(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::predict;
 
   /// The label of one row, such as a `std::array` or `x.row(i)`.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
 
   /// For each row, the predicted targets, or the probability of each class.
   LODEMILL_API void outputs(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix outputs(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &Ensemble::outputs, x, schema().outputs(), threads);
-  }
-
-  [[nodiscard]] RowMatrix outputs(const Dataset& data, int threads = 1) const {
-    return outputs(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::outputs;
 
   /// Writes the `outputs` of one row to `results`.
   LODEMILL_API void outputs_one(RowView row, ResultView results) const;
 
   /// The `outputs` of a classifier. Throws if the model predicts real targets.
   LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &Ensemble::probabilities, x, schema().outputs(), threads);
-  }
-
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
-    return probabilities(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::probabilities;
 
   /// For each of the `outputs` of each row, the standard deviation over a forest's trees. It is
   /// large where the training rows were noisy or few. Throws for boosted trees.

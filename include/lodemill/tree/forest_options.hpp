@@ -24,6 +24,9 @@ struct ForestOptions {
       Shape, shape,
       "The hybrid policy's process grid, as rows x trees; by default the cost model's choice",
       Role::layout) = {};
+  LODEMILL_FIELD(bool, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is") =
+      false;
 
   void check() const {
     if (trees < 1 || trees > 1'000'000) detail::fail("`trees` must be from 1 to 1,000,000");

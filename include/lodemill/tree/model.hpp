@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lodemill/data/dataset.hpp"
-#include "lodemill/data/detail/predictions.hpp"
+#include "lodemill/data/supervised_model.hpp"
 #include "lodemill/io/model_file.hpp"
 #include "lodemill/tree/detail/parts.hpp"
 #include "lodemill/tree/node.hpp"
@@ -9,7 +9,7 @@
 namespace lodemill {
 
 /// A trained decision tree. A plain value: it needs no MPI, and threads may share one.
-class TreeModel {
+class TreeModel : public SupervisedModel<TreeModel> {
  public:
   static constexpr std::string_view kind = "tree";
 
@@ -23,15 +23,7 @@ class TreeModel {
   /// The label of each row. Throws for real targets, and if dense rows have another width than in
   /// training.
   LODEMILL_API void predict(const Features& x, ResultView labels, int threads = 1) const;
-
-  [[nodiscard]] std::vector<Label> predict(const Features& x, int threads = 1) const {
-    return detail::labels_of(*this, x, threads);
-  }
-
-  /// Matches columns and categories by name.
-  [[nodiscard]] std::vector<Label> predict(const Dataset& data, int threads = 1) const {
-    return predict(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::predict;
 
   /// The label of one row, such as a `std::array` or `x.row(i)`. Allocates nothing.
   [[nodiscard]] LODEMILL_API Label predict_one(RowView row) const;
@@ -39,14 +31,7 @@ class TreeModel {
   /// For each row, the predicted targets, which are the means in its leaf, or else its
   /// `probabilities`.
   LODEMILL_API void outputs(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix outputs(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &TreeModel::outputs, x, schema().outputs(), threads);
-  }
-
-  [[nodiscard]] RowMatrix outputs(const Dataset& data, int threads = 1) const {
-    return outputs(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::outputs;
 
   /// Writes the `outputs` of one row to `results`.
   LODEMILL_API void outputs_one(RowView row, ResultView results) const;
@@ -54,15 +39,7 @@ class TreeModel {
   /// For each row, the probability of each class, in the schema's order: the weighted fractions in
   /// its leaf, shrunk towards those of the leaf's ancestors.
   LODEMILL_API void probabilities(const Features& x, ResultView results, int threads = 1) const;
-
-  [[nodiscard]] RowMatrix probabilities(const Features& x, int threads = 1) const {
-    return detail::numbers_of(*this, &TreeModel::probabilities, x, schema().classes.size(),
-                              threads);
-  }
-
-  [[nodiscard]] RowMatrix probabilities(const Dataset& data, int threads = 1) const {
-    return probabilities(features_of(data, schema()), threads);
-  }
+  using SupervisedModel::probabilities;
 
   /// Each feature's fraction of the total gain of all splits. All zero if no split has a gain.
   [[nodiscard]] std::vector<double> importance() const {

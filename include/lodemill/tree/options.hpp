@@ -55,6 +55,9 @@ struct TreeOptions {
   LODEMILL_FIELD(std::filesystem::path, scratch,
                  "The folder of the scratch files under a `memory_limit`; by default TMPDIR",
                  Role::own) = {};
+  LODEMILL_FIELD(bool, novelty,
+                 "Keep in the model where the training rows lay, to tell how novel a row is") =
+      false;
 
   void check() const {
     if (max_depth.value_or(0) < 0) detail::fail("`max_depth` must be at least 0");

@@ -21,9 +21,37 @@ template <class T>
   return {highest, total};
 }
 
+/// GELU or SiLU. Their derivatives go to `slopes`, unless that is null.
 template <class T>
-void activate(Activation activation, Strided<T> values, Index rows, Index width) {
+void activate_gated(Activation activation, Strided<T> values, Index rows, Index width,
+                    Strided<T> slopes) {
   using S = Simd<T>;
+  // Beyond this a gate is within 1e-17 of 0 or 1, and a lower one would give subnormal deltas.
+  const T limit = activation == Activation::gelu ? 9 : 40;
+  for (Index row = 0; row < rows; ++row) {
+    for (Index i = 0; i < width; i += S::lanes) {
+      const auto z = S::max(S::all(-limit), S::load(values[row] + i));
+      const auto bounded = S::min(S::all(limit), z);
+      Vector<T> gate;
+      Vector<T> gate_slope;
+      if (activation == Activation::gelu) {
+        gate = normal_cdf_of<T>(bounded, gate_slope);
+      } else {
+        gate = 1 / (1 + exp_of<T>(-bounded));
+        gate_slope = gate * (1 - gate);
+      }
+      S::store(values[row] + i, z * gate);
+      if (slopes.data != nullptr) S::store(slopes[row] + i, gate + bounded * gate_slope);
+    }
+  }
+}
+
+/// See `activate_gated` for the `slopes`.
+template <class T>
+void activate(Activation activation, Strided<T> values, Index rows, Index width,
+              Strided<T> slopes) {
+  using S = Simd<T>;
+  if (is_gated(activation)) return activate_gated(activation, values, rows, width, slopes);
   for (Index row = 0; row < rows && activation == Activation::softmax; ++row)
     softmax(values[row], width);
   for (Index i = 0; i < width; i += S::lanes) {
@@ -39,6 +67,7 @@ void activate(Activation activation, Strided<T> values, Index rows, Index width)
 }
 
 /// The chain rule through an activation: turns `deltas` from dL/dy into dL/dz, where y = f(z).
+/// `outputs` are the y, or for a gated activation its slopes.
 template <class T>
 void differentiate(Activation activation, Strided<const T> outputs, Strided<T> deltas, Index rows,
                    Index width) {
@@ -51,7 +80,8 @@ void differentiate(Activation activation, Strided<const T> outputs, Strided<T> d
     for (Index i = 0; i < width; i += S::lanes) {
       const auto y = S::load(outputs[row] + i);
       const auto delta = S::load(own + i);
-      S::store(own + i, activation == Activation::relu      ? (y > 0 ? delta : Vector<T>{})
+      S::store(own + i, is_gated(activation)                ? delta * y
+                        : activation == Activation::relu    ? (y > 0 ? delta : Vector<T>{})
                         : activation == Activation::tanh    ? delta * (1 - y * y)
                         : activation == Activation::sigmoid ? delta * (y * (1 - y))
                                                             : y * (delta - mean));
@@ -85,7 +115,7 @@ double loss_and_deltas(Output output, Strided<T> sums, Strided<T> deltas,
       const auto [highest, powers] = softmax(sums[row], width);
       total += row_weights[row] * (highest + std::log(powers));
     } else {
-      activate<T>(output.activation, sums.from(row, 0), 1, width);
+      activate<T>(output.activation, sums.from(row, 0), 1, width, {});
     }
     for (Index i = 0; i < width; i += S::lanes) {
       const auto y = S::first(width - i, S::load(sums[row] + i));

@@ -35,6 +35,9 @@ class ForwardPass {
 
   [[nodiscard]] Index block() const { return block_; }
 
+  /// From now on, each layer leaves in `kept` what `differentiate` needs of it.
+  void keep(const Strided<T>* kept) { kept_ = kept; }
+
   /// The last layer's activations for a `block` of rows, which last until the next call.
   Strided<T> operator()(const Features& x, Range rows) {
     if (dense_) {
@@ -95,7 +98,10 @@ class ForwardPass {
         (rows, layer.inputs + 1, layer.outputs, {inputs.data, inputs.stride, 1}, panels_[i].data(),
          values_[1 - i % 2]);
       }
-      LODEMILL_KERNEL(activate<T>)(layer.activation, values_[1 - i % 2], rows, layer.outputs);
+      const Strided<T> kept = kept_ != nullptr ? kept_[i] : Strided<T>{};
+      LODEMILL_KERNEL(activate<T>)(layer.activation, values_[1 - i % 2], rows, layer.outputs, kept);
+      for (Index row = 0; kept_ != nullptr && !is_gated(layer.activation) && row < rows; ++row)
+        std::copy_n(values_[1 - i % 2][row], padded_width<T>(layer.outputs), kept[row]);
     }
     return values_[parts_.layers.size() % 2];
   }
@@ -106,35 +112,48 @@ class ForwardPass {
   bool dense_;
   Index block_ = 1;
   std::array<Strided<T>, 2> values_;  // The layers take turns.
+  const Strided<T>* kept_ = nullptr;
   Space space_;
 };
+
+/// Whether the first layer multiplies whole rows, or else only their non-zeros.
+inline bool takes_dense(const Preprocessor& preprocessor, const Features& x) {
+  return x.sparse() == nullptr && preprocessor.inputs() < 5 * x.width();
+}
+inline bool takes_dense(const Preprocessor& preprocessor, RowView row) {
+  return preprocessor.inputs() <= std::min(Network::stack_width, 5 * row.size());
+}
+
+/// Calls `run(T{}, rows)` for ranges of `count` rows on any of the `threads`, with the network's
+/// type.
+template <class Run>
+void in_precision(const Network& network, Index count, int threads, Run run) {
+  const auto each = [&](Range some) {
+    network.panels<float>().empty() ? run(0.0, some) : run(0.0F, some);
+  };
+  parallel_ranges(threads, count, std::clamp<Index>(ceil_div(count, std::max(1, threads)), 48, 960),
+                  std::cref(each));
+}
 
 /// Calls `use(rows, activations)` for blocks of `x`, on any of the `threads`.
 template <class Use>
 void run_forward(const Network& network, const Features& x, int threads, Use use) {
   const Preprocessor& preprocessor = network.parts().preprocessor;
   preprocessor.require_fit(x);
-  const auto in = [&]<class T>(T /*type*/, Range some) {
-    ForwardPass<T, BatchWorkspace> pass{
-        network, x.sparse() == nullptr && preprocessor.inputs() < 5 * x.width(), some.size()};
+  in_precision(network, x.rows(), threads, [&]<class T>(T /*type*/, Range some) {
+    ForwardPass<T, BatchWorkspace> pass{network, takes_dense(preprocessor, x), some.size()};
     for (Index first = some.begin; first < some.end; first += pass.block()) {
       const Range rows{first, std::min(first + pass.block(), some.end)};
       use(rows, pass(x, rows));
     }
-  };
-  const auto each = [&](Range some) {
-    network.panels<float>().empty() ? in(0.0, some) : in(0.0F, some);
-  };
-  parallel_ranges(threads, x.rows(),
-                  std::clamp<Index>(ceil_div(x.rows(), std::max(1, threads)), 48, 960),
-                  std::cref(each));
+  });
 }
 
 template <class Use>
 void run_forward(const Network& network, RowView row, int /*threads*/, Use use) {
   const Preprocessor& preprocessor = network.parts().preprocessor;
   preprocessor.require_fit(row.size());
-  const bool dense = preprocessor.inputs() <= std::min(Network::stack_width, 5 * row.size());
+  const bool dense = takes_dense(preprocessor, row);
   if (network.panels<float>().empty())
     return use(Range{0, 1}, ForwardPass<double, RowWorkspace>{network, dense, 1}(row));
   use(Range{0, 1}, ForwardPass<float, RowWorkspace>{network, dense, 1}(row));

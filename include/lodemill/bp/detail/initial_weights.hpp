@@ -4,7 +4,7 @@
 
 namespace lodemill::detail {
 
-/// The weights of all layers: He uniform for ReLU layers, otherwise Glorot uniform.
+/// The weights of all layers: He uniform for ReLU, GELU and SiLU, otherwise Glorot uniform.
 ///
 /// The first hidden layer's biases are drawn like its weights, so that its neurons bend all over
 /// the data and not only at its mean. A constant feature's weights are 0, since training cannot fit
@@ -15,9 +15,11 @@ inline std::vector<double> random_weights(const TrainingData& data, std::uint64_
   weights.reserve(connections_of(parts.layers));
   advise_huge_pages(weights.data(), weights.capacity() * sizeof(double));
   for (const Layer& layer : parts.layers) {
-    const double limit = std::sqrt(
-        6 / static_cast<double>(layer.inputs +
-                                (layer.activation == Activation::relu ? 0 : layer.outputs)));
+    const double limit =
+        std::sqrt(6 / static_cast<double>(layer.inputs + (layer.activation == Activation::relu ||
+                                                                  is_gated(layer.activation)
+                                                              ? 0
+                                                              : layer.outputs)));
     const bool has_biases = weights.empty() && parts.layers.size() > 1;
     for (Index i = 0; i < layer.connections(); ++i) {
       const bool drawn = has_biases || i < layer.inputs * layer.outputs;
@@ -31,6 +33,17 @@ inline std::vector<double> random_weights(const TrainingData& data, std::uint64_
                   0);
   }
   return weights;
+}
+
+/// The network of these `parts` and the `weights` of all their layers.
+inline Network with_weights(NetworkParts parts, std::vector<double> weights) {
+  for (std::size_t i = parts.layers.size() - 1; i > 0; --i) {
+    parts.layers[i].weights.assign(weights.end() - parts.layers[i].connections(), weights.end());
+    weights.resize(weights.size() - parts.layers[i].weights.size());
+  }
+  if (2 * weights.size() < weights.capacity()) weights.shrink_to_fit();
+  parts.layers.front().weights = std::move(weights);
+  return Network{std::move(parts)};
 }
 
 /// The weights of all layers of `start`, rewritten for the scaling of `parts`.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/bp/detail/forward.hpp"
+#include "lodemill/bp/detail/derivatives.hpp"
 #include "lodemill/io/detail/model_codec.hpp"
 
 namespace lodemill {
@@ -38,16 +38,38 @@ void write_outputs(const Network& network, const Rows& x, Index count, ResultVie
   run_forward(network, x, threads, [&](Range rows, auto last) {
     if (network.classifies())
       return results.write(rows, [&](Index i, Index column) { return last[i][column]; });
+    if (const auto& transforms = network.parts().target_transforms; !transforms.empty())
+      return results.write(rows, [&](Index i, Index column) {
+        return transforms[column].undo(targets.undo(column, last[i][column]));
+      });
     results.write(rows,
                   [&](Index i, Index column) { return targets.undo(column, last[i][column]); });
   });
+}
+
+inline void write_products(const Network& network, Mode mode, const Features& x,
+                           const Features& vectors, ResultView results, int threads) {
+  require_trained(network);
+  vectors.check();
+  if (vectors.rows() != x.rows())
+    fail("there are ", x.rows(), " rows, but ", vectors.rows(), " vectors");
+  write_products(network, mode, x, x.rows(), vectors.width(), std::cref(vectors), results, threads);
+}
+
+inline void write_products(const Network& network, Mode mode, RowView row, RowView vector,
+                           ResultView results) {
+  require_trained(network);
+  write_products(
+      network, mode, row, 1, vector.size(), [&](Index /*row*/, Index j) { return vector[j]; },
+      results, 1);
 }
 
 template <>
 struct Codec<Network> {
   static Json write(const Network& network) {
     require_trained(network);
-    const auto& [preprocessor, layers, loss, targets, state, rows, precision] = network.parts();
+    const auto& [preprocessor, layers, loss, targets, state, rows, precision, transforms] =
+        network.parts();
     require_room_for_json(3 * network.schema().columns.size() + 16 * layers.size());
     const bool single = precision == Precision::float32;
     const auto scaling = [](const Standardization& own) -> Json {
@@ -65,6 +87,8 @@ struct Codec<Network> {
                                 {"weights", array_of(weights, outputs, single)}});
     if (single) json["precision"] = name_of(precision);
     if (rows > 0) json["rows"] = rows;
+    write_transforms(json, "input_scale", preprocessor.transforms());
+    write_transforms(json, "target_scale", transforms);
     if (!state.empty())
       json["state"] = {{"epochs", state.epochs},
                        {"steps", state.steps},
@@ -81,10 +105,12 @@ struct Codec<Network> {
       return {read_reals(own.at("offsets")), read_reals(own.at("scales"))};
     };
     NetworkParts parts{
-        .preprocessor = Preprocessor{decode<Schema>(json.at("schema")),
-                                     scaling(json.at("features")), read_reals(json.at("means"))},
+        .preprocessor =
+            Preprocessor{decode<Schema>(json.at("schema")), scaling(json.at("features")),
+                         read_reals(json.at("means")), read_transforms(json, "input_scale")},
         .loss = named_value<NetworkLoss>(json.at("loss")),
-        .targets = scaling(json.at("targets"))};
+        .targets = scaling(json.at("targets")),
+        .target_transforms = read_transforms(json, "target_scale")};
     if (json.contains("precision")) parts.precision = named_value<Precision>(json["precision"]);
     const bool single = parts.precision == Precision::float32;
     for (const auto& layer : json.at("layers"))
@@ -135,6 +161,9 @@ LODEMILL_API Network::Network(NetworkParts parts) : parts_{std::move(parts)} {
     detail::fail("the last layer needs an output for each class or target");
   parts_.preprocessor.scaling().check(schema().width);
   parts_.targets.check(classifies() ? 0 : inputs);
+  detail::check_transforms(parts_.target_transforms, classifies() ? 0 : inputs);
+  if (is_gated(layers().back().activation))
+    detail::fail("the last layer cannot be a GELU or a SiLU");
   parts_.state.check(connections());
 }
 
@@ -154,6 +183,58 @@ LODEMILL_API void Network::outputs(const Features& x, ResultView results, int th
 
 LODEMILL_API void Network::outputs_one(RowView row, ResultView results) const {
   detail::write_outputs(*this, row, 1, results, 1);
+}
+
+LODEMILL_API const detail::LayerPanels& Network::transposed_panels() const {
+  std::call_once(transposed_->made, [this] {
+    detail::LayerPanels all;
+    const auto pack = [this]<class T>(std::vector<Buffer<T>>& own) {
+      for (const Layer& layer : layers())
+        own.push_back(detail::in_panels<T>(
+            layer.outputs, layer.inputs,
+            [&](Index output, Index input) { return layer.weight(input, output); }));
+    };
+    parts_.precision == Precision::float32 ? pack(std::get<0>(all)) : pack(std::get<1>(all));
+    transposed_->panels = std::move(all);
+  });
+  return transposed_->panels;
+}
+
+LODEMILL_API void Network::jacobian(RowView row, ResultView results) const {
+  detail::require_trained(*this);
+  results.require_shape(schema().outputs(), schema().width);
+  detail::for_each_derivative(*this, row, 1,
+                              [&](Index /*row*/, Index output, Index feature, double value) {
+                                results.set(output, feature, value);
+                              });
+}
+
+LODEMILL_API void Network::jacobians(const Features& x, ResultView results, int threads) const {
+  detail::require_trained(*this);
+  results.require_shape(x.rows(), schema().outputs() * schema().width);
+  detail::for_each_derivative(
+      *this, x, threads,
+      [&, width = schema().width](Index row, Index output, Index feature, double value) {
+        results.set(row, output * width + feature, value);
+      });
+}
+
+LODEMILL_API void Network::jvp(const Features& x, const Features& vectors, ResultView results,
+                               int threads) const {
+  detail::write_products(*this, detail::Mode::forward, x, vectors, results, threads);
+}
+
+LODEMILL_API void Network::jvp_one(RowView row, RowView vector, ResultView results) const {
+  detail::write_products(*this, detail::Mode::forward, row, vector, results);
+}
+
+LODEMILL_API void Network::vjp(const Features& x, const Features& vectors, ResultView results,
+                               int threads) const {
+  detail::write_products(*this, detail::Mode::reverse, x, vectors, results, threads);
+}
+
+LODEMILL_API void Network::vjp_one(RowView row, RowView vector, ResultView results) const {
+  detail::write_products(*this, detail::Mode::reverse, row, vector, results);
 }
 
 LODEMILL_API void Network::probabilities(const Features& x, ResultView results, int threads) const {

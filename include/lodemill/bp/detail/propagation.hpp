@@ -22,6 +22,8 @@ class Propagation {
     for (Index layer = 0; layer < shard.count(); ++layer) {
       values_.emplace_back(layer == 0 && sparse ? 0 : most_rows, shard[layer].depth());
       deltas_.emplace_back(most_rows, shard[layer].outputs.size());
+      slopes_.emplace_back(is_gated(shard.activation(layer)) ? most_rows : 0,
+                           shard[layer].outputs.size());
     }
     values_.emplace_back(most_rows, output.width);
   }
@@ -40,7 +42,8 @@ class Propagation {
         all_reduce_parts(member, values_[layer + 1], std::ssize(rows), width);
       if (layer == last) break;
       LODEMILL_KERNEL(activate<T>)
-      (shard_.activation(layer), values_[layer + 1].from(own.begin, 0), own.size(), width);
+      (shard_.activation(layer), values_[layer + 1].from(own.begin, 0), own.size(), width,
+       slopes_of(layer, own.begin));
       for (Index row = own.begin; row < own.end; ++row)
         values_[layer + 1][row][width] = static_cast<T>(shard_.has_biases(layer + 1));
     }
@@ -60,7 +63,9 @@ class Propagation {
        deltas_[layer - 1].from(own.begin, 0), scratch_[member]);
       if (!shard_[layer].by_inputs) all_reduce_parts(member, deltas_[layer - 1], rows, inputs);
       LODEMILL_KERNEL(differentiate<T>)
-      (shard_.activation(layer - 1), values_[layer].from(own.begin, 0),
+      (shard_.activation(layer - 1),
+       is_gated(shard_.activation(layer - 1)) ? slopes_of(layer - 1, own.begin)
+                                              : values_[layer].from(own.begin, 0),
        deltas_[layer - 1].from(own.begin, 0), own.size(), inputs);
     }
   }
@@ -90,6 +95,10 @@ class Propagation {
     if (team_.size() == 1) return {0, rows};
     const Range tiles = share({0, ceil_div(rows, tile_rows)}, team_.size(), member);
     return {std::min(rows, tiles.begin * tile_rows), std::min(rows, tiles.end * tile_rows)};
+  }
+
+  Strided<T> slopes_of(Index layer, Index row) {
+    return is_gated(shard_.activation(layer)) ? slopes_[layer].from(row, 0) : Strided<T>{};
   }
 
   void load(const Samples<T>& samples, std::span<const Index> rows, Range own) {
@@ -139,6 +148,7 @@ class Propagation {
   std::vector<std::span<const SparseValue<T>>> sparse_rows_;
   std::vector<PaddedMatrix<T>> values_;  // Each layer's inputs and a 1; then the outputs.
   std::vector<PaddedMatrix<T>> deltas_;  // dL/dz for each layer's pre-activations z.
+  std::vector<PaddedMatrix<T>> slopes_;  // The derivatives of the gated activations.
   std::vector<T> row_weights_;
   std::vector<Buffer<T>> scratch_;
 };

@@ -5,7 +5,9 @@
 #include "lodemill/bp/options.hpp"
 #include "lodemill/training/detail/checkpoints.hpp"
 #include "lodemill/training/detail/class_column.hpp"
+#include "lodemill/training/detail/row_records.hpp"
 #include "lodemill/training/detail/start_model.hpp"
+#include "lodemill/training/detail/transforms.hpp"
 #include "lodemill/training/detail/unify.hpp"
 #include "lodemill/training/detail/usable_rows.hpp"
 
@@ -15,8 +17,15 @@ namespace lodemill::detail {
 /// architecture for all ranks' rows, without weights.
 class TrainingData {
  public:
-  /// `first_split` holds out the rows that a run under version 1's defaults did. Collective.
-  TrainingData(const Context& context, const BpOptions& options, Dataset data, bool first_split,
+  /// What the rows are for.
+  enum class Use {
+    run,
+    version_1_run,  ///< It holds out the rows that version 1 did.
+    replay          ///< They are a sample of all rows so far, which alone decides the scaling.
+  };
+
+  /// Collective.
+  TrainingData(const Context& context, const BpOptions& options, Dataset data, Use use,
                BpReport& report)
       : context_{context}, data_{unify(context.ranks(), std::move(data))} {
     weighted = has_weights(context.ranks(), data_);
@@ -31,11 +40,12 @@ class TrainingData {
                                  ? "labels"
                                  : concat("a target; each needs all ", schema().targets.size(),
                                           ", from ", quote(schema().targets[0]), " on"));
-    choose_rows(options, first_split, report);
+    choose_rows(options, use == Use::version_1_run, report);
+    choose_scales(options);
     weigh_classes(options, report);
-    const Index old_rows = !options.start    ? 0
-                           : parts_.rows > 0 ? parts_.rows
-                                             : options.start->connections();
+    const Index old_rows = !options.start || use == Use::replay ? 0
+                           : parts_.rows > 0                    ? parts_.rows
+                                                                : options.start->connections();
     parts_.rows = std::max(parts_.rows, training_rows);
     new_share = std::min(1.0, static_cast<double>(training_rows) /
                                   static_cast<double>(std::max<Index>(1, old_rows)));
@@ -43,6 +53,15 @@ class TrainingData {
         options, static_cast<double>(training_rows) / static_cast<double>(old_rows + training_rows),
         report);
     if (!classifies()) check_targets(parts_, data_.targets, training, context.rank());
+  }
+
+  /// Replaces the rows by others that have been checked, and keeps all that was fitted.
+  void use_rows(Dataset data, bool have_weights) {
+    data_ = std::move(data);
+    weighted = have_weights;
+    scaled_targets_ = transformed(data_.targets, parts_.target_transforms);
+    training.resize(data_.rows());
+    std::iota(training.begin(), training.end(), 0);
   }
 
   [[nodiscard]] const NetworkParts& parts() const { return parts_; }
@@ -55,6 +74,34 @@ class TrainingData {
   [[nodiscard]] double nonzeros() const { return nonzeros_; }
   [[nodiscard]] bool sparse() const {
     return 5 * nonzeros_ < static_cast<double>(parts_.preprocessor.inputs());
+  }
+
+  /// Whether a batch has so few of the inputs that a step should update only their weights.
+  [[nodiscard]] bool is_lazy(Index batch) const {
+    return sparse() && 4 * nonzeros_ * static_cast<double>(batch) <
+                           static_cast<double>(parts_.preprocessor.inputs());
+  }
+
+  /// The most inputs of a neuron that are not zero.
+  [[nodiscard]] double widest_input() const {
+    double widest = std::max(nonzeros_, 1.0);
+    for (const Layer& layer : std::span{parts_.layers}.subspan(1))
+      widest = std::max(widest, static_cast<double>(layer.inputs));
+    return widest;
+  }
+
+  /// The L2 penalty of a Gaussian prior on the weights, whose share of the mean loss falls with the
+  /// `rows`. For real targets, it is to be multiplied by the share of their variance that is noise.
+  [[nodiscard]] double prior_penalty(Index rows) const {
+    // In more dimensions, a neuron finds more noise to fit.
+    const double prior = 3.2 * std::min(10.0, nonzeros_) / static_cast<double>(rows + 600);
+    return classifies() ? prior / static_cast<double>(parts_.layers.back().outputs) : prior;
+  }
+
+  /// Whether the scaling is another than that of `start`, which outdates its optimiser's state.
+  [[nodiscard]] bool rescales(const Network& start) const {
+    return start.parts().preprocessor.scaling() != parts_.preprocessor.scaling() ||
+           start.parts().targets != parts_.targets;
   }
 
   /// Whether a numeric feature has one value in all training rows.
@@ -79,7 +126,7 @@ class TrainingData {
   /// A row's class index, or its standardised real target for `output`.
   [[nodiscard]] double target(Index row, Index output) const {
     return classifies() ? static_cast<double>(schema().classes.index(data_.y[row]))
-                        : parts_.targets(output, data_.targets(row, output));
+                        : parts_.targets(output, scaled_targets_(row, output));
   }
 
   [[nodiscard]] double weight(Index row) const { return weighted ? data_.weights[row] : 1; }
@@ -127,11 +174,25 @@ class TrainingData {
     for (Layer& layer : parts_.layers) layer.weights = std::vector<double>{};
     Schema schema = start.schema();
     if (data_.schema.missing) schema.missing = data_.schema.missing;
+    if (schema.columns.empty() && !schema.targets.empty()) adopt_names(schema);
     const Preprocessor& known = start.parts().preprocessor;
     parts_.preprocessor =
         Preprocessor{schema, known.scaling(),
-                     schema.missing == Missing::error ? std::vector<double>{} : known.means()};
+                     schema.missing == Missing::error ? std::vector<double>{} : known.means(),
+                     known.transforms()};
     conform_to_start(context_.ranks(), data_, schema, "network", report);
+  }
+
+  /// Gives a `schema` that knows its features by position the names of the rows, if they fit.
+  void adopt_names(Schema& schema) const {
+    const Schema& own = data_.schema;
+    if (own.columns.empty() || own.width != schema.width ||
+        own.targets.size() != schema.targets.size())
+      return;
+    if (!OneHot{own}.is_identity())
+      fail("the network to `start` from takes only numbers, but the rows have categories");
+    std::tie(schema.columns, schema.fields, schema.targets) =
+        std::tie(own.columns, own.fields, own.targets);
   }
 
   void choose_rows(const BpOptions& options, bool first_split, BpReport& report) {
@@ -155,6 +216,31 @@ class TrainingData {
     report.rows = counts[1] + counts[2];
     note_dropped_rows(counts[0] - report.rows, report);
     if (training_rows == 0) fail("no rows are left to train on");
+  }
+
+  /// A network to `start` from keeps its scales. Collective.
+  void choose_scales(const BpOptions& options) {
+    if (!options.target_scale.all_linear() &&
+        (classifies() || parts_.layers.back().activation != Activation::linear))
+      fail("`target_scale` needs real targets, and a linear `output_activation`");
+    if (options.start) {
+      require_scales(options.input_scale, "input_scale", parts_.preprocessor.transforms(),
+                     schema());
+      require_scales(options.target_scale, "target_scale", parts_.target_transforms, {});
+    } else if (!options.input_scale.empty() || !options.target_scale.empty()) {
+      const Dataset sample = sample_rows(
+          context_.ranks(), data_, schema(), [](Index /*row*/) { return true; }, 4096);
+      parts_.preprocessor =
+          Preprocessor{schema(),
+                       parts_.preprocessor.scaling(),
+                       {},
+                       choose_transforms(options.input_scale, "input_scale", sample.x, schema())};
+      parts_.target_transforms =
+          choose_transforms(options.target_scale, "target_scale", sample.targets, {});
+    }
+    require_in_domain(context_.rank(), data_, schema(), scales_of(parts_.preprocessor.transforms()),
+                      scales_of(parts_.target_transforms));
+    scaled_targets_ = transformed(data_.targets, parts_.target_transforms);
   }
 
   /// The training rows of each class. Collective.
@@ -208,7 +294,9 @@ class TrainingData {
       const auto both = refreshed(ColumnScaling::of(scaling, i), fresh, share);
       if (both && !own.constant() && new_share >= 0.25) both->store(scaling, i);
     };
-    features_ = Moments{context_, data_.x, schema.width, training}.columns;
+    features_ = Moments{context_, transformed(data_.x, parts_.preprocessor.transforms()),
+                        schema.width, training}
+                    .columns;
     Standardization scaling = parts_.preprocessor.scaling();
     auto means = parts_.preprocessor.means();
     const bool lacks_means = schema.missing != Missing::error && means.empty();
@@ -221,11 +309,12 @@ class TrainingData {
           schema.categorical(i) || scaling.offsets[i] != 0 ? 0 : own.count - own.nonzeros;
       nonzeros_ += 1 - zeros / static_cast<double>(training_rows);
     }
-    parts_.preprocessor = Preprocessor{schema, std::move(scaling), std::move(means)};
+    parts_.preprocessor = Preprocessor{schema, std::move(scaling), std::move(means),
+                                       parts_.preprocessor.transforms()};
     if (!options.standardize || classifies() ||
         parts_.layers.back().activation != Activation::linear)
       return;
-    targets_ = Moments{context_, data_.targets, std::ssize(schema.targets), training}.columns;
+    targets_ = Moments{context_, scaled_targets_, std::ssize(schema.targets), training}.columns;
     for (Index i = 0; i < std::ssize(targets_); ++i)
       update(parts_.targets, i, targets_[i], target_scaling(targets_[i]), schema.targets[i]);
   }
@@ -233,6 +322,7 @@ class TrainingData {
   const Context& context_;
   Dataset data_;
   NetworkParts parts_;
+  Features scaled_targets_;  // On their `Scale`, but not standardised.
   std::vector<ColumnMoments> features_;
   std::vector<ColumnMoments> targets_;  // Empty unless they are standardised.
   double nonzeros_ = 0;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "lodemill/bp/detail/initial_weights.hpp"
+#include "lodemill/bp/detail/layout.hpp"
 #include "lodemill/bp/detail/learner.hpp"
-#include "lodemill/bp/detail/planner_impl.hpp"
+#include "lodemill/bp/detail/scale_advice.hpp"
 #include "lodemill/training/detail/epochs.hpp"
 
 namespace lodemill::detail {
@@ -17,10 +18,18 @@ class BpTraining {
         observer_{observer},
         checkpoints_{context.ranks(), "bp", options},
         options_{checkpoints_.defaults() == 1 ? with_version_1_defaults(options) : options},
-        data_{context, options_, std::move(data), checkpoints_.defaults() == 1, report_},
-        chosen_{options_,       data_.parts(),   data_.training_rows,
-                widest_input(), data_.new_share, checkpoints_.defaults() == 1},
-        grid_{context.ranks(), plan()} {
+        data_{context, options_, std::move(data),
+              checkpoints_.defaults() == 1 ? TrainingData::Use::version_1_run
+                                           : TrainingData::Use::run,
+              report_},
+        chosen_{options_,
+                data_.parts(),
+                data_.training_rows,
+                data_.widest_input(),
+                data_.new_share,
+                checkpoints_.defaults() == 1},
+        grid_{context.ranks(), choose_layout(context, policies, options_, data_,
+                                             data_.training_rows, chosen_.batch, report_.plans)} {
     checkpoints_.bind_data([&] { return data_.digest(); });
     report_.shape = grid_.shape();
     report_.batch = chosen_.batch;
@@ -33,6 +42,8 @@ class BpTraining {
            report_.rows, " rows");
     report_.penalty = options_.penalty ? *options_.penalty : default_penalty();
     Network network = train();
+    advise_on_scales(context_, data_, network, report_);
+    add_novelty(network);
     return {std::move(network), std::move(report_)};
   }
 
@@ -43,15 +54,22 @@ class BpTraining {
     return options;
   }
 
-  /// A Gaussian prior on the weights, so its share of the mean loss falls with the rows. The
-  /// noise of real targets is unknown, and costs a trial run, which only a small table needs.
+  /// A few new rows hardly move a `start` network, which then knows the region that it knew.
+  void add_novelty(Network& network) const {
+    const auto& start = options_.start;
+    if (!options_.novelty.value_or(!data_.classifies() || (start && start->has_novelty()))) return;
+    network.set_novelty(start && start->has_novelty() && data_.new_share < 0.25
+                            ? start->training_region()
+                            : fit_novelty(context_, data_.dataset(), network.schema(),
+                                          network.parts().preprocessor.transforms()));
+  }
+
+  /// The noise of real targets is unknown, and costs a trial run, which only a small table needs.
   /// Collective.
   [[nodiscard]] double default_penalty() const {
     if (options_.epochs || options_.optimizer != Optimizer::adam || data_.new_share < 1) return 0;
-    // In more dimensions, a neuron finds more noise to fit.
-    const double prior =
-        3.2 * std::min(10.0, data_.nonzeros()) / static_cast<double>(data_.training_rows + 600);
-    if (data_.classifies()) return prior / static_cast<double>(layers().back().outputs);
+    const double prior = data_.prior_penalty(data_.training_rows);
+    if (data_.classifies()) return prior;
     return data_.training_rows > 5000 ? 0 : prior * unexplained_share();
   }
 
@@ -73,36 +91,6 @@ class BpTraining {
   }
 
   [[nodiscard]] std::span<const Layer> layers() const { return data_.parts().layers; }
-
-  [[nodiscard]] double widest_input() const {
-    double widest = data_.nonzeros();
-    for (const Layer& layer : layers().subspan(1))
-      widest = std::max(widest, static_cast<double>(layer.inputs));
-    return std::max(widest, 1.0);
-  }
-
-  [[nodiscard]] NetworkWork work(int threads) const {
-    return {widths_of(layers()),
-            data_.training_rows,
-            chosen_.batch,
-            data_.sparse() ? std::optional{data_.nonzeros()} : std::nullopt,
-            options_.precision == Precision::float32 ? 4 : 8,
-            1 + moment_count(options_),
-            threads};
-  }
-
-  Shape plan() {
-    const auto& plans = report_.plans =
-        plan_network(work(all_reduce<Minimum>(context_.ranks(), context_.threads())),
-                     options_.machine, context_.size());
-    const Shape shape = choose_shape(policies_, options_.shape, plans);
-    if (options_.batch == 1) require_undivided_rows(shape, "a larger `batch`");
-    if (const auto own = std::ranges::find(plans, shape, &ShapePlan::shape); own != plans.end()) {
-      const auto weights = static_cast<double>(connections_of(layers()));
-      require_memory(context_, own->bytes + 16 * weights, "the network with its rows");
-    }
-    return shape;
-  }
 
   /// If training diverges and `rate` is unset, it restarts with a quarter of the learning rate.
   template <class T>
@@ -143,18 +131,11 @@ class BpTraining {
   bool descend(const Shard<T>& shard, Descent<T>& descent, const Samples<T>& training,
                const Samples<T>& validation) {
     const Output output{layers().back().activation, data_.parts().loss, layers().back().outputs};
-    const bool lazy = 4 * data_.nonzeros() * static_cast<double>(chosen_.batch) <
-                          static_cast<double>(layers().front().inputs) &&
-                      data_.sparse() && checkpoints_.defaults() > 1;
-    Learner<T> learner{grid_,
-                       shard,
-                       descent,
-                       training,
-                       output,
-                       data_.sparse(),
-                       lazy,
-                       chosen_.batch,
-                       StepWork{work(1), grid_.shape()}.useful_threads(context_.threads())};
+    const bool lazy = data_.is_lazy(chosen_.batch) && checkpoints_.defaults() > 1;
+    Learner<T> learner{
+        grid_,    shard,         descent,
+        training, output,        data_.sparse(),
+        lazy,     chosen_.batch, useful_threads(context_, grid_, options_, data_, chosen_.batch)};
     report_.busy_threads = learner.threads();
     // A `start` network may be far off for any new row.
     const double first_loss = learner.loss_of(training, options_.start ? training.total() : 256);
@@ -203,12 +184,7 @@ class BpTraining {
     return options_.start ? options_.start->parts().state : data_.parts().state;
   }
 
-  /// Whether the scaling of the `start` network has changed, which outdates its optimiser's state.
-  [[nodiscard]] bool rescaled() const {
-    return options_.start && (options_.start->parts().preprocessor.scaling() !=
-                                  data_.parts().preprocessor.scaling() ||
-                              options_.start->parts().targets != data_.parts().targets);
-  }
+  [[nodiscard]] bool rescaled() const { return options_.start && data_.rescales(*options_.start); }
 
   [[nodiscard]] double rate_at(Index step, Index steps) const {
     if (options_.schedule == Schedule::constant) return chosen_.rate;
@@ -281,16 +257,10 @@ class BpTraining {
     report_.mcups = static_cast<double>(weights.size()) *
                     static_cast<double>(data_.training_rows * (report_.epochs - resumed_epochs_)) /
                     std::max(report_.epoch_seconds, 1e-9) / 1e6;
-    for (std::size_t i = parts.layers.size() - 1; i > 0; --i) {
-      parts.layers[i].weights.assign(weights.end() - parts.layers[i].connections(), weights.end());
-      weights.resize(weights.size() - parts.layers[i].weights.size());
-    }
-    if (2 * weights.size() < weights.capacity()) weights.shrink_to_fit();
-    parts.layers.front().weights = std::move(weights);
     parts.state = std::move(state);
     // The run of a version-1 checkpoint gives the model that it would have given then.
     parts.precision = checkpoints_.defaults() == 1 ? Precision::float64 : options_.precision;
-    return Network{std::move(parts)};
+    return with_weights(std::move(parts), std::move(weights));
   }
 
   const Context& context_;
@@ -312,7 +282,11 @@ LODEMILL_API Trained<Network, BpReport> train_method(const Context& context,
                                                      const TrainingInput& input,
                                                      const Observer& observer) {
   const auto read = [&](File file) {
-    const Schema* const schema = options.start ? &options.start->schema() : nullptr;
+    const Schema* schema = options.start ? &options.start->schema() : nullptr;
+    // A network without names takes the file's features and targets by their position.
+    if (schema != nullptr && schema->columns.empty() && !schema->sparse &&
+        !file.options.target.empty())
+      schema = nullptr;
     if (schema != nullptr) require_same_columns(file.options, *schema);
     if (!file.options.missing)
       file.options.missing =

@@ -19,6 +19,7 @@ class OneHot {
     inputs_ = 0;
     for (const auto& column : schema.columns) {
       spans_.push_back({inputs_, std::ssize(column.categories)});
+      has_categories_ = has_categories_ || !column.categories.empty();
       inputs_ += std::max<Index>(1, spans_.back().categories);
     }
     if (inputs_ > max_width) fail("with a feature for each category, there are over ", max_width);
@@ -26,6 +27,8 @@ class OneHot {
 
   [[nodiscard]] Index inputs() const { return inputs_; }
 
+  /// Whether each feature is one input, as it is without categories.
+  [[nodiscard]] bool is_identity() const { return !has_categories_; }
   [[nodiscard]] Index categories(Index feature) const {
     return feature < std::ssize(spans_) ? spans_[feature].categories : 0;
   }
@@ -66,6 +69,7 @@ class OneHot {
 
   std::vector<Span> spans_;  // Empty if the features are known by position.
   Index inputs_ = 0;
+  bool has_categories_ = false;
 };
 
 }  // namespace lodemill::detail

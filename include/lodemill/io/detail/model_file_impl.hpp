@@ -1,34 +1,19 @@
 #pragma once
 
 #include "lodemill/core/detail/descriptor.hpp"
+#include "lodemill/io/detail/read_bytes.hpp"
 #include "lodemill/io/detail/safetensors.hpp"
 #include "lodemill/io/model_file.hpp"
 
 namespace lodemill {
 
-namespace detail {
+LODEMILL_API ModelFile::ModelFile(const std::filesystem::path& path)
+    : ModelFile{path.string(), detail::read_bytes(path, [](std::string_view start) {
+                  return start.find('{') != std::string_view::npos;
+                })} {}
 
-/// The bytes of a file, or only its start if that is not a model's.
-inline Buffer<char> read_model_bytes(const std::filesystem::path& path) {
-  const auto file = Descriptor::open_input(path);
-  std::error_code unknown;
-  const auto expected = std::filesystem::file_size(path, unknown);
-  Buffer<char> bytes(1 << 16);
-  std::size_t size = 0;
-  while (const Index count = file.read(std::span{bytes}.subspan(size))) {
-    size += count;
-    if (size > 8 && std::memchr(bytes.data(), '{', size) == nullptr) break;
-    if (size == bytes.size())
-      bytes.resize(std::max<std::size_t>(2 * size, unknown ? 0 : expected + 1));
-  }
-  bytes.resize(size);
-  return bytes;
-}
-
-}  // namespace detail
-
-LODEMILL_API ModelFile::ModelFile(const std::filesystem::path& path) : name_{path.string()} {
-  const auto bytes = std::make_shared<const Buffer<char>>(detail::read_model_bytes(path));
+LODEMILL_API ModelFile::ModelFile(std::string name, Buffer<char> content) : name_{std::move(name)} {
+  const auto bytes = std::make_shared<const Buffer<char>>(std::move(content));
   bytes_ = bytes;
   const std::string_view text{bytes->data(), bytes->size()};
   detail::Json json;

@@ -2,6 +2,7 @@
 
 #include "lodemill/core/buffer.hpp"
 #include "lodemill/data/detail/one_hot.hpp"
+#include "lodemill/data/row_view.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {
@@ -20,6 +21,16 @@ struct Catalog {
 
 /// Receives a row's index and its pairs, sorted by feature. Zeros may be left out.
 using PairVisitor = std::function<void(Index, std::span<const Pair>)>;
+
+/// A row's stored values, which are written to `pairs`.
+inline std::span<const Pair> pairs_of(const Features& x, Index row, std::vector<Pair>& pairs) {
+  const SparseRows* const sparse = x.sparse();
+  pairs.resize(sparse != nullptr ? sparse->starts[row + 1] - sparse->starts[row] : x.width());
+  FeatureRow{x, row}.for_each([next = pairs.data()](Index feature, double value) mutable {
+    *next++ = {static_cast<std::int32_t>(feature), value};
+  });
+  return pairs;
+}
 
 /// Labelled rows that any rank can fetch by index, from a file or from distributed memory. It is an
 /// interface, not a concept, so that a method is compiled once for both.

@@ -90,3 +90,29 @@ void exponentiate(std::span<T> values) {
   S::store(rest.data(), exp_of<T>(S::load(rest.data())));
   std::copy_n(rest.begin(), std::ssize(values) - first, values.begin() + first);
 }
+
+/// The standard normal distribution function, and its `density`, for |x| up to 9. The tail is
+/// exp(-x^2 / 2) times a polynomial in 1 / (1 + |x| / k), fitted by least squares.
+template <class T>
+[[gnu::always_inline]] inline Vector<T> normal_cdf_of(Vector<T> x, Vector<T>& density) {
+  static constexpr auto terms = [] {
+    if constexpr (sizeof(T) == 4)
+      return std::array{0.18155925F,  0.554F,       0.6387023F,  0.40285446F,
+                        0.025425549F, -0.12416095F, 0.016851861F};
+    else
+      return std::array{0.14603314436043913,   0.49625839550847584,  0.7643059222254291,
+                        0.8635355108548535,    0.664994872873696,    0.2649590843641622,
+                        -0.054885838249160546, -0.11082332099695728, -0.005871134870367792,
+                        0.045968150905863016,  0.003773348955797656, -0.022631521500929955,
+                        0.0018217791118790609, 0.010977396165686427, -0.004981850335852832,
+                        -0.0005669999091375681};
+  }();
+  constexpr T k = sizeof(T) == 4 ? 3 : 4;
+  const Vector<T> s = k / (k + Simd<T>::max(x, -x)) - T{0.625};
+  Vector<T> sum = Simd<T>::all(terms.back());
+#pragma GCC unroll 16
+  for (Index i = std::ssize(terms) - 2; i >= 0; --i) sum = sum * s + terms[i];
+  const Vector<T> bell = exp_of<T>(x * x * T{-0.5});
+  density = bell * (std::numbers::inv_sqrtpi_v<T> / std::numbers::sqrt2_v<T>);
+  return x < 0 ? bell * sum : 1 - bell * sum;
+}

@@ -26,6 +26,11 @@ struct Simd {
   [[gnu::always_inline]] static Vector min(Vector a, Vector b) { return a < b ? a : b; }
   [[gnu::always_inline]] static Vector max(Vector a, Vector b) { return a > b ? a : b; }
 
+  /// 0, 1, 2...
+  [[gnu::always_inline]] static Vector iota() {
+    return numbers(std::make_integer_sequence<int, lanes>{});
+  }
+
   /// The first `count` lanes of `vector`, and then zeros.
   [[gnu::always_inline]] static Vector first(Index count, Vector vector) {
     return numbers(std::make_integer_sequence<int, lanes>{}) < static_cast<T>(count) ? vector

@@ -60,6 +60,19 @@ class LinearProblem {
     append(batch, [&](const PairVisitor& visit) { source.read_part(part, visit); });
   }
 
+  /// Adds other rows, which have the same schema.
+  void append_rows(const Dataset& data, Batch& batch) const {
+    batch.width = dense_width;
+    RowPacker packer{recipe(), batch};
+    std::vector<Pair> pairs;
+    for (Index row = 0; row < data.rows(); ++row) {
+      packer.add(pairs_of(data.x, row, pairs),
+                 static_cast<std::uint16_t>(catalog.schema.classes.index(data.y[row])));
+      if (data.weights.size() > 0) batch.weights.push_back(static_cast<float>(data.weights[row]));
+    }
+    packer.finish();
+  }
+
   /// An estimate of the mean of `loss(margin)` over all rows, with their weights.
   template <class LossOf>
   [[nodiscard]] double pilot_loss(std::span<const double> weights, Index plane, LossOf loss) const {

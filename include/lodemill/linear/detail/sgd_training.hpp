@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "lodemill/linear/detail/curvature.hpp"
+#include "lodemill/linear/detail/sgd_rates.hpp"
 #include "lodemill/linear/detail/workers.hpp"
 #include "lodemill/linear/sgd_options.hpp"
 #include "lodemill/training/detail/epochs.hpp"
@@ -22,7 +22,7 @@ class SgdTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, packing(options), options.seed},
+        problem_{rows, options.class_weights, packing_for(options), options.seed},
         windows_{context, problem_, options.cache_mb << 20U, options.seed,
                  options.sync == Sync::bulk ? 1 : Team{context.threads()}.size()},
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
@@ -35,12 +35,15 @@ class SgdTraining {
   }
 
   Trained<LinearModel, SgdReport> run() && {
-    report_.rate = options_.rate.value_or(default_rate());
+    report_.rate = options_.rate.value_or(
+        default_rate(options_, problem_, windows_.weights(), workers_.count()));
     if (options_.rate > options_.c * static_cast<double>(problem_.total))
       fail("a `rate` of ", report_.rate,
            " would diverge on the penalty alone; lower it, or raise `c`");
-    const Index first = options_.epochs.value_or(std::clamp<Index>(
-        ceil_div(1000 * workers_.step_rows(), problem_.total) * staleness_factor(), 1, 16));
+    const Index first = options_.epochs.value_or(
+        std::clamp<Index>(ceil_div(1000 * workers_.step_rows(), problem_.total) *
+                              staleness_factor(options_, workers_.count()),
+                          1, 16));
     cycle_ = {0, first};
     goal_ = options_.epochs ? first : first * ((1 << max_cycles) - 1);
     checkpoints_.resume(report_, [&](const GetArray& get) { return restore(get); });
@@ -67,17 +70,8 @@ class SgdTraining {
  private:
   static constexpr int max_cycles = 6;
 
-  /// A given rate on features that are not standardised means plain SGD. No column's rate for a row
-  /// need exceed about C: at that rate the penalty alone makes its weight converge within epochs.
-  static Packing packing(const SgdOptions& options) {
-    const bool plain = options.rate && !options.standardize;
-    return {.standardize = options.standardize,
-            .rotate = !plain,
-            .max_gain = plain ? 0 : options.c * static_cast<double>(options.batch)};
-  }
-
   void train_epoch() {
-    const double rate = report_.rate * rate_unit();
+    const double rate = report_.rate * rate_unit(problem_);
     const auto rows = static_cast<double>(problem_.total);
     const double decline = rate / (static_cast<double>(cycle_.size()) * rows);
     RateSchedule schedule{decline * rows * static_cast<double>(cycle_.end - report_.epochs),
@@ -188,22 +182,6 @@ class SgdTraining {
     const Catalog& catalog = problem_.catalog;
     return digest(packed(encode(catalog.schema)),
                   digest(catalog.classes, all_reduce<Sum>(context_.ranks(), total.load())));
-  }
-
-  /// Stale gradients overshoot sooner, so they need this many times the steps, at a lower rate.
-  [[nodiscard]] Index staleness_factor() const {
-    return options_.sync == Sync::stale && workers_.count() > 1
-               ? std::clamp<Index>(options_.staleness / 2, 1, 1000)
-               : 1;
-  }
-
-  /// The factor on the `rate` that makes up for rows which the column scales have lengthened.
-  [[nodiscard]] double rate_unit() const { return std::min(1.0, 1 / problem_.growth); }
-
-  [[nodiscard]] double default_rate() const {
-    double rate = std::min(4.0, 1 / batch_curvature(problem_, windows_.weights(), options_.batch));
-    if (options_.loss == Loss::hinge) rate /= 2;
-    return rate / static_cast<double>(staleness_factor()) / rate_unit();
   }
 
   [[nodiscard]] std::vector<std::vector<double>> planes_of(std::span<const double> all) const {

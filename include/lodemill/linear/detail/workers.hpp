@@ -43,6 +43,13 @@ class Workers {
 
   [[nodiscard]] Index count() const { return firsts_.back(); }
 
+  [[nodiscard]] int own_count() const { return team_.size(); }
+
+  /// Gives each of this rank's workers these weights.
+  void assign(std::span<const double> weights) {
+    for (auto& member : members_) std::ranges::copy(weights, member.replica.weights().begin());
+  }
+
   /// The rows that one step of all workers covers.
   [[nodiscard]] Index step_rows() const {
     return options_.batch * (options_.sync == Sync::bulk ? 1 : count());

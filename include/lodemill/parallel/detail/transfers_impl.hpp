@@ -65,7 +65,8 @@ LODEMILL_API void exchange_chars(const Communicator& ranks,
       std::ranges::copy(staging.first(in.size()), in.begin());
     }
   }
-  std::ranges::copy(outgoing[ranks.rank()], incoming[ranks.rank()].begin());
+  std::copy(outgoing[ranks.rank()].begin(), outgoing[ranks.rank()].end(),
+            incoming[ranks.rank()].begin());
   requests.wait();
 }
 

@@ -45,6 +45,9 @@ enum class Stage { running, stopped, finished };
 /// Writes and reads the checkpoints of one run, on the first rank.
 class Checkpoints {
  public:
+  /// Writes none.
+  explicit Checkpoints(const Communicator& ranks) : ranks_{ranks} {}
+
   /// `options` has `checkpoint` and `resume`. Throws if the file is unwritable, is to be resumed
   /// and has other options, or would be overwritten and is anything but a finished run's
   /// checkpoint. Collective.
@@ -152,9 +155,9 @@ class Checkpoints {
       const std::string& name = each.key();
       const bool unset = ours[name] == each.value();
       const bool was_unset =
-          reader_->version() == 1 &&
-          (!stored_.contains(name) ||
-           (stored_[name] == unset_then.value(name, each.value()) && !each->is_boolean()));
+          !stored_.contains(name) ||
+          (reader_->version() == 1 && stored_[name] == unset_then.value(name, each.value()) &&
+           !each->is_boolean());
       if (stored_[name] != ours[name] && !(unset && was_unset))
         fail(path_.string(), ": the checkpoint is of a run with another `", name, "`");
     }

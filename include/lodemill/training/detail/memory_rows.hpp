@@ -70,7 +70,7 @@ class MemoryRows final : public RowSource {
     std::vector<Pair> pairs;
     for (const Index number : numbers) {
       if (own_.contains(number)) {
-        visit(number, features_of(number - own_.begin, pairs));
+        visit(number, pairs_of(data_.x, number - own_.begin, pairs));
         continue;
       }
       const Index place = std::ranges::lower_bound(fetched_, number) - fetched_.begin();
@@ -85,28 +85,12 @@ class MemoryRows final : public RowSource {
     std::vector<Pair> pairs;
     for (Index row = part * part_rows; row < std::min(own_.size(), (part + 1) * part_rows); ++row) {
       if (catalog_.classes[own_.begin + row] != Catalog::dropped)
-        visit(own_.begin + row, features_of(row, pairs));
+        visit(own_.begin + row, pairs_of(data_.x, row, pairs));
     }
   }
 
  private:
   static constexpr Index part_rows = 1024;
-
-  std::span<const Pair> features_of(Index row, std::vector<Pair>& pairs) const {
-    const SparseRows* const sparse = data_.x.sparse();
-    pairs.resize(sparse != nullptr ? sparse->starts[row + 1] - sparse->starts[row]
-                                   : data_.x.width());
-    Pair* next = pairs.data();
-    const auto add = [&](Index feature, double value) {
-      *next++ = {static_cast<std::int32_t>(feature), value};
-    };
-    if (data_.x.row_major())
-      data_.x.for_each({row, row + 1},
-                       [&](Index /*row*/, Index feature, double value) { add(feature, value); });
-    else
-      FeatureRow{data_.x, row}.for_each(add);
-    return pairs;
-  }
 
   Communicator ranks_;
   Dataset data_;

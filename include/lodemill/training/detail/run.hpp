@@ -3,10 +3,19 @@
 #include "lodemill/io/detail/settings.hpp"
 #include "lodemill/kernels/detail/dispatch.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
+#include "lodemill/training/detail/fit_novelty.hpp"
 #include "lodemill/training/machine.hpp"
 #include "lodemill/training/trainer.hpp"
 
 namespace lodemill::detail {
+
+/// Fills in a report's common fields. `watch` was started with the run.
+inline void describe(const Context& context, Report& report, Stopwatch watch) {
+  report.ranks = context.size();
+  report.threads = context.threads();
+  report.instructions = context.instructions();
+  report.fit_seconds = watch.lap() - report.read_seconds;
+}
 
 /// What every method's entry point does around `run()`, which returns the model and its report:
 /// checks the options, on this rank and across all, and fills in the report's common fields.
@@ -20,10 +29,7 @@ auto run_training(const Context& context, const Options& options, Run run) {
     options.check();
     require_same(context.ranks(), settings_of(options));
     auto trained = run();
-    trained.report.ranks = context.size();
-    trained.report.threads = context.threads();
-    trained.report.instructions = context.instructions();
-    trained.report.fit_seconds = watch.lap() - trained.report.read_seconds;
+    describe(context, trained.report, watch);
     return trained;
   });
 }
@@ -44,6 +50,16 @@ auto run_on_rows(const TrainingInput& input, Read read, Run run) {
   report.read_seconds = reading.read_seconds;
   report.notes.insert(report.notes.begin(), reading.notes.begin(), reading.notes.end());
   report.warnings.insert(report.warnings.begin(), reading.warnings.begin(), reading.warnings.end());
+  return trained;
+}
+
+/// Returns `train(data)`, whose model gets a measure of novelty if that is `wanted`. Collective.
+template <class Train>
+auto with_novelty(const Context& context, bool wanted, Dataset data, Train train) {
+  Dataset rows = wanted ? data : Dataset{};
+  auto trained = train(std::move(data));
+  if (wanted)
+    trained.model.set_novelty(fit_novelty(context, std::move(rows), trained.model.schema()));
   return trained;
 }
 

@@ -317,7 +317,9 @@ LODEMILL_API Trained<Ensemble, BoostingReport> train_method(const Context& conte
   };
   return run_training(context, options, [&] {
     return run_on_rows(input, read, [&](Dataset data) {
-      return BoostingTraining{context, options, policies, std::move(data), observer}.run();
+      return with_novelty(context, options.novelty, std::move(data), [&](Dataset rows) {
+        return BoostingTraining{context, options, policies, std::move(rows), observer}.run();
+      });
     });
   });
 }

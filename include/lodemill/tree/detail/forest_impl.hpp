@@ -207,7 +207,9 @@ LODEMILL_API Trained<Ensemble, ForestReport> train_method(const Context& context
     return run_on_rows(
         input, [&](const File& file) { return input.read(context, file, input.loader, nullptr); },
         [&](Dataset data) {
-          return ForestTraining{context, options, policies, std::move(data), observer}.run();
+          return with_novelty(context, options.novelty, std::move(data), [&](Dataset rows) {
+            return ForestTraining{context, options, policies, std::move(rows), observer}.run();
+          });
         });
   });
 }

@@ -97,7 +97,9 @@ LODEMILL_API Trained<TreeModel, TreeReport> train_method(const Context& context,
     return run_on_rows(
         input, [&](const File& file) { return input.read(own, file, input.loader, nullptr); },
         [&](Dataset data) {
-          return train_tree(own, options, policies, std::move(data), observer);
+          return with_novelty(own, options.novelty, std::move(data), [&](Dataset rows) {
+            return train_tree(own, options, policies, std::move(rows), observer);
+          });
         });
   };
   return run_training(context, options, [&] {
