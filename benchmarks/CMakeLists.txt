@@ -20,6 +20,14 @@ add_custom_target(lodemill-benchmarks DEPENDS
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiler.txt
   "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
+if(TARGET lodemill-fortran)
+  lodemill_program(bench-bindings bindings.cpp)
+  target_link_libraries(bench-bindings PRIVATE lodemill::c)
+  add_executable(bench-fortran bindings.f90)
+  target_link_libraries(bench-fortran PRIVATE lodemill::fortran)
+  add_dependencies(lodemill-benchmarks bench-bindings bench-fortran)
+endif()
+
 find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp)
 if(NANOFLANN_INCLUDE_DIR)
   lodemill_program(bench-nanoflann nanoflann.cpp)

@@ -11,6 +11,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import statistics
 import sys
 
+import breadth_bindings
 import breadth_surrogate
 import breadth_training
 import breadth_use
@@ -25,7 +26,8 @@ def ratio(each: Comparison) -> float:
 def main() -> None:
     WORK.mkdir(exist_ok=True)
     pairs: list[tuple[Comparison, Comparison]] = []
-    for subject in breadth_use.SUBJECTS + breadth_training.SUBJECTS + breadth_surrogate.SUBJECTS:
+    modules = breadth_use, breadth_training, breadth_surrogate, breadth_bindings
+    for subject in (each for module in modules for each in module.SUBJECTS):
         if subject.__name__ in sys.argv or len(sys.argv) == 1:
             print(subject.__name__, file=sys.stderr)
             pairs += zip(list(subject(0.05)), list(subject(1)), strict=True)

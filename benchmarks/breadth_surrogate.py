@@ -1,5 +1,6 @@
 """What `breadth` times of a surrogate loop: online learning, derivatives, novelty and ONNX."""
 
+import itertools
 import json
 import subprocess
 import warnings
@@ -37,7 +38,7 @@ def drifting(rows: int) -> tuple[Any, Any]:
 
 def torch_network(widths: list[int], activation: Any) -> Any:
     pairs = [
-        (torch.nn.Linear(a, b), activation()) for a, b in zip(widths, widths[1:], strict=False)
+        (torch.nn.Linear(a, b), activation()) for a, b in itertools.pairwise(widths)
     ]
     return torch.nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
 

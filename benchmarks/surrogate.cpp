@@ -1,8 +1,8 @@
 // Times the calls of a surrogate loop, on row-major arrays of floats. Prints one figure a line.
 //
-//     bench-surrogate calls MODEL ROWS     seconds a row of outputs, novelty, jacobians, jvp and
-//     vjp bench-surrogate onnx MODEL FILE      seconds to export the model to FILE, and to import
-//     that bench-surrogate stream METHOD ROWS TRUTH WIDTH CALLS STEPS
+//     bench-surrogate calls MODEL ROWS   seconds a row of outputs, novelty, jacobians, jvp, vjp
+//     bench-surrogate onnx MODEL FILE    seconds to export the model to FILE, and to import that
+//     bench-surrogate stream METHOD ROWS TRUTH WIDTH CALLS STEPS
 //
 // The stream gives an online bp, sgd or som the rows in CALLS pieces, saves its model as ROWS.json,
 // and prints the seconds of all calls.

@@ -4,7 +4,7 @@
 build_packages=(
   g++ cmake ninja-build ccache openmpi-bin libboost-mpi-dev libboost-serialization-dev
   zlib1g-dev libbz2-dev liblzma-dev libeigen3-dev nlohmann-json3-dev libcli11-dev
-  libprotozero-dev opencl-clhpp-headers ocl-icd-opencl-dev
+  gfortran libhdf5-dev libprotozero-dev opencl-clhpp-headers ocl-icd-opencl-dev
 )
 # shellcheck disable=SC2034
 test_packages=(catch2 git make pkgconf python3 python3-venv graphviz liblinear-tools dataset-fashion-mnist pocl-opencl-icd)

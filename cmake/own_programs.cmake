@@ -14,8 +14,8 @@ endif()
 
 add_library(lodemill-own-flags INTERFACE)
 # Clang's -Wconversion includes signs and GCC's does not. Indices are signed throughout.
-target_compile_options(lodemill-own-flags INTERFACE
-  -Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion $<$<BOOL:${LODEMILL_WERROR}>:-Werror>)
+target_compile_options(lodemill-own-flags INTERFACE -Wall -Wextra -Wconversion
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wshadow;-Wno-sign-conversion>" $<$<BOOL:${LODEMILL_WERROR}>:-Werror>)
 
 function(lodemill_program name)
   add_executable(${name} ${ARGN})

@@ -179,7 +179,7 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
   check(options);
   Job job{context,
           settings,
-          {settings.data, settings.test},
+          {},
           {settings.model, settings.output, settings.plot, settings.catalogue}};
   options.device = open_device(device, job);
   const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
@@ -197,7 +197,7 @@ void train(const lm::Context& context, const Settings& settings, const lm::Dbsca
   check(options);
   Job job{context,
           settings,
-          {settings.data, settings.test},
+          {},
           {settings.model, settings.output, settings.plot, settings.catalogue}};
   const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   const auto features = features_to_draw(settings, data.schema);
@@ -221,7 +221,7 @@ void show_clusters(const lm::ModelFile& file, Job& job, const Settings& settings
 }  // namespace
 
 const ModelKind cluster_kind{lm::ClusterModel::kind, with_predictor<lm::ClusterModel>,
-                             show_clusters};
+                             show_clusters, onnx_of<lm::ClusterModel>};
 
 Command cluster_command(CLI::App& program, Settings& settings) {
   auto& app =

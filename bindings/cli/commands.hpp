@@ -2,18 +2,25 @@
 
 #include <lodemill/io/model_file.hpp>
 
+#include "../text/model_files.hpp"
 #include "arguments.hpp"
 #include "job.hpp"
 
 namespace cli {
 
-/// How `predict` and `show` handle one kind of model. Each is defined in its family's file.
+/// How `predict`, `show` and `export` handle one kind of model. Each is defined in its family's file.
 struct ModelKind {
   std::string_view name;
   void (*with_predictor)(const lm::ModelFile&, const Settings&,
                          const std::function<void(const Predictor&)>&);
   void (*show)(const lm::ModelFile&, Job&, const Settings&);
+  std::string (*onnx)(const lm::ModelFile&, lm::Precision);
 };
+
+template <class Model>
+std::string onnx_of(const lm::ModelFile& file, lm::Precision input) {
+  return bindings::onnx_of(file.get<Model>(), input);
+}
 
 template <class Model>
 void with_predictor(const lm::ModelFile& file, const Settings& settings,

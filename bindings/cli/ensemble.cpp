@@ -72,7 +72,7 @@ void show_ensemble(const lm::ModelFile& file, Job& job, const Settings& settings
 
 }  // namespace
 
-const ModelKind ensemble_kind{lm::Ensemble::kind, with_predictor<lm::Ensemble>, show_ensemble};
+const ModelKind ensemble_kind{lm::Ensemble::kind, with_predictor<lm::Ensemble>, show_ensemble, onnx_of<lm::Ensemble>};
 
 Command forest_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("forest", "Train a random forest");
@@ -84,7 +84,7 @@ Command forest_command(CLI::App& program, Settings& settings) {
             check(*options);
             Job job{context,
                     settings,
-                    {settings.data, settings.test},
+                    {},
                     {settings.model, settings.output, settings.plot}};
             train_ensemble<lm::RandomForest>(job, settings, *options);
           }};
@@ -102,7 +102,7 @@ Command boost_command(CLI::App& program, Settings& settings) {
             check(*options);
             Job job{context,
                     settings,
-                    {settings.data, settings.test, *start},
+                    {*start},
                     {settings.model, settings.output, options->checkpoint, settings.plot}};
             if (!start->empty())
               options->start = context.collectively([&] { return lm::load<lm::Ensemble>(*start); });

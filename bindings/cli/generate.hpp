@@ -10,16 +10,18 @@
 
 namespace cli {
 
-/// Formats a range of rows of a generated data set.
-using MakeText = std::function<std::string(lm::Range)>;
+/// Gives a range of rows of a generated data set.
+using MakeRows = std::function<lm::Dataset(lm::Range)>;
 
-/// Writes `header` and then the rows, which all threads of all ranks make a piece at a time.
-inline void generate(const lm::Context& context, const std::string& path, const std::string& header,
-                     lm::Index rows, lm::Index values_per_row, const MakeText& make_text) {
+/// Writes the rows, which all threads of all ranks make a piece at a time.
+inline void generate(const lm::Context& context, const std::string& path, 
+                     lm::Index rows, lm::Index values_per_row, const MakeRows& make_rows) {
   if (rows < 0) throw UsageError{"--rows must be at least 0"};
   context.collectively([&] {
     OrderedOutput output{context, path};
-    output.write(context.rank() == 0 ? header : "");
+    const lm::Dataset none = make_rows({});
+    const auto format = output.is_array() ? lm::npy_rows : none.schema.sparse ? lm::libsvm_rows : lm::csv_rows;
+    output.write(context.rank() == 0 && format == lm::csv_rows ? lm::csv_header(none) : "");
     const lm::Index workers = lm::all_reduce<lm::Sum>(context.ranks(), context.threads());
     const lm::Index round = workers * lm::ceil_div(lm::Index{1} << 18, values_per_row);
     std::vector<std::string> texts(context.threads());
@@ -27,13 +29,13 @@ inline void generate(const lm::Context& context, const std::string& path, const 
       const auto own =
           lm::share({first, std::min(first + round, rows)}, context.size(), context.rank());
       lm::parallel_for(context.threads(), context.threads(), [&](lm::Index i, int /*thread*/) {
-        texts[i] = make_text(lm::share(own, context.threads(), i));
+        texts[i] = format(make_rows(lm::share(own, context.threads(), i)));
       });
       std::string text;
       for (const auto& piece : texts) text += piece;
       output.write(text);
     }
-    output.commit();
+    output.commit(rows);
   });
 }
 
@@ -56,9 +58,9 @@ Command generator_command(CLI::App& parent, const std::string& name, const std::
 
 inline Command agrawal_command(CLI::App& parent, Settings& settings) {
   const auto write = [&settings](const lm::Context& context, lm::Index rows, const auto& options) {
-    generate(context, settings.output, lm::csv_header(lm::agrawal({}, options)), rows,
+    generate(context, settings.output, rows,
              options.attributes,
-             [&](lm::Range range) { return lm::csv_rows(lm::agrawal(range, options)); });
+             [&](lm::Range range) { return lm::agrawal(range, options); });
   };
   return generator_command<lm::AgrawalOptions>(
       parent, "agrawal", "Loan applicants in two groups, as CSV", settings, write);
@@ -67,8 +69,8 @@ inline Command agrawal_command(CLI::App& parent, Settings& settings) {
 inline Command blobs_command(CLI::App& parent, Settings& settings) {
   const auto write = [&settings](const lm::Context& context, lm::Index rows, const auto& options) {
     const lm::BlobGenerator generator{options};
-    generate(context, settings.output, lm::csv_header(generator({})), rows, options.dimensions,
-             [&](lm::Range range) { return lm::csv_rows(generator(range)); });
+    generate(context, settings.output, rows, options.dimensions,
+             std::cref(generator));
   };
   return generator_command<lm::BlobOptions>(
       parent, "blobs", "Gaussian clusters in uniform noise, as CSV", settings, write);
@@ -77,9 +79,9 @@ inline Command blobs_command(CLI::App& parent, Settings& settings) {
 inline Command sparse_command(CLI::App& parent, Settings& settings) {
   const auto write = [&settings](const lm::Context& context, lm::Index rows, const auto& options) {
     const lm::SparseGenerator generator{options};
-    generate(context, settings.output, "", rows,
+    generate(context, settings.output, rows,
              1 + std::llround(options.density * static_cast<double>(options.features)),
-             [&](lm::Range range) { return lm::libsvm_rows(generator(range)); });
+             std::cref(generator));
   };
   return generator_command<lm::SparseOptions>(
       parent, "sparse", "Two classes split by a noisy hyperplane, as libsvm", settings, write);

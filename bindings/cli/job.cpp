@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "known_classes.hpp"
+#include "predictions.hpp"
 
 namespace cli {
 namespace {
@@ -76,48 +77,6 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
 }
 
-/// A line has the row's kept cells, its label, its numbers, their spread and any `novelty`.
-std::string prediction_lines(const Predictor& predictor, const lm::Dataset& batch,
-                             const std::vector<lm::Label>& labels, const lm::RowMatrix& numbers,
-                             std::span<const double> novelty, const fs::path& output, int threads) {
-  const auto ending = output.extension();
-  const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
-  const auto as_field = [&](const std::string& text) {
-    return for_spreadsheet ? lm::csv_field(lm::printable(text)) : lm::printable(text);
-  };
-  const lm::Range rows{0, batch.rows()};
-  const lm::Index kept = std::ssize(batch.kept) / std::max<lm::Index>(1, batch.rows());
-  const auto spread = predictor.spread ? predictor.spread(batch, threads) : lm::RowMatrix{};
-  std::vector<std::string> pieces(threads);
-  lm::parallel_for(threads, threads, [&](lm::Index piece, int /*thread*/) {
-    std::unordered_map<lm::Label, std::string> shown;
-    const auto text_of = [&](lm::Label label) -> const std::string& {
-      const auto [known, is_new] = shown.try_emplace(label);
-      if (!is_new) return known->second;
-      if (!predictor.names_classes) return known->second = std::to_string(label);
-      return known->second = as_field(predictor.schema.classes.name(label));
-    };
-    const lm::Range own = lm::share(rows, threads, piece);
-    std::string text;
-    text.reserve(own.size() * (8 + 20 * numbers.cols()));
-    for (lm::Index row = own.begin; row < own.end; ++row) {
-      for (lm::Index i = 0; i < kept; ++i) (text += as_field(batch.kept[row * kept + i])) += '\t';
-      if (!labels.empty()) (text += text_of(labels[row])) += '\t';
-      for (lm::Index i = 0; i < numbers.cols() + spread.cols(); ++i) {
-        lm::append_real(text,
-                        i < numbers.cols() ? numbers(row, i) : spread(row, i - numbers.cols()));
-        text += '\t';
-      }
-      if (!novelty.empty()) lm::append_real(text, novelty[row]);
-      if (novelty.empty()) text.pop_back();
-      text += '\n';
-    }
-    pieces[piece] = std::move(text);
-  });
-  for (const std::string& piece : std::span{pieces}.subspan(1)) pieces.front() += piece;
-  return std::move(pieces.front());
-}
-
 /// The scores of a model on the rows of a file that have the truth.
 class Scoring {
  public:
@@ -176,7 +135,10 @@ Job::Job(const lm::Context& context, const Settings& settings,
          const std::vector<std::string>& inputs, const std::vector<std::string>& outputs)
     : context_{context}, settings_{settings}, training_file_{settings.data, settings.reading} {
   context.collectively([&] {
-    if (context.rank() == 0) check_paths(inputs, outputs);
+    std::vector<std::string> all = inputs;
+    for (const lm::File& part : training_file_.parts()) all.push_back(part.on_disk());
+    all.push_back(lm::File{settings.test, syntax_of(settings.reading)}.on_disk());
+    if (context.rank() == 0) check_paths(all, outputs);
   });
   summary.json["ranks"] = context.size();
   summary.json["threads"] = context.threads();
@@ -225,7 +187,7 @@ void Job::add_common(const lm::Report& report, const lm::Schema& schema) {
                        {"fit_seconds", seconds[1]},
                        {"notes", Json::array()},
                        {"warnings", Json::array()}});
-  summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data));
+  summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data.front()) + (settings_.data.size() > 1 ? " and " + count(std::ssize(settings_.data) - 1, "other file") : ""));
   for (const auto& note : reading_notes_) summary.note(note);
   for (const auto& note : report.notes) summary.note(note);
   summary.add(schema);
@@ -272,11 +234,12 @@ void Job::rescue(const std::function<std::string()>& text) {
 void Job::write_numbers(const std::string& path, std::span<const lm::Label> numbers) {
   if (path.empty()) return;
   attempt([&] {
-    std::string text;
-    for (const lm::Label number : numbers) text += std::to_string(number) + '\n';
     OrderedOutput output{context_, path};
+    std::string text;
+    if (output.is_array()) text.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
+    for (const lm::Label number : numbers.first(output.is_array() ? 0 : numbers.size())) text += std::to_string(number) + '\n';
     output.write(text);
-    output.commit();
+    output.commit(lm::all_reduce<lm::Sum>(context_.ranks(), std::ssize(numbers)), true);
   });
 }
 
@@ -320,24 +283,15 @@ void Job::apply(const Predictor& predictor, const lm::File& given, const std::st
         notes = batch.notes;
         for (const auto& warning : batch.warnings)
           warnings.emplace(warning.substr(0, warning.find(", such as")), warning);
-        const auto labels = predictor.regresses() ? std::vector<lm::Label>{}
-                                                  : predictor.labels(batch, context_.threads());
-        const auto numbers =
-            predictor.numbers ? predictor.numbers(batch, context_.threads()) : lm::RowMatrix{};
-        const auto novelty = predictor.novelty ? predictor.novelty(batch, context_.threads())
-                                               : std::vector<double>{};
+        const Predictions found{predictor, batch, settings_.novelty, context_.threads()};
         rows += batch.rows();
-        novel += std::ranges::count_if(novelty, [](double own) { return own > 1; });
-        scoring.add(predictor, batch, labels, numbers, context_.threads());
-        if (lines)
-          lines->write(
-              prediction_lines(predictor, batch, labels, numbers,
-                               std::span{novelty}.first(settings_.novelty ? novelty.size() : 0),
-                               output, context_.threads()));
+        novel += std::ranges::count_if(found.novelty, [](double own) { return own > 1; });
+        scoring.add(predictor, batch, found.labels, found.numbers, context_.threads());
+        if (lines) lines->write(lines->is_array() ? found.values() : found.lines(output));
       });
     });
-    if (lines) lines->commit();
     rows = lm::all_reduce<lm::Sum>(context_.ranks(), rows);
+    if (lines) lines->commit(rows, Predictions::are_integers(predictor, settings_.novelty));
     summary.json["predicted_rows"] = rows;
     if (lines) summary.line("Predicted", count(rows, "row"));
     if (predictor.novelty)

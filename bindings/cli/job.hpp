@@ -13,6 +13,7 @@
 #include <lodemill/policy/table.hpp>
 #include <lodemill/training/evaluation.hpp>
 
+#include "ordered_output.hpp"
 #include "settings.hpp"
 #include "summary.hpp"
 
@@ -134,33 +135,11 @@ struct Predictor {
   }
 };
 
-/// A file that the first rank writes, from the texts of all ranks in their order. All members are
-/// collective.
-class OrderedOutput {
- public:
-  OrderedOutput(const lm::Context& context, const std::string& path) : context_{context} {
-    if (context.rank() == 0) file_.emplace(path);
-  }
-
-  void write(const std::string& own) const {
-    const auto texts = lm::gather(context_.ranks(), own);
-    if (file_) file_->write({texts.all().data(), texts.all().size()});
-  }
-
-  void commit() {
-    context_.ranks().check_peers();
-    if (file_) file_->commit();
-  }
-
- private:
-  const lm::Context& context_;
-  std::optional<lm::OutputFile> file_;
-};
-
 /// One run of a command on all ranks: the steps that commands share, and what they report.
 class Job {
  public:
-  /// Throws early if an output is also an input or cannot be written. Collective.
+  /// Throws early if an output is also an input or cannot be written. The data and the test file are
+  /// inputs too. Collective.
   Job(const lm::Context& context, const Settings& settings, const std::vector<std::string>& inputs,
       const std::vector<std::string>& outputs);
 

@@ -73,7 +73,7 @@ void train(const lm::Context& context, const Settings& settings,
     throw UsageError{"--probabilities needs the logistic loss"};
   Job job{context,
           settings,
-          {settings.data, settings.test},
+          {},
           {settings.model, settings.output, settings.plot, request.liblinear_model,
            request.options.index, checkpoint}};
   const lm::File file = job.training_file(!settings.plot.empty());
@@ -148,7 +148,7 @@ void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options
 
 }  // namespace
 
-const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show_linear};
+const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show_linear, onnx_of<lm::LinearModel>};
 
 Command svm_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("svm", "Train a linear SVM by averaging subsamples");

@@ -3,7 +3,6 @@
 #include <lodemill/io/shared_files.hpp>
 
 #include "commands.hpp"
-#include "model_files.hpp"
 
 namespace cli {
 
@@ -19,7 +18,7 @@ inline const ModelKind& kind_of(const lm::ModelFile& file, const std::string& pa
 inline Command predict_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("predict", "Apply a saved model to a file of any size");
   add_path(app, "MODEL", settings.model, "A saved model, or a network as .onnx")->required();
-  add_path(app, "DATA", settings.data, "The rows; those with a label are scored")->required();
+  add_data(app, settings.data, "The rows, in one file or several; those with a label are scored");
   add_output_options(app, settings, "DATA to this file, not to standard output");
   add_probabilities(app, settings);
   add_decision_values(app, settings)->excludes("--probabilities");
@@ -30,11 +29,11 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
   add_reading_options(app, settings, {"labelled", "target", "missing", "weight"});
   add_run_options(app, settings);
   return {&app, [&settings](const lm::Context& context) {
-            Job job{context, settings, {settings.model, settings.data}, {settings.output}};
+            Job job{context, settings, {settings.model}, {settings.output}};
             const bool to_screen = settings.output.empty() && !settings.json;
             context.collectively([&] {
               lm::require_same_file(context, settings.model);
-              const lm::ModelFile file = open_model(settings.model);
+              const lm::ModelFile file = bindings::open_model(settings.model);
               kind_of(file, settings.model)
                   .with_predictor(file, settings, [&](const Predictor& predictor) {
                     job.apply(predictor, {settings.data, settings.reading},
@@ -56,8 +55,9 @@ inline Command export_command(CLI::App& program, Settings& settings) {
   add_run_options(app, settings);
   return {&app, [&settings, input](const lm::Context& context) {
             const Job job{context, settings, {settings.model}, {settings.output}};
-            if (context.rank() == 0)
-              lm::write_file(settings.output, onnx_of(open_model(settings.model), *input));
+            if (context.rank() > 0) return;
+ const lm::ModelFile file = bindings::open_model(settings.model);
+ lm::write_file(settings.output, kind_of(file, settings.model).onnx(file, *input));
           }};
 }
 
@@ -79,7 +79,7 @@ inline Command show_command(CLI::App& program, Settings& settings) {
             context, settings, {settings.model}, files.after({settings.plot, settings.graphviz})};
         context.collectively([&] {
           lm::require_same_file(context, settings.model);
-          const lm::ModelFile file = open_model(settings.model);
+          const lm::ModelFile file = bindings::open_model(settings.model);
           if (!settings.graphviz.empty() && file.kind() != tree_kind.name)
             throw lm::Error{"only a tree can be written with --graphviz"};
           if (!(files.planes + files.csv + files.som_pak + files.esom).empty() &&

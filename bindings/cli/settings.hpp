@@ -28,7 +28,7 @@ struct MapFiles {
 
 /// The options that several commands share. An empty path is one that was not given.
 struct Settings {
-  std::string data;
+  std::vector<std::string> data;
   std::string test;
   std::string model;
   std::string output;

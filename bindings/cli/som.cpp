@@ -94,7 +94,7 @@ void train(const lm::Context& context, const Settings& settings, const MapReques
   const MapFiles& files = settings.map_files;
   Job job{context,
           settings,
-          {settings.data, settings.test, request.codebook},
+          {request.codebook},
           files.after({settings.model, settings.output, options.checkpoint, settings.plot,
                        files.esom_file(".bm")})};
   const lm::Dataset data = job.read_features(settings.reading.missing);
@@ -136,7 +136,7 @@ void show_map(const lm::ModelFile& file, Job& job, const Settings& settings) {
 
 }  // namespace
 
-const ModelKind som_kind{lm::SomModel::kind, with_map, show_map};
+const ModelKind som_kind{lm::SomModel::kind, with_map, show_map, onnx_of<lm::SomModel>};
 
 Command som_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("som", "Train a self-organising map");

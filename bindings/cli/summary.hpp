@@ -7,9 +7,15 @@
 #include <lodemill/training/machine.hpp>
 #include <sstream>
 
+#include "../text/option_text.hpp"
+#include "../text/report_json.hpp"
 #include "settings.hpp"
 
 namespace cli {
+
+using bindings::shape_name;
+using bindings::to_json;
+using bindings::with_hyphens;
 
 inline std::string fixed(double value, int decimals) {
   std::ostringstream text;
@@ -22,10 +28,6 @@ inline std::string roughly(double value) {
   std::ostringstream text;
   text << std::setprecision(3) << value;
   return text.str();
-}
-
-inline std::string shape_name(lm::Shape shape) {
-  return std::to_string(shape.data) + 'x' + std::to_string(shape.model);
 }
 
 inline std::string percent(std::optional<double> share) {
@@ -47,12 +49,6 @@ inline std::string listing(const std::vector<std::string>& names) {
   return lm::printable(lm::shorten(text, 80));
 }
 
-inline std::string with_hyphens(std::string_view name) {
-  std::string text{name};
-  std::ranges::replace(text, '_', '-');
-  return text;
-}
-
 /// Rewrites option names in a message from the library's `max_depth` to --max-depth.
 inline std::string with_option_names(std::string message) {
   for (auto open = message.find('`'); open != std::string::npos;
@@ -72,31 +68,6 @@ inline std::vector<Json> all_gather_json(const lm::Communicator& ranks, const Js
   std::vector<Json> all;
   for (const auto text : texts.views()) all.push_back(Json::parse(text.begin(), text.end()));
   return all;
-}
-
-/// Converts a report, or one of its values.
-template <class T>
-Json to_json(const T& value) {
-  if constexpr (std::derived_from<T, lm::Report> || std::same_as<T, lm::Machine>) {
-    Json fields;
-    lm::for_each_field(value, [&](const lm::Field& field, const auto& own) {
-      fields[std::string{field.name}] = to_json(own);
-    });
-    return fields;
-  } else if constexpr (std::same_as<T, std::vector<lm::ShapePlan>>) {
-    Json plans;
-    for (const auto& [shape, seconds, bytes] : value)
-      plans.push_back({{"shape", shape_name(shape)}, {"seconds", seconds}, {"bytes", bytes}});
-    return plans;
-  } else if constexpr (std::same_as<T, lm::Shape>) {
-    return shape_name(value);
-  } else if constexpr (lm::NamedEnum<T>) {
-    return lm::name_of(value);
-  } else if constexpr (requires { value.has_value(); }) {
-    return value ? Json(*value) : Json();
-  } else {
-    return value;
-  }
 }
 
 /// A command's results, as text and as JSON.

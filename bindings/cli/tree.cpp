@@ -18,7 +18,7 @@ void train(const lm::Context& context, const Settings& settings, const lm::TreeO
   check(options);
   Job job{context,
           settings,
-          {settings.data, settings.test},
+          {},
           {settings.model, settings.output, settings.plot}};
   const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
     return with_policy<Loaders>(settings.loader, [&]<class Loader>() {
@@ -54,7 +54,7 @@ void show_tree(const lm::ModelFile& file, Job& job, const Settings& settings) {
 
 }  // namespace
 
-const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show_tree};
+const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show_tree, onnx_of<lm::TreeModel>};
 
 Command tree_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("tree", "Train an exact decision tree");

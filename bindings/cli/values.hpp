@@ -3,12 +3,7 @@
 // How each type of option is written on the command line.
 
 #include <CLI/CLI.hpp>
-#include <charconv>
-#include <lodemill/cluster/density.hpp>
-#include <lodemill/som/options.hpp>
-#include <lodemill/tree/options.hpp>
 
-#include <lodemill/data/scale.hpp>
 
 #include "summary.hpp"
 
@@ -30,17 +25,19 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& target,
       ->type_name("");
 }
 
-/// All of `text` as a decimal number. CLI11 would take 010 as octal, and -1 as a huge unsigned one.
+/// Sets `target` from the `words` of an option. Numbers are decimal: CLI11 would take 010 as octal,
+/// and -1 as a huge unsigned one.
+template <class Target>
+void assign(const std::string& option, const std::vector<std::string>& words, Target& target) try {
+  bindings::assign(target, words);
+} catch (const lm::Error& error) {
+  throw CLI::ValidationError{option, error.what()};
+}
+
 template <class Number>
-Number to_number(const std::string& option, const std::string& text) {
+Number to_number(const std::string& option, const std::string& word) {
   Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    throw CLI::ValidationError{
-        option,
-        '"' + text +
-            (std::integral<Number> ? "\" is not a whole number in range" : "\" is not a number")};
-  }
+  assign(option, {word}, value);
   return value;
 }
 
@@ -58,7 +55,7 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target,
   const auto not_empty = [](const std::string& path) {
     return path.empty() ? "the path is empty" : "";
   };
-  const bool input = name == "DATA" || name == "MODEL" || name == "--test" || name == "--start" ||
+  const bool input = name == "MODEL" || name == "--test" || name == "--start" ||
                      name == "--codebook";
   const auto set = [&target, input](const std::string& path) {
     target = path != "-" ? path : input ? "/dev/stdin" : "/dev/stdout";
@@ -66,72 +63,13 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target,
   return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
 }
 
-/// Each `parse` sets a value from its text.
-template <class Number>
-  requires std::is_arithmetic_v<Number>
-void parse(const std::string& option, const std::string& text, Number& value) {
-  value = to_number<Number>(option, text);
-}
-
-inline void parse(const std::string& option, const std::string& text, char& delimiter) {
-  if (text == "tab" || text == "\\t")
-    delimiter = '\t';
-  else if (text == "blank" || text == "space")
-    delimiter = ' ';
-  else if (text.size() == 1)
-    delimiter = text[0];
-  else
-    throw CLI::ValidationError{option, "give one character, tab or blank"};
-}
-
-template <std::constructible_from<std::string> Text>
-void parse(const std::string& /*option*/, const std::string& text, Text& value) {
-  value = text;
-}
-
-/// A `Shape` or a `MapSize`, such as 2x3.
-template <class Pair>
-  requires std::same_as<Pair, lm::Shape> || std::same_as<Pair, lm::MapSize>
-void parse(const std::string& option, const std::string& text, Pair& pair) {
-  auto& [first, second] = pair;
-  const auto cross = text.find('x');
-  if (cross == std::string::npos) throw CLI::ValidationError{option, "write it like 2x3"};
-  parse(option, text.substr(0, cross), first);
-  parse(option, text.substr(cross + 1), second);
-}
-
-inline void parse(const std::string& option, const std::string& text, lm::Bounds& bounds) {
-  const auto colon = text.find(':');
-  if (colon == std::string::npos)
-    throw CLI::ValidationError{option, "write it like 0:1, or 0:1,-5:5 for each column"};
-  bounds = {to_number<double>(option, text.substr(0, colon)),
-            to_number<double>(option, text.substr(colon + 1))};
-}
-
-/// Adds one item of a list.
-inline void parse(const std::string& option, const std::string& text, lm::ClassWeights& weights) {
-  const auto sign = text.rfind('=');
-  if (text == "balanced")
-    weights.balanced = true;
-  else if (sign == std::string::npos)
-    throw CLI::ValidationError{option, "write it like yes=5,no=1 or balanced"};
-  else
-    weights.by_name.emplace_back(text.substr(0, sign),
-                                 to_number<double>(option, text.substr(sign + 1)));
-}
-
-inline void parse(const std::string& option, const std::string& text, lm::Scales& scales) {
-  const auto names = names_of(lm::Scale{});
-  const auto found = std::ranges::find(names, with_hyphens(text),
-                                       [](const char* name) { return with_hyphens(name); });
-  if (found == names.end())
-    throw CLI::ValidationError{option, "give linear, log or signed-log, once or for each column"};
-  scales.push_back(static_cast<lm::Scale>(found - names.begin()));
-}
-
-template <class Item>
-void parse(const std::string& option, const std::string& text, std::vector<Item>& list) {
-  if (!std::integral<Item> || text != "none") parse(option, text, list.emplace_back());
+/// Adds the files of rows, which are taken in order.
+inline void add_data(CLI::App& app, std::vector<std::string>& paths, const std::string& help) {
+  const auto set = [&paths](const std::vector<std::string>& given) {
+    if (std::ranges::count(given, "") > 0) throw CLI::ValidationError{"DATA", "the path is empty"};
+    std::ranges::replace(paths = given, std::string{"-"}, std::string{"/dev/stdin"});
+  };
+  app.add_option_function<std::vector<std::string>>("DATA", set, help)->type_name("FILE")->required();
 }
 
 /// What `--help` shows for a value.
@@ -148,17 +86,11 @@ constexpr const char* placeholder =
     : std::constructible_from<T, std::string>                    ? "NAME"
                                                                  : "A,B";
 
-/// The type that an option holds, whether or not it is optional.
-template <class T>
-struct Held : std::type_identity<T> {};
-template <class T>
-struct Held<std::optional<T>> : std::type_identity<T> {};
-
 /// Adds an option for a value of any type. Returns null for a type that has no text.
 template <class Target>
 CLI::Option* add_value(CLI::App& app, const std::string& name, Target& target,
                        const std::string& help) {
-  using T = typename Held<Target>::type;
+  using T = typename bindings::Held<Target>::type;
   constexpr bool has_default = std::same_as<T, Target>;
   if constexpr (std::same_as<Target, bool>) {
     return target
@@ -185,21 +117,16 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, Target& target,
     CLI::Option* const option = add_choice(app, name, target, choices, help);
     if constexpr (has_default) option->default_str(with_hyphens(lm::name_of(target)));
     return option;
-  } else if constexpr (requires(T value) { parse(name, name, value); }) {
-    const auto set = [&target, name](const std::vector<std::string>& texts) {
-      T value{};
-      for (const std::string& text : texts) parse(name, text, value);
-      target = std::move(value);
-    };
+  } else if constexpr (bindings::Parsable<T>) {
+    const auto set = [&target, name](const std::vector<std::string>& words) { assign(name, words, target); };
     CLI::Option* const option = app.add_option_function<std::vector<std::string>>(name, set, help)
                                     ->type_name(placeholder<T>);
-    const bool list = std::string_view{placeholder<T>}.find(',') != std::string_view::npos;
-    (list ? option->delimiter(',') : option->expected(1))->allow_extra_args(false);
+    (bindings::List<T> ? option->delimiter(',') : option->expected(1))->allow_extra_args(false);
     if constexpr (has_default &&
                   (std::is_arithmetic_v<T> || std::same_as<T, std::vector<lm::Index>>)) {
-      std::string text = Json(target).dump();
-      std::erase_if(text, [](char letter) { return letter == '[' || letter == ']'; });
-      option->default_str(text);
+      std::string shown = Json(target).dump();
+      std::erase_if(shown, [](char letter) { return letter == '[' || letter == ']'; });
+      option->default_str(shown);
     }
     return option;
   } else {

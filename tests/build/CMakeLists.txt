@@ -57,12 +57,15 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/inclu
 if(NOT TARGET lodemill-opencl)
   list(FILTER headers EXCLUDE REGEX /opencl/)
 endif()
+if(NOT TARGET lodemill-hdf5)
+  list(FILTER headers EXCLUDE REGEX /hdf5_)
+endif()
 add_library(lodemill-headers OBJECT EXCLUDE_FROM_ALL)
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT headers/${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(lodemill-headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp)
 endforeach()
-target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags)
+target_link_libraries(lodemill-headers PRIVATE lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-hdf5>)
 target_compile_definitions(lodemill-headers PRIVATE LODEMILL_COMPILED)
 target_compile_options(lodemill-headers PRIVATE -O0)
 target_precompile_headers(lodemill-headers PRIVATE <nlohmann/json.hpp> <mpi.h> <ranges>)
@@ -70,7 +73,8 @@ set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # The linter's time goes to the headers, so it gets the small programs and the library in one unit.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp
-  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp ${PROJECT_SOURCE_DIR}/src/*.cpp)
+  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp ${PROJECT_SOURCE_DIR}/src/*.cpp
+  ${PROJECT_SOURCE_DIR}/src/models/*.cpp ${PROJECT_SOURCE_DIR}/bindings/c/*.cpp)
 set(unit "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n")
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)
@@ -80,4 +84,6 @@ endforeach()
 file(CONFIGURE OUTPUT small_programs.cpp CONTENT "${unit}" @ONLY)
 add_library(lodemill-small-programs OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/small_programs.cpp)
 target_link_libraries(lodemill-small-programs PRIVATE
-  lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression> $<TARGET_NAME_IF_EXISTS:lodemill-onnx>)
+  lodemill::lodemill lodemill-own-flags $<TARGET_NAME_IF_EXISTS:lodemill-compression> $<TARGET_NAME_IF_EXISTS:lodemill-onnx>
+  $<TARGET_NAME_IF_EXISTS:lodemill-hdf5>)
+target_include_directories(lodemill-small-programs PRIVATE ${PROJECT_SOURCE_DIR}/bindings/c/include)

@@ -1,5 +1,5 @@
-// The libFuzzer targets. The environment variable FUZZ_TARGET names one: csv, libsvm, model or
-// onnx.
+// The libFuzzer targets. The environment variable FUZZ_TARGET names one: csv, libsvm, npy,
+// model or onnx.
 
 #include <cstdint>
 #include <cstdlib>
@@ -14,6 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes{reinterpret_cast<const char*>(data), size};
   if (target == "model") {
     fuzz::load_and_predict(bytes);
+  } else if (target == "npy") {
+    fuzz::read_array(bytes);
   } else if (target == "onnx") {
     try {
       fuzz::use_model<lodemill::Network>(

@@ -60,6 +60,15 @@ inline std::optional<std::string> read_rows(std::string_view text, lm::Format fo
   return rows;
 }
 
+/// Reads every value of a NumPy array, unless it is refused.
+inline void read_array(std::string_view content) try {
+  const Bytes bytes{content};
+  const lm::File file{bytes.path(), {.format = lm::Format::npy, .labelled = false}};
+  static_cast<void>(lm::csv_rows(lm::read(lm::Context{{.threads = 1}}, file)));
+} catch (const lm::Error&) {
+  return;
+}
+
 template <class Model>
 void use_model(const lm::ModelFile& file) {
   if (file.kind() != Model::kind) return;

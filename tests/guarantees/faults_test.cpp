@@ -1,5 +1,4 @@
 #include <array>
-#include <boost/mpi/communicator.hpp>
 #include <set>
 #include <stdexcept>
 
@@ -112,14 +111,15 @@ TEST_CASE("In every method, any failed allocation on one rank is an error on all
 TEST_CASE("Two halves of a job fit at once, while the host has messages in flight", "[mpi]") {
   const auto whole = world();
   const int half = whole.rank() % 2;
-  const boost::mpi::communicator part = boost::mpi::communicator{}.split(half);
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, half, 0, &part);
+  const lm::Context context{part, {.threads = 1}};
   // Tags 0 to 3 are the ones that the library uses, on communicators of its own.
   std::array<MPI_Request, 8> requests{};
   const std::array sent{10, 11, 12, 13};
   std::array<int, 4> received{};
   for (int tag = 0; tag < 4; ++tag)
-    MPI_Isend(&sent[tag], 1, MPI_INT, (part.rank() + 1) % part.size(), tag, part, &requests[tag]);
-  const lm::Context context{part, {.threads = 1}};
+    MPI_Isend(&sent[tag], 1, MPI_INT, (context.rank() + 1) % context.size(), tag, part, &requests[tag]);
   const auto methods = all_methods();
   for (std::size_t i = 0; i < methods.size(); ++i) {
     const Method& method = methods[(i + half) % methods.size()];
@@ -132,5 +132,6 @@ TEST_CASE("Two halves of a job fit at once, while the host has messages in fligh
   for (int tag = 0; tag < 4; ++tag)
     MPI_Irecv(&received[tag], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, part, &requests[4 + tag]);
   MPI_Waitall(8, requests.data(), MPI_STATUSES_IGNORE);
+  MPI_Comm_free(&part);
   CHECK(received == sent);
 }

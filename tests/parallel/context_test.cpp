@@ -1,4 +1,6 @@
+#ifndef LODEMILL_NO_BOOST_MPI
 #include <boost/mpi/communicator.hpp>
+#endif
 #include <lodemill/parallel/detail/agreement.hpp>
 #include <lodemill/parallel/grid.hpp>
 #include <new>
@@ -41,6 +43,7 @@ TEST_CASE("of several failures, the lowest rank's is reported", "[mpi]") {
   CHECK(error_of([&] { context.collectively(work); }) == "out of memory");
 }
 
+#ifndef LODEMILL_NO_BOOST_MPI
 TEST_CASE("a context leaves the caller's messages alone", "[mpi]") {
   const boost::mpi::communicator host;
   int sent = 42;
@@ -55,6 +58,7 @@ TEST_CASE("a context leaves the caller's messages alone", "[mpi]") {
   request.wait();
   CHECK(received == 42);
 }
+#endif
 
 TEST_CASE("the ranks of a host share out its processors", "[mpi]") {
   const lm::Context context{MPI_COMM_WORLD};

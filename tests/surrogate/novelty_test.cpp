@@ -6,7 +6,7 @@
 
 namespace {
 
-enum class Cloud { uniform, normal, surface };
+enum class Cloud { uniform, normal, surface, sheared, cylinder };
 
 /// Points of a cloud, sorted out by a ball in its own coordinates that holds a tenth of them.
 struct HoledCloud {
@@ -26,9 +26,10 @@ struct HoledCloud {
           i < own_width
               ? places.col(i).eval()
               : (turn * places.col(0) / 2 + places.rowwise().sum()).array().sin().matrix().eval();
+      if (cloud == Cloud::sheared) x.col(i) += 1.5 * places.leftCols(i).rowwise().sum();
       x.col(i) = std::pow(10, turn) * (x.col(i).array() + 5);
     }
-    const Eigen::VectorXd distances = (places.array() - 0.1).matrix().rowwise().norm();
+    const Eigen::VectorXd distances = (places.leftCols(cloud == Cloud::cylinder ? 2 : own_width).array() - 0.1).matrix().rowwise().norm();
     Eigen::VectorXd sorted = distances;
     std::ranges::sort(sorted);
     std::array<std::vector<Index>, 3> rows;
@@ -62,7 +63,7 @@ lm::Network with_novelty_of(const Eigen::MatrixXd& x, const lm::Schema& names = 
 }  // namespace
 
 TEST_CASE("Novelty flags rows in a hole and beyond the range, and few others") {
-  for (const Cloud cloud : {Cloud::uniform, Cloud::normal, Cloud::surface}) {
+  for (const Cloud cloud : {Cloud::uniform, Cloud::normal, Cloud::surface, Cloud::sheared, Cloud::cylinder}) {
     for (const Index width : {2, 6}) {
       CAPTURE(cloud, width);
       const HoledCloud rows{cloud, width};

@@ -67,6 +67,26 @@ TEST_CASE("On a drifting stream, an online network is as good as one trained on 
         100);
 }
 
+TEST_CASE("Online learners recover from a start in which a feature hardly varies") {
+  auto network = lm::BackPropagation<>{{.hidden = {32, 32}}}.online(alone());
+  auto linear = lm::ParallelSgd<>{}.online(alone());
+  Eigen::MatrixXd x;
+  Eigen::VectorXd y;
+  Eigen::VectorXi sides;
+  for (int call = 0; call < 40; ++call) {
+    x = Eigen::MatrixXd::Random(400, 2);
+    x.col(0) = 1 + x.col(0).array() * (call < 5 ? 1e-6 : 1);
+    y = (3 * x.col(0)).array().sin() * (3 * x.col(1)).array().cos();
+    sides = (x.col(0).array() + x.col(1).array() > 1).cast<int>();
+    network.add(x, y);
+    network.train(50);
+    linear.add(x, sides);
+    linear.train(50);
+  }
+  CHECK(lm::evaluate(alone(), network.model(), {x, lm::Features{y}}).score() > 0.98);
+  CHECK(lm::evaluate(alone(), linear.model(), {x, sides}).score() > 0.97);
+}
+
 TEST_CASE("A new scaling leaves an online network's function as it was") {
   auto learner =
       lm::BackPropagation<>{{.hidden = {8}, .rate = 1e-14, .precision = lm::Precision::float64}}

@@ -27,6 +27,8 @@
 #include <utility>
 #include <vector>
 
+#include "lodemill/core/version.h"
+
 // Marks an entry point, whose definition is in a `detail/*_impl.hpp`. A public header includes that
 // file at its end, unless the program links `lodemill::compiled`, which has the definition.
 #ifdef LODEMILL_COMPILED
@@ -35,3 +37,10 @@
 #define LODEMILL_API inline
 #include "lodemill/core/detail/ieee.hpp"
 #endif
+
+namespace lodemill {
+
+/// The version, such as "0.1.0".
+constexpr std::string_view version() { return LODEMILL_VERSION; }
+
+}  // namespace lodemill

@@ -57,6 +57,11 @@ class OutputFile {
 
   void write(std::string_view text) const { file_.write(text); }
 
+  /// Replaces the first bytes, as for a header that counts what follows. Throws for a pipe.
+  void overwrite_start(std::string_view text) const {
+    if (pwrite(file_.number(), text.data(), text.size(), 0) != std::ssize(text)) detail::fail(name_, ": ", detail::system_reason());
+  }
+
   void commit() {
     if (temporary_.empty()) return;
     file_.sync();

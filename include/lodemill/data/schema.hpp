@@ -59,6 +59,15 @@ struct Schema {
     return names;
   }
 
+  /// The columns of a file that has just the named features, and then the label or the targets.
+  [[nodiscard]] std::vector<std::string> usual_fields() const {
+    auto names = column_names();
+    if (names.empty()) return names;
+    if (!label.empty()) names.push_back(label);
+    names.insert(names.end(), targets.begin(), targets.end());
+    return names;
+  }
+
   /// The numbers that a supervised model gives for a row: one for each target, or for each class.
   [[nodiscard]] Index outputs() const {
     return targets.empty() ? classes.size() : std::ssize(targets);

@@ -26,7 +26,7 @@ LODEMILL_API void read_batches(const Context& context, const File& file, OpenLoa
 /// is copied to a scratch file in TMPDIR, which lasts as long as the result. Collective.
 LODEMILL_API File spool(const Context& context, File file);
 
-/// This rank's share of the rows of a CSV or libsvm file that all ranks can read. Shares are in
+/// This rank's share of the rows of a file, or of several, that all ranks can read. Shares are in
 /// rank order, and have one schema. Collective; a malformed row is an `Error` on every rank.
 template <Loader Policy = Mapped>
 Dataset read(const Context& context, const File& file) {

@@ -24,8 +24,8 @@ struct ColumnName {
   std::optional<Index> number;
 };
 
-enum class Format { detect, csv, libsvm };
-constexpr auto names_of(Format) { return std::array{"detect", "csv", "libsvm"}; }
+enum class Format { detect, csv, libsvm, npy, hdf5 };
+constexpr auto names_of(Format) { return std::array{"detect", "csv", "libsvm", "npy", "hdf5"}; }
 
 /// How to read a file. Options that are not set are detected from its content.
 struct ReadOptions {
@@ -41,7 +41,7 @@ struct ReadOptions {
   LODEMILL_FIELD(std::optional<char>, delimiter,
                  "The character between fields, where a blank means any run of blanks and tabs; by "
                  "default detected") = {};
-  LODEMILL_FIELD(Format, format, "Whether the file is delimited text or libsvm") = Format::detect;
+  LODEMILL_FIELD(Format, format, "The kind of file. Arrays are detected by the ending of their name, and text by its content") = Format::detect;
   LODEMILL_FIELD(
       std::string, encoding,
       "The file's encoding, by its iconv name, such as windows-1252; by default UTF-8") = {};
@@ -63,12 +63,49 @@ struct ReadOptions {
                  "are no features") = {};
 };
 
-/// A data file, and how to read it.
+/// A data file, or several that are taken in order, and how to read them. A path into an HDF5 file
+/// is written `file.h5:/group`.
 struct File {
   template <std::convertible_to<std::filesystem::path> Path>
   File(const Path& where, ReadOptions how = {}) : path(where), options{std::move(how)} {}
 
+  /// Several files, such as one from each rank of a simulation.
+  template <std::convertible_to<std::filesystem::path> Path>
+  File(const std::vector<Path>& paths, ReadOptions how = {}) : options{std::move(how)} {
+    if (paths.empty()) return;
+    path = paths.front();
+    more.assign(paths.begin() + 1, paths.end());
+  }
+
+  /// Each of the files by itself.
+  [[nodiscard]] std::vector<File> parts() const {
+    std::vector<File> all{*this};
+    all.front().more.clear();
+    for (const auto& other : more) all.emplace_back(other, options);
+    return all;
+  }
+
+  /// The `format` option, or else the format of an array by the name of the first file.
+  [[nodiscard]] Format format() const {
+    if (options.format != Format::detect) return options.format;
+    const std::string name = path.string();
+    const std::string ending = std::filesystem::path{name.substr(0, name.rfind(":/"))}.extension();
+    for (const char* known : {".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4"}) {
+      if (ending == known) return Format::hdf5;
+    }
+    return path.extension() == ".npy" ? Format::npy : Format::detect;
+  }
+
+  /// The first path, without any part inside an HDF5 file.
+  [[nodiscard]] std::filesystem::path on_disk() const {
+    return format() == Format::hdf5 ? path.string().substr(0, path.string().rfind(":/")) : path.string();
+  }
+
+  /// Whether it is a single text file, whose rows the linear methods fetch as they need them.
+  [[nodiscard]] bool is_one_text() const { return more.empty() && format() < Format::npy; }
+
   std::filesystem::path path;
+  std::vector<std::filesystem::path> more;  ///< The files after the first.
   ReadOptions options;
   std::shared_ptr<const detail::Descriptor> copy;  ///< The plain text, once `spool` has stored it.
 };

@@ -86,8 +86,10 @@ class Context {
 
 }  // namespace lodemill
 
-#ifndef LODEMILL_COMPILED
+#if !defined(LODEMILL_COMPILED) && !defined(LODEMILL_NO_BOOST_MPI)
 #include <boost/mpi/communicator.hpp>  // It converts to the MPI_Comm that a Context takes.
+#endif
 
+#ifndef LODEMILL_COMPILED
 #include "lodemill/parallel/detail/context_impl.hpp"
 #endif

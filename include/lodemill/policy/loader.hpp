@@ -64,6 +64,9 @@ class Mapped {
   LODEMILL_API void rows_at(const RowMap& map, std::span<const Index> numbers,
                             const RowVisitor& visit) const;
 
+  /// The whole file.
+  [[nodiscard]] std::string_view text() const { return {start_.get(), start_.get() + size_}; }
+
  private:
   [[nodiscard]] LODEMILL_API std::string_view text(Range bytes) const;
 

@@ -50,8 +50,9 @@ inline void check_targets(const NetworkParts& parts, const Features& targets,
   for (const Index row : rows) {
     double sum = 0;
     for (Index i = 0; i < targets.width(); ++i) {
-      sum += targets(row, i);
-      if (targets(row, i) >= low && targets(row, i) <= high) continue;
+      const double value = parts.targets(i, targets(row, i));
+      sum += value;
+      if (value >= low && value <= high) continue;
       fail("row ", row, " of rank ", rank, ", target ",
            quote(parts.preprocessor.schema().targets[i]), ": a ", name_of(output),
            " output cannot reach ", targets(row, i), "; a linear one can");

@@ -1,35 +1,14 @@
 #pragma once
 
-#include "lodemill/bp/detail/initial_weights.hpp"
-#include "lodemill/bp/detail/layout.hpp"
-#include "lodemill/bp/detail/learner.hpp"
-#include "lodemill/bp/detail/model_impl.hpp"
-#include "lodemill/training/detail/online_run.hpp"
+#include "lodemill/bp/detail/stream_network.hpp"
 
 namespace lodemill::detail {
 
-/// The `network` with an output for each of the `classes`. A new one starts out improbable.
-inline Network with_classes(const Network& network, const Classes& classes) {
-  if (network.schema().classes == classes) return network;
-  NetworkParts parts = network.parts();
-  Schema schema = network.schema();
-  const Layer old = parts.layers.back();
-  Layer& last = parts.layers.back() = {old.inputs, classes.size(), old.activation};
-  last.weights.resize(last.connections());
-  const auto biases = std::span{old.weights}.last(old.outputs);
-  std::fill_n(last.weights.end() - last.outputs, last.outputs, std::ranges::min(biases) - 2);
-  for (Index i = 0; i < old.connections(); ++i)
-    last.weights[i / old.outputs * last.outputs +
-                 classes.index(schema.classes.labels[i % old.outputs])] = old.weights[i];
-  schema.classes = classes;
-  const Preprocessor& known = network.parts().preprocessor;
-  parts.preprocessor =
-      Preprocessor{std::move(schema), known.scaling(), known.means(), known.transforms()};
-  parts.state = {};
-  return Network{std::move(parts)};
-}
-
 /// Back-propagation as a method of `OnlineRun`.
+///
+/// A network's neurons bend where its first rows lay, and it learns a region far from them only
+/// slowly. So when the rows have moved on, a challenger with new weights trains beside it, and takes
+/// its place once it fits the memory better.
 class OnlineNetwork {
  public:
   using Model = Network;
@@ -68,129 +47,111 @@ class OnlineNetwork {
     if (!schema.targets.empty()) check_targets(own, data.targets, rows, context_.rank());
   }
 
-  /// Fits the scaling to a sample, and rewrites the weights to keep their function.
   bool refresh(const ReplayMemory& memory, Report& report) {
-    const Dataset sample = memory.unpack(memory.sample(online_sample_rows));
-    BpOptions options = options_;
-    options.epochs = 1;
-    if (!model_.layers().empty()) options.start = with_classes(model_, memory.schema.classes);
-    if (!options.start && !sample.y.empty() && !has_two_classes(sample.y)) return false;
-    BpReport sample_report;
-    const TrainingData& data =
-        data_.emplace(alone_, options, sample, TrainingData::Use::replay, sample_report);
-    report.warnings = std::move(sample_report.warnings);
-    if (!options.start || data.rescales(*options.start) ||
-        options.start->connections() != model_.connections())
-      state.optimizer = {};
-    weights_ = options.start ? inherited_weights(*options.start, data.parts())
-                             : random_weights(data, options.seed);
-    options.batch = options.batch.value_or(128) == full_batch
-                        ? std::min(memory.seen, memory.capacity())
-                        : options.batch.value_or(128);
-    const Hyperparameters chosen{
-        options, data.parts(), std::max<Index>(*options.batch, 2048), data.widest_input(),
-        1,       false};
-    std::tie(batch_, rate_) = std::pair{chosen.batch, chosen.rate};
+    sample_ = memory.unpack(memory.sample(online_sample_rows));
+    if (model_.layers().empty() && !sample_.y.empty() && !has_two_classes(sample_.y)) return false;
+    batch_ = options_.batch == full_batch ? std::min(memory.seen, memory.capacity()) : options_.batch.value_or(128);
+    network_.emplace(alone_, options_, sample_, batch_, model_, state.own, report);
+    challenger_.reset();
+    if (!state.challenger.layers().empty()) challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs, report);
+    if (memory.seen > std::exchange(state.rows, memory.seen) && !options_.start && (challenger_ ? is_outdated(*challenger_, 0.7) : is_outdated(*network_, 0.24))) {
+      state.challenger = {};
+      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs, report);
+    }
     std::vector<ShapePlan> plans;
-    if (!grid_)
-      grid_.emplace(context_.ranks(),
-                    choose_layout(context_, policies_, options_, data, batch_, batch_, plans));
+    if (!grid_) grid_.emplace(context_.ranks(), choose_layout(context_, policies_, options_, network_->data(), batch_, batch_, plans));
     return true;
   }
 
-  [[nodiscard]] bool wants_novelty() const {
-    return options_.novelty.value_or(!data_->classifies() || model_.has_novelty());
-  }
-  [[nodiscard]] const std::vector<Transform>& transforms() const {
-    return data_->parts().preprocessor.transforms();
-  }
+  [[nodiscard]] bool wants_novelty() const { return options_.novelty.value_or(sample_.y.empty() || model_.has_novelty()); }
+  [[nodiscard]] const std::vector<Transform>& transforms() const { return network_->data().parts().preprocessor.transforms(); }
 
-  [[nodiscard]] Index most_steps() const {
-    return std::max<Index>(1, sample_rows_for(1 << 16, std::lround(data_->nonzeros())) / batch_);
-  }
+  [[nodiscard]] Index most_steps() const { return std::max<Index>(1, sample_rows_for(1 << 16, std::lround(network_->data().nonzeros())) / batch_); }
 
   double run(const Stretch& stretch, Report& report) {
     const Communicator& ranks = context_.ranks();
     Dataset rows = stretch.draw(batch_);
     if (stretch.memory.weighted) rows = with_unit_mean_weights(ranks, std::move(rows));
     const bool weighted = stretch.memory.weighted && has_weights(ranks, rows);
-    data_->use_rows(std::move(rows), weighted);
-    for (int attempt = 1;; ++attempt) {
-      const auto loss = options_.precision == Precision::float32 ? descend<float>(stretch)
-                                                                 : descend<double>(stretch);
-      if (loss) return state.loss = *loss;
-      if (options_.rate || attempt == 5)
-        fail("training diverged; lower the `rate` from ", rate_ * state.caution);
-      report.notes.push_back(
-          concat("a rate of ", rate_ * state.caution, " diverged, and was lowered"));
-      state = {.caution = state.caution / 4};
+    network_->train(context_, *grid_, stretch, 1, rows, weighted, report);
+    if (challenger_) {
+      challenger_->train(context_, *grid_, stretch, challenger_repeats, std::move(rows), weighted, report);
+      if (stretch.steps.end == stretch.length) settle_challenge(report);
     }
+    return state.own.loss;
   }
 
   void store(const PutArray& put) const {
-    put(std::array{static_cast<double>(state.optimizer.steps), state.loss, state.caution});
-    put(state.optimizer.first);
-    put(state.optimizer.second);
+    state.own.store(put);
+    state.theirs.store(put);
+    const auto bytes = state.challenger.layers().empty() ? Buffer<char>{} : to_bytes(state.challenger);
+    std::vector<double> words(2 + ceil_div(std::ssize(bytes), 8));
+    std::tie(words[0], words[1]) = std::pair{static_cast<double>(state.rows), static_cast<double>(bytes.size())};
+    std::ranges::copy(bytes, chars_of(std::span{words}.subspan(2)).begin());
+    put(words);
   }
 
   void restore(const GetArray& get) {
-    const auto head = get();
-    state = {{0, static_cast<Index>(head.at(0)), get(), get()}, head.at(1), head.at(2)};
+    state = {StreamNetwork::State::restore(get), StreamNetwork::State::restore(get)};
+    const auto words = get();
+    state.rows = static_cast<Index>(words.at(0));
+    const auto size = static_cast<std::size_t>(words.at(1));
+    const auto bytes = chars_of(std::span{words}.subspan(2)).first(size);
+    if (size > 0) state.challenger = ModelFile{"the saved state", {bytes.begin(), bytes.end()}}.get<Network>();
   }
 
   struct State {
-    OptimizerState optimizer = {};
-    double loss = 0;     ///< That of the last steps.
-    double caution = 1;  ///< The factor on the default rate, which a divergence lowers.
+    StreamNetwork::State own = {};
+    StreamNetwork::State theirs = {};
+    Network challenger = {};  ///< Untrained while there is none.
+    Index rows = 0;           ///< Those at the last refresh.
   };
   State state;
 
  private:
-  /// The training loss stands in for the noise of real targets.
-  [[nodiscard]] double default_penalty(Index rows) const {
-    if (options_.optimizer != Optimizer::adam || options_.start) return 0;
-    const double noise = 2 * state.loss / static_cast<double>(data_->parts().layers.back().outputs);
-    return data_->prior_penalty(rows) * (data_->classifies() ? 1 : std::min(1.0, noise));
+  static constexpr Index challenger_repeats = 3;
+
+  /// Whether the scaling has drifted past a `limit`, or a signed log would now get another unit.
+  [[nodiscard]] bool is_outdated(const StreamNetwork& network, double limit) const {
+    const auto moved = [](std::span<const Transform> known, const Features& x, const Schema& columns) {
+      const auto near = [](Transform a, Transform b) { return std::abs(std::log10(a.unit / b.unit)) < 1.5; };
+      return !std::ranges::equal(known, choose_transforms(scales_of(known), "", x, columns), near);
+    };
+    const NetworkParts& parts = network.data().parts();
+    return network.drift() > limit || moved(parts.preprocessor.transforms(), sample_.x, sample_.schema) || moved(parts.target_transforms, sample_.targets, {});
   }
 
-  [[nodiscard]] double rate_at(const Stretch& stretch, Index step) const {
-    if (options_.schedule == Schedule::constant) return rate_ * state.caution;
-    constexpr double floor = 0.2;
-    const double peak = options_.rate ? 1 : options_.start ? floor : stretch.peak(3000, floor);
-    return rate_ * state.caution * peak * stretch.left(step);
+  /// A network's mean squared error on the sample, in the scaling of the challenger.
+  [[nodiscard]] double error_of(const Network& network) const {
+    const NetworkParts& parts = state.challenger.parts();
+    const RowMatrix outputs = network.outputs(sample_.x);
+    double sum = 0;
+    for (Index i = 0; i < outputs.cols(); ++i) {
+      const Transform transform = transform_of(parts.target_transforms, i);
+      for (Index row = 0; row < outputs.rows(); ++row) {
+        const double truth = sample_.y.empty() ? sample_.targets(row, i) : sample_.y[row] == sample_.schema.classes.labels[i] ? 1 : 0;
+        const double error = (transform(outputs(row, i)) - transform(truth)) * parts.targets.scale(i);
+        sum += error * error;
+      }
+    }
+    return sum / static_cast<double>(outputs.rows() * outputs.cols());
   }
 
-  /// Returns the mean loss. If that is nothing, the steps diverged, and have changed nothing.
-  template <class T>
-  std::optional<double> descend(const Stretch& stretch) {
-    const TrainingData& data = *data_;
-    const std::span layers{data.parts().layers};
-    const Shard<T> shard{layers, grid_->across_model()};
-    const Samples<T> samples{*grid_, data, data.training, context_.threads()};
-    Descent<T> descent{shard, options_, shard.scatter(weights_), state.optimizer};
-    descent.penalty = options_.penalty.value_or(default_penalty(stretch.memory.seen));
-    Learner<T> learner{*grid_,
-                       shard,
-                       descent,
-                       samples,
-                       {layers.back().activation, data.parts().loss, layers.back().outputs},
-                       data.sparse(),
-                       data.is_lazy(batch_),
-                       batch_,
-                       useful_threads(context_, *grid_, options_, data, batch_)};
-    const double loss = learner.run_epoch(options_.seed, stretch.done,
-                                          [&](Index step) { return rate_at(stretch, step); });
-    auto weights = shard.gather(descent.weights);
-    const auto bounded = [](double weight) { return std::abs(weight) < 1e15; };
-    if (any_of(context_.ranks(), !std::isfinite(loss) || !std::ranges::all_of(weights, bounded)))
-      return {};
-    state.optimizer = descent.state(shard, 0);
-    NetworkParts parts = data.parts();
-    parts.rows = stretch.memory.seen;
-    parts.precision = options_.precision;
-    if (options_.keep_state) parts.state = state.optimizer;
-    model_ = with_weights(std::move(parts), weights_ = std::move(weights));
-    return loss;
+  /// The challenger wins if it is better than the network and than a constant. It is given up if it
+  /// is not after as many steps as the network has had, from 1,000 to 10,000.
+  void settle_challenge(Report& report) {
+    const double error = error_of(state.challenger);
+    const bool wins = !any_of(context_.ranks(), !(error < (sample_.y.empty() ? 1 : 0.25) && !(error_of(model_) <= error)));
+    if (!wins && state.theirs.steps < std::clamp<Index>(state.own.steps, 1000, 10'000)) return;
+    if (wins) {
+      model_ = std::move(state.challenger);
+      state.own = state.theirs;
+      report.notes.emplace_back("a network with new weights fits the memory better, and has taken over");
+    }
+    state.own.first_scaling = std::exchange(state.theirs, {}).first_scaling;
+    state.challenger = {};
+    challenger_.reset();
+    network_.emplace(alone_, options_, sample_, batch_, model_, state.own, report);
   }
 
   const Context& context_;
@@ -198,11 +159,11 @@ class OnlineNetwork {
   const Policies& policies_;
   Network& model_;
   Context alone_{{.threads = 1}};
-  std::optional<TrainingData> data_;
+  Dataset sample_;
+  std::optional<StreamNetwork> network_;
+  std::optional<StreamNetwork> challenger_;
   std::optional<Grid> grid_;
-  std::vector<double> weights_;  // The model's, for the scaling of `data_`.
   Index batch_ = 1;
-  double rate_ = 0;
 };
 
 LODEMILL_API std::unique_ptr<OnlineState<Network>> start_online(const Context& context,

@@ -30,7 +30,7 @@ class BpTraining {
                 checkpoints_.defaults() == 1},
         grid_{context.ranks(), choose_layout(context, policies, options_, data_,
                                              data_.training_rows, chosen_.batch, report_.plans)} {
-    checkpoints_.bind_data([&] { return data_.digest(); });
+    checkpoints_.bind_data(data_.dataset().schema, [&] { return data_.digest(); });
     report_.shape = grid_.shape();
     report_.batch = chosen_.batch;
     report_.sparse = data_.sparse();

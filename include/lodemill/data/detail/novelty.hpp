@@ -15,7 +15,7 @@ struct Novelty {
 
   RowEmbedding embedding = {};
   Balls cells = {};  ///< They are the clusters of k-means, and hold about 99% of new rows.
-  Balls holes = {};  ///< They are empty. Their `radii` are padded, as the centres are.
+  Holes holes = {};  ///< They are empty.
 
   [[nodiscard]] bool empty() const { return cells.radii.empty(); }
 

@@ -5,33 +5,36 @@
 
 namespace lodemill::detail {
 
-/// A row for each ball: its centre, and then its radius.
-inline Json write_balls(const Balls& balls) {
-  const Index dimensions = balls.centres.dimensions();
+/// A row for each point.
+inline Json write_points(const PointSet& points) {
   std::vector<double> numbers;
-  RowEmbedding::Point centre;
-  for (Index i = 0; i < balls.centres.size(); ++i) {
-    balls.centres.get(i, centre.data());
-    numbers.insert(numbers.end(), centre.begin(), centre.begin() + dimensions);
-    numbers.push_back(balls.radii[i]);
+  RowEmbedding::Point point;
+  for (Index i = 0; i < points.size(); ++i) {
+    points.get(i, point.data());
+    numbers.insert(numbers.end(), point.begin(), point.begin() + points.dimensions());
   }
-  return array_of(std::move(numbers), dimensions + 1, true);
+  return array_of(std::move(numbers), points.dimensions(), true);
 }
 
-inline Balls read_balls(const Json& json, Index dimensions) {
-  const auto numbers = read_reals(json, true);
-  const auto bounded = [](double number) { return std::abs(number) <= 1e3 * PointSet::limit; };
-  if (std::ssize(numbers) % (dimensions + 1) != 0 || std::ssize(numbers) > 256 * (dimensions + 1) ||
-      !std::ranges::all_of(numbers, bounded))
-    fail("the balls of the novelty do not fit the features");
-  Balls balls{PointSet{dimensions}};
+inline Json write_floats(const std::vector<float>& floats) { return array_of(std::vector<double>(floats.begin(), floats.end()), 0, true); }
+
+/// Empty if `json` has no such `key`.
+inline std::vector<float> read_floats(const Json& json, const char* key) {
   std::vector<float> floats;
-  for (const double number : numbers) floats.push_back(static_cast<float>(number));
-  for (Index first = 0; first < std::ssize(floats); first += dimensions + 1) {
-    balls.centres.add(&floats[first]);
-    if (!(balls.radii.emplace_back(floats[first + dimensions]) > 0)) fail("a ball needs a radius");
+  for (const double number : read_reals(json.value(key, Json::array()), true)) {
+    if (std::abs(number) > 1e13) fail("the novelty has a number that is not possible");
+    floats.push_back(static_cast<float>(number));
   }
-  return balls;
+  return floats;
+}
+
+inline PointSet read_points(const Json& json, const char* key, Index dimensions) {
+  const auto floats = read_floats(json, key);
+  if (dimensions > RowEmbedding::max_dimensions || std::ssize(floats) % dimensions != 0 || std::ssize(floats) > 256 * dimensions)
+    fail("the points of the novelty do not fit the features");
+  PointSet points{dimensions};
+  for (Index first = 0; first < std::ssize(floats); first += dimensions) points.add(&floats[first]);
+  return points;
 }
 
 inline Json write_novelty(const Novelty& novelty) {
@@ -39,8 +42,10 @@ inline Json write_novelty(const Novelty& novelty) {
   for (const auto& [low, high, gap_low, gap_high, mean, scale, missing] :
        novelty.embedding.ranges())
     ranges.insert(ranges.end(), {low, high, gap_low, gap_high, mean, scale, missing});
-  Json json = {{"ranges", array_of(std::move(ranges), 7)}, {"cells", write_balls(novelty.cells)}};
-  if (novelty.holes.centres.size() > 0) json["holes"] = write_balls(novelty.holes);
+  Json json = {{"ranges", array_of(std::move(ranges), 7)}, {"centres", write_points(novelty.cells.centres)}, {"radii", write_floats(novelty.cells.radii)}};
+  const auto& [whitening, centres, weights] = novelty.holes;
+  if (centres.size() > 0) json.update({{"hole_centres", write_points(centres)}, {"hole_weights", write_points(weights)}});
+  if (!whitening.empty()) json["whitening"] = write_floats(whitening);
   if (!novelty.embedding.unseen().empty()) json["unseen"] = array_of(novelty.embedding.unseen());
   write_transforms(json, "transforms", novelty.embedding.transforms());
   return json;
@@ -54,10 +59,14 @@ inline Novelty read_novelty(const Json& json, const Schema& schema) {
   Novelty novelty{{schema, read_transforms(json, "transforms"), std::move(ranges),
                    read_integers<Index>(json.value("unseen", Json::array()))}};
   const Index dimensions = novelty.embedding.dimensions();
-  novelty.cells = read_balls(json.at("cells"), dimensions);
-  if (novelty.empty()) fail("the novelty has no cells");
-  novelty.holes = read_balls(json.value("holes", Json::array()), dimensions);
-  novelty.holes.radii.resize(novelty.holes.centres.padded_size(), 1);
+  const Balls& cells = novelty.cells = {read_points(json, "centres", dimensions), read_floats(json, "radii")};
+  if (novelty.empty() || std::ssize(cells.radii) != cells.centres.size() || !(std::ranges::min(cells.radii) > 0))
+    fail("each cell of the novelty needs a radius");
+  if (!json.contains("hole_centres")) return novelty;
+  const Index extended = json.contains("whitening") ? 2 * dimensions : dimensions;
+  const Holes& holes = novelty.holes = {read_floats(json, "whitening"), read_points(json, "hole_centres", extended), read_points(json, "hole_weights", extended)};
+  if (holes.centres.size() == 0 || holes.weights.size() != holes.centres.size() || 2 * std::ssize(holes.whitening) != (extended - dimensions) * (dimensions + 1))
+    fail("the holes of the novelty do not fit the features");
   return novelty;
 }
 

@@ -7,16 +7,11 @@
 
 namespace lodemill::detail {
 
-/// The novelty of a point by the cells alone.
-inline double cell_novelty(const Balls& cells, const float* point) {
-  const auto [index, squared] = LODEMILL_KERNEL(nearest_point)(cells.centres, point);
-  return std::sqrt(squared) / cells.radii[index];
-}
-
 /// `excess` is what the embedding returned for the point.
-inline double novelty_at(const Novelty& novelty, const float* point, double excess) {
+inline double novelty_at(const Novelty& novelty, float* point, double excess) {
   double score = cell_novelty(novelty.cells, point);
   if (excess > 0) score = std::max(score, 1.001 + excess);
+  novelty.holes.extend(point, novelty.cells.centres.dimensions());
   const float depth = LODEMILL_KERNEL(least_relative_distance)(novelty.holes, point);
   if (depth < 1) score = std::max(score, 2.0 - std::sqrt(depth));
   return std::min(score, Novelty::most);

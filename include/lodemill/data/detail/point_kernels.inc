@@ -38,13 +38,18 @@ inline NearestPoint nearest_point(const PointSet& points, const float* point) {
   return {best & 255, std::bit_cast<float>(best & -256)};
 }
 
-/// The least squared distance to a ball's centre, in units of its radius.
-inline float least_relative_distance(const Balls& balls, const float* point) {
+/// The least squared distance to a hole's centre, in units of its radii.
+inline float least_relative_distance(const Holes& holes, const float* point) {
   using S = Simd<float>;
   Vector<float> least = S::all(HUGE_VALF);
-  for (Index first = 0; first < balls.centres.size(); first += S::lanes) {
-    const Vector<float> radii = S::load(&balls.radii[first]);
-    least = S::min(least, distances_to(balls.centres, first, point) / (radii * radii));
+  for (Index first = 0; first < holes.centres.size(); first += S::lanes) {
+    Vector<float> sums{};
+    for (Index i = 0; i < holes.centres.dimensions(); ++i) {
+      const Index place = i * PointSet::block;
+      const Vector<float> gaps = (S::load(holes.centres[first] + place) - point[i]) * S::load(holes.weights[first] + place);
+      sums += gaps * gaps;
+    }
+    least = S::min(sums, least);
   }
   return S::least(least);
 }

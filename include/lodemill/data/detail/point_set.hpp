@@ -30,6 +30,18 @@ class PointSet {
     for (Index i = 0; i < dimensions_; ++i) point[i] = (*this)[index][i * block];
   }
 
+  /// Some `axes` of up to `most` of the first points.
+  [[nodiscard]] PointSet project(std::span<const Index> axes, Index most) const {
+    PointSet part{std::ssize(axes)};
+    part.size_ = std::min(size_, most / block * block);
+    part.values_.resize(part.padded_size() * part.dimensions_);
+    for (Index first = 0; first < part.size_; first += block) {
+      for (Index i = 0; i < part.dimensions_; ++i)
+        std::memcpy(&part.values_[part.start(first) + i * block], (*this)[first] + axes[i] * block, block * sizeof(float));
+    }
+    return part;
+  }
+
   /// A point's first coordinate. The others follow at a distance of `block`.
   const float* operator[](Index index) const { return values_.data() + start(index); }
 
@@ -43,6 +55,25 @@ class PointSet {
   Index dimensions_;
   Index size_ = 0;
   Buffer<float> values_;
+};
+
+/// Ellipsoids among points, whose coordinates may be followed by their whitened ones.
+struct Holes {
+  std::vector<float> whitening = {};  ///< Empty, or a lower triangular matrix, row after row.
+  PointSet centres{};
+  PointSet weights{};  ///< The inverse of each radius; 0 for a coordinate that does not matter.
+
+  /// Appends any whitened coordinates to those of a point of so many `dimensions`.
+  void extend(float* point, Index dimensions) const {
+    const float* factor = whitening.data();
+    for (Index i = 0; !whitening.empty() && i < dimensions; ++i) {
+      float sum = 0;
+      for (Index j = 0; j <= i; ++j) sum += *factor++ * point[j];
+      point[dimensions + i] = sum;
+    }
+  }
+
+  friend bool operator==(const Holes&, const Holes&) = default;
 };
 
 /// Up to 256 balls.

@@ -109,9 +109,7 @@ class CsvReader {
     if (!plan_.label || plan_.declared_classes) return;
     data.label_error =
         continuous_label_error(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
-                               "to predict them, name the column in the `target` option of a tree, "
-                               "an ensemble or a network; if they are "
-                               "classes, name it in `categorical`");
+                               continuous_label_cure);
   }
 
   /// Throws if the last row of a target is a spreadsheet's total, which would be a huge outlier.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lodemill/io/detail/parse_blocks.hpp"
+#include "lodemill/io/detail/several_files.hpp"
 #include "lodemill/io/read.hpp"
 
 namespace lodemill {
@@ -11,9 +11,7 @@ LODEMILL_API Dataset read_file(const Context& context, const File& file, OpenLoa
                                const Schema* schema) {
   return context.collectively([&] {
     const MaskedTraps masked;
-    RowFile rows{context, file, open, schema};
-    rows.scan(context);
-    return parse_blocks(context.ranks(), context.threads(), rows, rows.own_blocks(), schema);
+    return read_tables(context, file, open, schema);
   });
 }
 
@@ -21,25 +19,24 @@ LODEMILL_API void read_batches(const Context& context, const File& file, OpenLoa
                                const Schema& schema, const BatchVisitor& visit) {
   context.collectively([&] {
     const MaskedTraps masked;
-    RowFile rows{context, file, open, &schema};
-    rows.scan(context);
-    const std::span blocks{rows.map().blocks};
-    const Index round = all_reduce<Sum>(context.ranks(), Index{4} * context.threads());
-    for (Index first = 0; first < std::ssize(blocks); first += round) {
-      const Range all{first, std::min(first + round, std::ssize(blocks))};
-      const Range own = share(all, context.size(), context.rank());
-      const auto batch =
-          parse_blocks({}, context.threads(), rows, blocks.subspan(own.begin, own.size()), &schema);
-      context.ranks().check_peers();
-      const HostTraps traps;
-      visit(batch);
-    }
+    const Index blocks = all_reduce<Sum>(context.ranks(), Index{4} * context.threads());
+    for_each_table(context, file, open, &schema, [&](const std::unique_ptr<TableFile>& table) {
+      const Index round = blocks * table->pieces_per_block();
+      for (Index first = 0; first < table->pieces(); first += round) {
+        const Range all{first, std::min(first + round, table->pieces())};
+        const Dataset batch = table->read({}, share(all, context.size(), context.rank()));
+        context.ranks().check_peers();
+        const HostTraps traps;
+        visit(batch);
+      }
+    });
   });
 }
 
 }  // namespace detail
 
 LODEMILL_API File spool(const Context& context, File file) {
+  if (!file.is_one_text()) return file;
   file.copy = context.collectively([&] { return detail::Source{context, file}.copy(); });
   return file;
 }

@@ -12,6 +12,15 @@
 
 namespace lodemill::detail {
 
+/// Returns `file`, and throws unless all ranks give the same name and options. Collective.
+inline const File& agreed(const Context& context, const File& file) {
+  Json settings = settings_of(file.options);
+  const std::string name = file.path.filename().string();
+  settings["file"] = Json::binary({name.begin(), name.end()});
+  require_same(context.ranks(), settings);
+  return file;
+}
+
 /// A data file opened by all ranks, with its dialect and the positions of its rows.
 class RowFile {
  public:
@@ -34,7 +43,7 @@ class RowFile {
     BlockScanner scanner{context, loader_.read, dialect_, source_.size(), name(), callbacks};
     adopt(context, scanner.blocks(block_bytes));
     notes_ = scanner.notes();
-    if (map_.rows() == 0) {
+    if (map_.rows() == 0 && !may_be_empty) {
       fail(name(), dialect_.header.empty() ? ": the file has no rows" : ": a header, but no rows");
     }
   }
@@ -49,6 +58,8 @@ class RowFile {
     map_.offsets = std::move(offsets);
     map_.offsets.back() = map_.blocks.back().bytes.end;
   }
+
+  bool may_be_empty = false;  ///< Else a file without rows is an error.
 
   [[nodiscard]] bool indexed() const { return loader_.indexed; }
   [[nodiscard]] const File& file() const { return file_; }
@@ -112,14 +123,6 @@ class RowFile {
   }
 
  private:
-  static const File& agreed(const Context& context, const File& file) {
-    Json settings = settings_of(file.options);
-    const std::string name = file.path.filename().string();
-    settings["file"] = Json::binary({name.begin(), name.end()});
-    require_same(context.ranks(), settings);
-    return file;
-  }
-
   /// Whole lines from the start of the file: a quarter megabyte, or more if they are very long.
   [[nodiscard]] std::string head() const {
     std::string text;

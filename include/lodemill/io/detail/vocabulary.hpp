@@ -111,6 +111,10 @@ inline std::vector<std::string> words_of(const Vocabulary& vocabulary) {
   return words;
 }
 
+inline constexpr std::string_view continuous_label_cure =
+    "to predict them, name the column in the `target` option of a tree, an ensemble or a network; if "
+    "they are classes, name it in `categorical`";
+
 /// An error message if the labels in `where` look like a regression target, or else "". They do if
 /// they are numeric, and either take many non-integer values, or most values hardly recur.
 inline std::string continuous_label_error(const Vocabulary& labels, std::string_view where,

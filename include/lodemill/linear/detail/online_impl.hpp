@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lodemill/linear/detail/model_impl.hpp"
 #include "lodemill/linear/detail/sgd_rates.hpp"
 #include "lodemill/linear/detail/workers.hpp"
 #include "lodemill/training/detail/memory_rows.hpp"
@@ -37,7 +36,7 @@ class OnlineSgd {
     if (due) {
       auto records = memory.sample(online_sample_rows);
       if (has_two_classes(memory.unpack(records).y)) {
-        state = {memory.seen, std::move(records)};
+        state = {memory.seen, state.steps, true, std::move(records)};
         setup_.reset();
       }
     }
@@ -64,9 +63,11 @@ class OnlineSgd {
     if (stretch.memory.weighted) rows = with_unit_mean_weights(context_.ranks(), std::move(rows));
     Batch batch;
     problem.append_rows(rows, batch);
+    const auto start = column_weights();
     const double peak =
-        setup_->rate * rate_unit(problem) * (options_.rate ? 1 : stretch.peak(60, 0.02));
-    workers.assign(column_weights());
+        setup_->rate * rate_unit(problem) * (options_.rate ? 1 : peak_rate(state.steps, 60, 0.02));
+    workers.assign(start);
+    state.steps += stretch.steps.size();
     workers.train(
         window_of(batch, stretch.steps.size()),
         {peak * stretch.left(0), peak / static_cast<double>(stretch.length * workers.step_rows()),
@@ -89,18 +90,21 @@ class OnlineSgd {
   }
 
   void store(const PutArray& put) const {
-    put(std::array{static_cast<double>(state.rows)});
+    put(std::array{static_cast<double>(state.rows), static_cast<double>(state.steps), state.unchecked ? 1.0 : 0.0});
     put(state.sample);
   }
 
   void restore(const GetArray& get) {
-    state.rows = static_cast<Index>(get().at(0));
+    const auto head = get();
+    state = {static_cast<Index>(head.at(0)), static_cast<Index>(head.at(1)), head.at(2) == 1};
     const auto records = get();
     state.sample.assign(records.begin(), records.end());
   }
 
   struct State {
     Index rows = 0;  ///< The rows that had been added when the sample was taken.
+    Index steps = 0;  ///< Since the weights were 0.
+    bool unchecked = false;  ///< Whether the model has not been tried on the sample.
     Buffer<double> sample = {};
   };
   State state;
@@ -124,9 +128,12 @@ class OnlineSgd {
   };
 
   /// The model's hyperplanes for the solver's columns. That of a new class starts out negative.
-  [[nodiscard]] std::vector<double> column_weights() const {
+  /// If they fit the sample worse than zeros do, training starts again: weights from rows of a
+  /// far smaller spread are too large to repair.
+  [[nodiscard]] std::vector<double> column_weights() {
     const LinearProblem& problem = setup_->problem;
     std::vector<double> all;
+    double gain = 0;
     for (Index plane = 0; plane < problem.planes; ++plane) {
       const auto known = model_.schema().classes.find(
           problem.catalog.schema.classes.labels[problem.planes == 1 ? 1 : plane]);
@@ -144,6 +151,12 @@ class OnlineSgd {
       own = problem.column_weights(own);
       own.resize(setup_->width);
       all.insert(all.end(), own.begin(), own.end());
+      if (state.unchecked)
+        gain += problem.pilot_loss(own, plane, [&](double margin) { return Replica::loss(options_.loss, 0) - Replica::loss(options_.loss, margin); });
+    }
+    if (std::exchange(state.unchecked, false) && gain < 0) {
+      std::ranges::fill(all, 0);
+      state.steps = 0;
     }
     return all;
   }

@@ -48,10 +48,11 @@ auto train_linear(const Context& context, const Options& options, const Training
   };
   return run_training(context, options, [&] {
     // The weights of a file are needed before its rows are sampled, so it is read as a whole.
-    if (input.file == nullptr || input.file->options.weight.given()) {
+    if (input.file == nullptr || input.file->options.weight.given() || !input.file->is_one_text()) {
       const auto read = [&](File file) {
         if (!options.index.empty())
-          fail("a file with a `weight` is read whole, and takes no `index`");
+          fail("arrays, several files and a file with a `weight` are read whole, and take no `index`");
+ if (!file.options.target.empty()) fail("a linear method predicts classes, and takes no `target`");
         file.options.missing = file.options.missing.value_or(Missing::error);
         return input.read(context, file, input.loader, nullptr);
       };

@@ -28,7 +28,7 @@ class SgdTraining {
         workers_{context, options, problem_, windows_.width(), std::move(watcher)},
         checkpoints_{context.ranks(), "sgd", options},
         report_{{problem_.report()}} {
-    checkpoints_.bind_data([this] { return digest_of_rows(); });
+    checkpoints_.bind_data(problem_.catalog.schema, [this] { return digest_of_rows(); });
     report_.workers = workers_.count();
     report_.in_memory = windows_.in_memory();
     report_.load_seconds = watch_.lap();
@@ -179,9 +179,7 @@ class SgdTraining {
       });
       total += sum;
     });
-    const Catalog& catalog = problem_.catalog;
-    return digest(packed(encode(catalog.schema)),
-                  digest(catalog.classes, all_reduce<Sum>(context_.ranks(), total.load())));
+    return digest(problem_.catalog.classes, all_reduce<Sum>(context_.ranks(), total.load()));
   }
 
   [[nodiscard]] std::vector<std::vector<double>> planes_of(std::span<const double> all) const {

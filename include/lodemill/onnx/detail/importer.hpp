@@ -80,7 +80,7 @@ class Importer {
       width *= static_cast<double>(dim);
     if (!(width <= max_width)) fail("the input has over ", max_width, " features");
     signals_[name] = {.width = static_cast<Index>(width),
-                      .flat = dims.size() < 3 || static_cast<double>(dims.back()) == width};
+                      .flat = dims.size() < 3 || static_cast<double>(dims.back()) == width, .axes = dims.empty() ? 2 : std::ssize(dims)};
   }
 
   /// The one output that is not labels, or else what the labels are of.
@@ -189,6 +189,7 @@ class Importer {
                            : signal.flat && (node.op == "Squeeze" || signal.width == 1);
     if (!keeps && !signal.labels) fail("it must keep each row's values in one axis");
     signal.flat = true;
+    signal.axes = node.op == "Reshape" ? std::ssize(shape) : node.op == "Flatten" ? 2 : 0;
     set(node, std::move(signal));
   }
 
@@ -288,7 +289,7 @@ class Importer {
     if (const auto& way = node.attributes["approximate"].strings;
         !way.empty() && way.front() != "none")
       fail("it is the approximation by tanh");
-    if (std::abs(node.number("axis", -1)) != 1 || node.number("alpha", 1) != 1)
+    if (!signal_at(node, 0).is_last(node.number("axis", -1)) || node.number("alpha", 1) != 1)
       fail("its axis or its alpha is not the usual one");
     Signal signal = chain_.as_sums(signal_at(node, 0));
     signal.inner =
@@ -319,7 +320,7 @@ class Importer {
 
   void pick_class(const Node& node) {
     Signal signal = signal_at(node, 0);
-    if (std::abs(node.number("axis", 0)) != 1) fail("it must compare the values of a row");
+    if (!signal.is_last(node.number("axis", 0))) fail("it must compare the values of a row");
     classifies_ = signal.labels = true;
     set(node, std::move(signal));
   }

@@ -28,7 +28,7 @@ class LayerChain {
     }
     const Index width = layer.outputs;
     layers_.push_back(std::move(layer));
-    return {std::ssize(layers_), width};
+    return {.stage = std::ssize(layers_), .width = width, .axes = input.axes};
   }
 
   /// A signal of the same values that has no activation and follows a layer.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lodemill/som/detail/model_impl.hpp"
 #include "lodemill/som/detail/training_impl.hpp"
 #include "lodemill/training/detail/exact_sum.hpp"
 #include "lodemill/training/detail/online_run.hpp"

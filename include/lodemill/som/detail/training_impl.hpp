@@ -33,7 +33,7 @@ class SomTraining {
         axes_{principal_axes(summary_, preprocessor_)},
         chosen_{options, rows_, axes_[0].stableNorm() / axes_[1].stableNorm()},
         grid_{context.ranks(), plan(policies)} {
-    checkpoints_.bind_data([&] { return digest_of(context.ranks(), data_); });
+    checkpoints_.bind_data(data_.schema, [&] { return digest_of(context.ranks(), data_); });
     report_.rows = rows_;
     report_.shape = grid_.shape();
     report_.radius = chosen_.radius;

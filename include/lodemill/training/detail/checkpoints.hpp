@@ -21,7 +21,7 @@ inline std::uint64_t digest_of(Index row, Index column, double value) {
   return Random::mix(place + (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value)));
 }
 
-/// The digest of all ranks' rows, after `unify`. Collective.
+/// The digest of the values of all ranks' rows, after `unify`. Collective.
 inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
   const Index first = global_range(ranks, data.rows()).begin;
   auto sum = static_cast<std::uint64_t>(data.rows());
@@ -36,7 +36,7 @@ inline std::uint64_t digest_of(const Communicator& ranks, const Dataset& data) {
   data.weights.for_each({0, data.weights.size()}, [&](Index row, double weight) {
     sum += digest_of(first + row, std::numeric_limits<Index>::min(), weight);
   });
-  return digest(packed(encode(data.schema)), all_reduce<Sum>(ranks, sum));
+  return all_reduce<Sum>(ranks, sum);
 }
 
 /// Where a run stands after an epoch.
@@ -69,12 +69,15 @@ class Checkpoints {
     settings_["defaults"] = defaults_;
   }
 
-  /// Records the training rows, and throws if the run to resume had others. `digest` is called only
+  /// Records the training rows, and throws if the run to resume had others. `values` gives their digest, and is called only
   /// if there is a file. Collective.
-  void bind_data(const std::function<std::uint64_t()>& digest) {
+  void bind_data(const Schema& schema, const std::function<std::uint64_t()>& values) {
     if (path_.empty()) return;
-    settings_["data"] = digest();
-    if (reader_ && stored_["data"] != settings_["data"])
+    const std::uint64_t sum = values();
+    settings_["data"] = digest(packed(encode(schema)), sum);
+    Schema in_memory = schema;  // Version 1 gave rows in memory no fields.
+    in_memory.fields.clear();
+    if (reader_ && stored_["data"] != settings_["data"] && stored_["data"] != digest(packed(encode(in_memory)), sum))
       fail(path_.string(), ": the checkpoint is of a run on other data");
   }
 

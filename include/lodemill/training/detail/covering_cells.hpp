@@ -1,7 +1,8 @@
 #pragma once
 
 #include "lodemill/core/detail/select.hpp"
-#include "lodemill/data/detail/novelty_impl.hpp"
+#include "lodemill/data/detail/point_kernels.hpp"
+#include "lodemill/data/detail/row_embedding.hpp"
 
 namespace lodemill::detail {
 

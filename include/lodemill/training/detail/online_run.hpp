@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lodemill/io/detail/model_codec.hpp"
 #include "lodemill/training/detail/epochs.hpp"
 #include "lodemill/training/detail/stream_rows.hpp"
 #include "lodemill/training/detail/usable_rows.hpp"
@@ -10,6 +9,12 @@ namespace lodemill::detail {
 
 /// The rows in the sample from which an online method takes its scaling.
 inline constexpr Index online_sample_rows = 2048;
+
+/// The factor on the learning rate after so many `steps`. It falls as their square root, to a `floor`
+/// that keeps the model able to follow the stream.
+inline double peak_rate(Index steps, double half_life, double floor) {
+  return std::max(floor, 1 / std::sqrt(1 + 3 * static_cast<double>(steps) / half_life));
+}
 
 /// Some steps of one call of `Online::train`.
 struct Stretch {
@@ -24,16 +29,9 @@ struct Stretch {
     return memory.draw(steps.size() * batch, done, std::max(fresh, memory.seen / 8));
   }
 
-  /// The factor on the learning rate at the start of the call. It falls as the square root of the
-  /// steps, to a floor that keeps the model able to follow the stream.
-  [[nodiscard]] double peak(double half_life, double floor) const {
-    return std::max(floor,
-                    1 / std::sqrt(1 + 3 * static_cast<double>(done - steps.begin) / half_life));
-  }
-
   /// The fraction of the call that is left before step number `step` of these.
-  [[nodiscard]] double left(Index step) const {
-    return 1 - static_cast<double>(steps.begin + step) / static_cast<double>(length);
+  [[nodiscard]] double left(double step) const {
+    return 1 - (static_cast<double>(steps.begin) + step) / static_cast<double>(length);
   }
 };
 

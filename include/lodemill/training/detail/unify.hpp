@@ -1,10 +1,9 @@
 #pragma once
 
-#include <set>
-
 #include "lodemill/core/detail/json.hpp"
 #include "lodemill/data/conform.hpp"
 #include "lodemill/data/dataset.hpp"
+#include "lodemill/data/detail/merge_schemas.hpp"
 #include "lodemill/data/detail/row_filter.hpp"
 #include "lodemill/data/detail/schema_codec.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
@@ -28,47 +27,6 @@ inline Classes classes_of(std::span<const Label> labels) {
   return classes;
 }
 
-/// A numbering that the user chose is kept, if all ranks have chosen the same.
-inline Classes merge_classes(std::span<const Schema> schemas) {
-  std::vector<std::string> names;
-  for (const auto& schema : schemas) {
-    names.insert(names.end(), schema.classes.names.begin(), schema.classes.names.end());
-  }
-  const auto like_first = [&](const Schema& other) { return other.classes == schemas[0].classes; };
-  return std::ranges::all_of(schemas, like_first) ? schemas[0].classes : Classes::named(names);
-}
-
-/// Columns are in the first schema's order. Lists of categories that differ give a sorted union.
-inline Schema merge_schemas(std::span<const Schema> schemas) {
-  Schema merged = schemas.front();
-  merged.classes = merge_classes(schemas);
-  std::map<std::string, Column*> columns;
-  for (auto& column : merged.columns) columns[column.name] = &column;
-  for (const auto& other : schemas) {
-    if (other.sparse != merged.sparse) fail("some ranks have sparse rows, and others dense ones");
-    if (other.columns.empty() != merged.columns.empty()) {
-      fail("some ranks have named their columns, and others have not");
-    }
-    if (other.width != merged.width && !merged.sparse) {
-      fail("some ranks have ", merged.width, " features, and others ", other.width);
-    }
-    if (other.targets != merged.targets) fail("the ranks have different targets");
-    merged.width = std::max(merged.width, other.width);
-    for (const auto& [name, categories] : other.columns) {
-      const auto found = columns.find(name);
-      if (found == columns.end()) fail("only some ranks have a column ", quote(name));
-      auto& all = found->second->categories;
-      if (all.empty()) all = categories;
-      if (categories.empty() || categories == all) continue;
-      std::set<std::string> both(all.begin(), all.end());
-      both.insert(categories.begin(), categories.end());
-      all.assign(both.begin(), both.end());
-    }
-  }
-  merged.check();
-  return merged;
-}
-
 /// Checks each rank's rows, leaves out those without a label under `Missing::drop` or with a weight
 /// of 0, and puts the rest in the terms of one schema. Ranks without rows do not affect the schema.
 /// Throws if no rank has rows. Collective.
@@ -78,6 +36,7 @@ inline Dataset unify(const Communicator& ranks, Dataset data) {
   data = labelled(std::move(data), ranks.storage());
   data = with_unit_mean_weights(ranks, std::move(data));
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
+  if (data.schema.fields.empty()) data.schema.fields = data.schema.usual_fields();
   if (all_reduce<Sum>(ranks, data.rows()) == 0) fail("there are no rows to train on");
   if (ranks.size() == 1) return data;
 
@@ -91,7 +50,7 @@ inline Dataset unify(const Communicator& ranks, Dataset data) {
   for (const auto& json : all_gather_json(ranks, data.rows() > 0 ? own : Json{})) {
     if (!json.is_null()) schemas.push_back(decode<Schema>(json));
   }
-  const Schema schema = merge_schemas(schemas);
+  const Schema schema = merge_schemas(schemas, "ranks");
   if (data.rows() == 0) {
     data.x = schema.sparse ? Features{SparseRows{}, schema.width}
                            : Features{std::vector<Values>(schema.width)};

@@ -131,6 +131,18 @@ struct BinnedTree {
   }
 };
 
+/// Gives each split the column `new_columns[column]`.
+inline void renumber_columns(std::vector<BinnedTree>& trees, std::span<const Index> new_columns) {
+  for (BinnedTree& tree : trees) {
+    for (Index node = 0; node < tree.size(); ++node) {
+      BinTest& test = tree.nodes[node].test;
+      if (!tree.is_leaf(node))
+        test.bits =
+            static_cast<std::uint32_t>(1024 * new_columns[test.column()] + test.bits % 1024);
+    }
+  }
+}
+
 /// Trees as two arrays, for files and messages.
 ///
 /// `words` has, node by node: a split's `BinTest`, and then any `BinSet` in eight words of 32 bits;

@@ -93,7 +93,7 @@ class BoostingTraining {
       conform_to_start(context_.ranks(), data, options_.start->schema(), "ensemble", report_);
       data.schema = options_.start->schema();
     }
-    checkpoints_.bind_data([&] { return digest_of(context_.ranks(), data); });
+    checkpoints_.bind_data(data.schema, [&] { return digest_of(context_.ranks(), data); });
     return data;
   }
 

@@ -1,13 +1,9 @@
 #pragma once
 
 #include "lodemill/io/detail/model_codec.hpp"
-#include "lodemill/tree/ensemble.hpp"
+#include "lodemill/tree/detail/score_block.hpp"
 
 namespace lodemill::detail {
-
-inline void require_trained(const Ensemble& model) {
-  if (model.parts().base.empty()) fail("the ensemble has not been trained");
-}
 
 /// `columns` has each column's feature and its number of `edges`. See `FlatTrees` for `nodes`.
 template <>

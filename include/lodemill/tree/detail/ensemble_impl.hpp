@@ -8,18 +8,6 @@ namespace lodemill {
 
 namespace detail {
 
-/// Gives each split the column `new_columns[column]`.
-inline void renumber_columns(std::vector<BinnedTree>& trees, std::span<const Index> new_columns) {
-  for (BinnedTree& tree : trees) {
-    for (Index node = 0; node < tree.size(); ++node) {
-      BinTest& test = tree.nodes[node].test;
-      if (!tree.is_leaf(node))
-        test.bits =
-            static_cast<std::uint32_t>(1024 * new_columns[test.column()] + test.bits % 1024);
-    }
-  }
-}
-
 /// Writes `value(block, i, column)` for the i-th row of each block of `x`, on any of the `threads`.
 template <class Value>
 void write_by_blocks(const Ensemble& model, const Features& x, ResultView results, Index columns,

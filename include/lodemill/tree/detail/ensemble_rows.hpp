@@ -3,7 +3,7 @@
 #include "lodemill/parallel/grid.hpp"
 #include "lodemill/tree/detail/binned_rows.hpp"
 #include "lodemill/tree/detail/choose_bins.hpp"
-#include "lodemill/tree/detail/ensemble_impl.hpp"
+#include "lodemill/tree/detail/score_block.hpp"
 #include "lodemill/tree/detail/responses.hpp"
 
 namespace lodemill::detail {

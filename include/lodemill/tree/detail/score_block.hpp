@@ -7,6 +7,10 @@
 
 namespace lodemill::detail {
 
+inline void require_trained(const Ensemble& model) {
+  if (model.parts().base.empty()) fail("the ensemble has not been trained");
+}
+
 /// Writes the bins of some rows of a dense column.
 inline void encode_column(const BinColumn& column, const Features& x, Range rows,
                           std::uint8_t* bins) {
