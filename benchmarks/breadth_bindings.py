@@ -1,6 +1,7 @@
 """What `breadth` times of the other languages and of binary files."""
 
 import subprocess
+import timeit
 from collections.abc import Iterator
 from functools import partial
 
@@ -24,7 +25,8 @@ def other_languages(size: float) -> Iterator[Comparison]:
 
     def python() -> list[float]:
         tree = lodemill.DecisionTreeClassifier(threads=1)
-        return [timed(tree.fit, x, y).seconds, timed(tree.predict, x).seconds]
+        calls = partial(tree.fit, x, y), partial(tree.predict, x)
+        return [min(timeit.repeat(call, number=1)) for call in calls]
 
     runs = {
         "C++": partial(compiled, "bench-bindings", "c++"),
