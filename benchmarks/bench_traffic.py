@@ -1,11 +1,9 @@
 """What a rank sends and holds under the tree's two tables, and where the bytes would cross."""
 
-import pathlib
-import tempfile
-
 import numpy
 
-from harness import lodemill, print_table
+from harness import print_table
+from monitoring import monitored
 from tree_shapes import TABLES, jobs
 
 RANKS = [2, 4, 8, 16]
@@ -13,23 +11,8 @@ RANKS = [2, 4, 8, 16]
 
 def traffic(job: list[object], table: str, ranks: int) -> tuple[float, float]:
     """The megabytes that the mean rank sends, as Open MPI counts them, and the largest peak."""
-    with tempfile.TemporaryDirectory() as folder:
-        settings = {"enable": "1", "enable_output": "3", "filename": f"{folder}/sent"}
-        mpi = [
-            word
-            for key, value in settings.items()
-            for word in ("--mca", f"pml_monitoring_{key}", value)
-        ]
-        summary = lodemill(
-            *job, "--table", table, ranks=ranks, mpi=["--mca", "pml", "ob1,monitoring", *mpi]
-        )
-        lines = [
-            line.split()
-            for path in pathlib.Path(folder).iterdir()
-            for line in path.read_text().splitlines()
-        ]
-    sent = sum(int(line[3]) for line in lines if line[:1] == ["E"])
-    return sent / ranks / 1e6, summary["peak_memory_mb"]
+    run = monitored(*job, "--table", table, ranks=ranks)
+    return sum(run.megabytes) / ranks, run.summary["peak_memory_mb"]
 
 
 def crossing(replicated: list[float], distributed: list[float]) -> str:

@@ -2,7 +2,7 @@
 
 import subprocess
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import h5py
@@ -28,7 +28,7 @@ def other_languages(size: float) -> Iterator[Comparison]:
         calls = partial(tree.fit, x, y), partial(tree.predict, x)
         return [min(timeit.repeat(call, number=1)) for call in calls]
 
-    runs = {
+    runs: dict[str, Callable[[], list[float]]] = {
         "C++": partial(compiled, "bench-bindings", "c++"),
         "C": partial(compiled, "bench-bindings", "c"),
         "Fortran": partial(compiled, "bench-fortran"),

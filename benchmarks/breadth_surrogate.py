@@ -88,7 +88,7 @@ def online_learning(size: float) -> Iterator[Comparison]:
     peer.accuracy = sklearn.metrics.r2_score(test[1], found)
     yield Comparison("Online network, a drifting stream", learnt, "PyTorch, all rows kept", peer)
 
-    scored = ["--target", "y", "--test", write_csv("test.csv", *test), "--json", "--threads", "1"]
+    scored = ["--target", "y", "--test", str(write_csv("test.csv", *test)), "--json", "--threads", "1"]
     afresh = json.loads(
         subprocess.check_output(
             [BUILD / "bin" / "lodemill", "bp", write_csv("breadth.csv", x, y), *scored]

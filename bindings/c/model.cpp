@@ -87,6 +87,7 @@ std::string schema_of(const Model& model) {
   for (const auto& [name, categories] : schema.columns) json["columns"].push_back({{"name", name}, {"categories", categories}});
   if constexpr (std::same_as<Model, lm::Ensemble>) json["loss"] = model.loss() ? lm::name_of(*model.loss()) : "";
   if constexpr (std::same_as<Model, lm::LinearModel>) json["loss"] = lm::name_of(model.loss());
+  if constexpr (std::same_as<Model, lm::ClusterModel>) json["density"] = model.density().grid_points() > 0;
   return json.dump();
 }
 
@@ -124,6 +125,14 @@ const char* lodemill_last_error() { return bindings::last_message.data(); }
 const char* lodemill_version() { return LODEMILL_VERSION; }
 
 void lodemill_model_free(lodemill_model* model) { delete model; }
+
+int lodemill_model_copy(const lodemill_model* model, lodemill_model** copy) {
+  using namespace bindings;
+  return guarded([&] {
+    required(copy, "the place of the copy") = nullptr;
+    *copy = new lodemill_model{required(model, "the model")};
+  });
+}
 
 int lodemill_load(const char* path, lodemill_model** model) {
   return bindings::load_model(model, [path] { return bindings::open_model(bindings::string_at(path, "the path")); });

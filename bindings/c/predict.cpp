@@ -5,6 +5,17 @@
 namespace bindings {
 namespace {
 
+thread_local std::string last_warnings;
+
+/// The features in the terms of a model's `schema`.
+lm::Features matched(lm::Dataset rows, const lm::Schema& schema) {
+  last_warnings.clear();
+  if (rows.schema.columns.empty() || schema.columns.empty()) return lm::features_of(rows, schema);
+  rows = lm::conform(std::move(rows), schema);
+  for (const std::string& warning : rows.warnings) last_warnings += warning + '\n';
+  return rows.x;
+}
+
 [[noreturn, gnu::noinline]] void refuse_result(std::string_view kind, int result) {
   constexpr std::array names{"labels", "outputs", "probabilities", "decision values", "spread", "novelty", "Jacobian"};
   if (result < 0 || result >= std::ssize(names)) throw lm::Error{"there is no result number " + std::to_string(result)};
@@ -56,6 +67,8 @@ int predict_one(const lodemill_model* model, int result, const T* row, int64_t w
 }  // namespace
 }  // namespace bindings
 
+const char* lodemill_last_warnings() { return bindings::last_warnings.c_str(); }
+
 int lodemill_predict(const lodemill_model* model, int result, lodemill_array x, lodemill_array results, int threads) {
   using namespace bindings;
   return guarded([&] {
@@ -67,7 +80,7 @@ int lodemill_predict_data(const lodemill_model* model, int result, const lodemil
   using namespace bindings;
   return guarded([&] {
     const lm::Dataset rows = dataset_of(data);
-    std::visit([&](const auto& own) { write_results(own, result, lm::features_of(rows, own.schema()), results_of(results), threads); }, required(model, "the model").model);
+    std::visit([&](const auto& own) { write_results(own, result, matched(rows, own.schema()), results_of(results), threads); }, required(model, "the model").model);
   });
 }
 

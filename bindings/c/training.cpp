@@ -131,6 +131,8 @@ lodemill_model train_named(const lodemill_context& own, const std::string& metho
       {"cluster", train_with_table<lm::SparseGridClustering>}, {"dbscan", train_with_table<lm::Dbscan>}, {"som", train_by<lm::SelfOrganizingMap<>>}};
   if (!methods.contains(method))
     throw lm::Error{"there is no method \"" + lm::printable(method) + "\"; there are tree, forest, boost, svm, sgd, bp, cluster, dbscan and som"};
+  if (!rows.schema.targets.empty() && (method == "cluster" || method == "dbscan" || method == "som"))
+    throw lm::Error{"the method " + method + " takes no targets; masses are its weights"};
   return methods.at(method)(own, list, rows);
 }
 

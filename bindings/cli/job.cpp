@@ -58,7 +58,8 @@ bool same_file(const std::string& first, const std::string& second) {
          fs::weakly_canonical(fs::absolute(second), ignored);
 }
 
-void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs) {
+/// Only the output `array` may be named like a NumPy array.
+void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs, const std::string& array) {
   std::erase(taken, "");
   for (const auto& input : taken) {
     if (std::error_code error; !fs::exists(fs::status(input, error)))
@@ -66,6 +67,8 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
   for (const auto& output : outputs) {
     if (output.empty()) continue;
+    if (const auto format = lm::File{output}.format(); format == lm::Format::hdf5 || (format == lm::Format::npy && output != array))
+      throw lm::Error{"cannot write " + output + ": only --output may be an array, and only as .npy"};
     for (const auto& other : taken) {
       if (same_file(output, other))
         throw lm::Error{"cannot write " + output + ": this run also reads or writes it as " +
@@ -138,7 +141,7 @@ Job::Job(const lm::Context& context, const Settings& settings,
     std::vector<std::string> all = inputs;
     for (const lm::File& part : training_file_.parts()) all.push_back(part.on_disk());
     all.push_back(lm::File{settings.test, syntax_of(settings.reading)}.on_disk());
-    if (context.rank() == 0) check_paths(all, outputs);
+    if (context.rank() == 0) check_paths(all, outputs, settings.output);
   });
   summary.json["ranks"] = context.size();
   summary.json["threads"] = context.threads();

@@ -72,7 +72,7 @@ class Predictions {
   static T exactly(const std::string& cell) {
     const auto value = lm::Classes::integer_value(cell);
     if (!value || (std::floating_point<T> && std::abs(*value) > lm::Label{1} << 53))
-      throw lm::Error{"an array cannot hold \"" + lm::printable(cell) + "\" exactly; `keep` only integers, or write text"};
+      throw lm::Error{"the array cannot hold the kept value \"" + lm::printable(cell) + "\" exactly; write text"};
     return static_cast<T>(*value);
   }
 

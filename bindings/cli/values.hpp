@@ -1,5 +1,7 @@
 #pragma once
 
+#include <glob.h>
+
 // How each type of option is written on the command line.
 
 #include <CLI/CLI.hpp>
@@ -63,11 +65,24 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target,
   return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
 }
 
+/// The files of a pattern like `step.*.h5:/gas`, which a shell cannot match; or else the path itself.
+inline std::vector<std::string> expanded(const std::string& path) {
+  const std::string pattern = lm::File{path}.on_disk();
+  if (std::error_code error; pattern == path || std::filesystem::exists(pattern, error)) return {path};
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), GLOB_NOCHECK, nullptr, &found) != 0) return {path};
+  for (const char* name : std::span{found.gl_pathv, found.gl_pathc}) paths.push_back(name + path.substr(pattern.size()));
+  globfree(&found);
+  return paths;
+}
+
 /// Adds the files of rows, which are taken in order.
 inline void add_data(CLI::App& app, std::vector<std::string>& paths, const std::string& help) {
   const auto set = [&paths](const std::vector<std::string>& given) {
     if (std::ranges::count(given, "") > 0) throw CLI::ValidationError{"DATA", "the path is empty"};
-    std::ranges::replace(paths = given, std::string{"-"}, std::string{"/dev/stdin"});
+    paths.clear();
+    for (const std::string& path : given) std::ranges::move(expanded(path == "-" ? "/dev/stdin" : path), std::back_inserter(paths));
   };
   app.add_option_function<std::vector<std::string>>("DATA", set, help)->type_name("FILE")->required();
 }

@@ -15,8 +15,8 @@ end module
 !> lodemill for Fortran 2008. See docs/fortran.md.
 module lodemill
   use lodemill_handles, only: lodemill_context, lodemill_model, lodemill_learner, lodemill_version, &
-                              lodemill_create, lodemill_create_serial, lodemill_save, lodemill_load, lodemill_free, &
-                              lodemill_outputs, lodemill_probabilities, lodemill_decision_values, &
+                              lodemill_create, lodemill_create_serial, lodemill_save, lodemill_load, lodemill_copy, &
+                              lodemill_free, lodemill_outputs, lodemill_probabilities, lodemill_decision_values, &
                               lodemill_spread, lodemill_novelty, lodemill_jacobians
   use lodemill_floats
   use lodemill_doubles

@@ -9,7 +9,7 @@ module lodemill_handles
     type(c_ptr) :: handle = c_null_ptr
   end type
 
-  !> A trained model of any kind. A copy names the same model, so free only one of them.
+  !> A trained model of any kind. An assignment gives it a second name; see lodemill_copy.
   type :: lodemill_model
     type(c_ptr) :: handle = c_null_ptr
     logical :: owned = .false.
@@ -108,6 +108,7 @@ contains
     where (extents <= 1) steps = 1
     array_at = array(first, type, extents(1), extents(2), steps(1), steps(2))
     if (given_or(dim, 1) == 2) array_at = array(first, type, extents(2), extents(1), steps(2), steps(1))
+    if (all(given_or(dim, 1) /= [1, 2])) array_at%rows = -1  ! The library refuses that.
   end function
 
   type(array) function integer_column(values)
@@ -237,6 +238,16 @@ contains
     type(c_ptr) :: handle
     call conclude(c_load(terminated(path), handle), stat, errmsg)
     if (c_associated(handle)) call adopt(model, handle)
+  end subroutine
+
+  subroutine lodemill_copy(model, copy, stat, errmsg)
+    type(lodemill_model), intent(in) :: model
+    type(lodemill_model), intent(inout) :: copy
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: handle
+    call conclude(c_model_copy(model%handle, handle), stat, errmsg)
+    if (c_associated(handle)) call adopt(copy, handle)
   end subroutine
 
   subroutine load_learner(learner, path, stat, errmsg)

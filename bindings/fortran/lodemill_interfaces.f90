@@ -64,6 +64,12 @@ module lodemill_interfaces
       type(c_ptr), value :: model
     end subroutine
 
+    integer(c_int) function c_model_copy(model, copy) bind(c, name="lodemill_model_copy")
+      import
+      type(c_ptr), value :: model
+      type(c_ptr), intent(out) :: copy
+    end function
+
     integer(c_int) function c_load(path, model) bind(c, name="lodemill_load")
       import
       character(kind=c_char), intent(in) :: path(*)

@@ -257,7 +257,8 @@ contains
     character(*), intent(inout), optional :: errmsg
     real(wp) :: by_outputs(size(j, 2), size(j, 1))
     integer(c_int) :: status
-    status = predict_row(model%handle, lodemill_jacobians, x, size(x, kind=c_int64_t), by_outputs, size(j, kind=c_int64_t))
+    status = predict_row(model%handle, lodemill_jacobians, x, size(x, kind=c_int64_t), by_outputs, &
+                         merge(size(j, kind=c_int64_t), 0_c_int64_t, size(j, 2) == size(x)))
     if (status == 0) j = transpose(by_outputs)
     call conclude(status, stat, errmsg)
   end subroutine

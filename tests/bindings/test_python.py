@@ -1,3 +1,4 @@
+import decimal
 import os
 import pickle
 import signal
@@ -39,7 +40,7 @@ def gardens():
 class Python(InstalledTest):
     def setUp(self):
         super().setUp()
-        self.enterContext(warnings.catch_warnings(action="ignore", category=lodemill.TrainingWarning))
+        self.enterContext(warnings.catch_warnings(action="ignore", category=lodemill.DataWarning))
 
     def script(self, text, ranks=None):
         head = "import sys, numpy\nx = numpy.random.default_rng(1).normal(size=(300, 2))\n"
@@ -101,6 +102,35 @@ class Python(InstalledTest):
             found = lodemill.SGDClassifier().fit(x, labels).predict(x)
             assert_array_equal(found, labels, strict=True)
 
+    def test_truth_values_survive_a_file_and_a_first_batch_of_one_class(self):
+        x, y = clouds()
+        learner = lodemill.SGDClassifier().online()
+        learner.add(x[y == 1], y[y == 1] == 1)
+        learner.add(x, y == 1)
+        learner.train(100)
+        learner.model.save(self.folder / "model.json")
+        for model in (learner.model, lodemill.load(self.folder / "model.json")):
+            assert_array_equal(model.predict(x), y == 1, strict=True)
+
+    def test_text_that_is_no_category_is_refused(self):
+        frame, y = gardens()
+        tree = lodemill.DecisionTreeClassifier()
+        with self.assertRaisesRegex(lodemill.Error, "'rain' is text with mostly numbers"):
+            tree.fit(frame.assign(rain=["?", *frame.rain[1:].astype(str)]), y)
+        with self.assertRaisesRegex(lodemill.Error, "'plot'.* identifier"):
+            tree.fit(frame.assign(plot=[f"p{i}" for i in frame.index]), y)
+        wanted = tree.fit(frame, y).model_.text("json")
+        self.assertEqual(tree.fit(frame.assign(rain=frame.rain.map(decimal.Decimal)), y).model_.text("json"), wanted)
+
+    def test_categories_are_never_taken_for_their_codes(self):
+        frame = pandas.DataFrame({"plan": [1, 2, 3] * 50})
+        tree = lodemill.DecisionTreeClassifier().fit(frame.astype("category"), frame.plan == 2)
+        assert_array_equal(tree.predict(frame.assign(day=pandas.Timestamp(0))), frame.plan == 2)
+        with self.assertRaisesRegex(lodemill.Error, "must be a frame"):
+            tree.predict(frame.to_numpy())
+        with self.assertWarnsRegex(lodemill.DataWarning, 'did not see, such as "4"'):
+            tree.predict(frame + 1)
+
     def test_a_wrong_option_is_named(self):
         for option, message in ({"trees": 1.5}, "trees"), ({"loss": "cubic"}, "give one of"), ({"class_weights": {5: 2}}, "5"):
             with self.assertRaisesRegex(lodemill.Error, message):
@@ -123,6 +153,7 @@ class Python(InstalledTest):
         learner.save(self.folder / "state")
         twin.restore(self.folder / "state")
         model = twin.model
+        twin.train(10)
         assert_array_equal(model.predict(x), learner.model.predict(x))
         assert_allclose(model.jacobian(x).mean(0), [[1, 2, 3]], atol=0.2)
         assert_allclose(model.jvp(x, x), numpy.einsum("roi,ri->ro", model.jacobian(x), x), atol=1e-3)

@@ -1,4 +1,4 @@
-#include <lodemill/bp/detail/shuffle.hpp>
+#include <lodemill/training/detail/shuffle.hpp>
 #include <numeric>
 
 #include "support/network_data.hpp"

@@ -1,5 +1,8 @@
 """NumPy arrays, HDF5 and NetCDF-4, and several files."""
 
+import functools
+import resource
+
 import h5py
 import netCDF4
 import numpy
@@ -63,6 +66,26 @@ class Arrays(ProgramTest):
         wanted = self.tree(self.csv("rows.csv", numpy.column_stack([cells, cells, X[:, 1], words]), "t,u,p,kind"))
         self.assertEqual(self.tree("rows.nc"), wanted)
         self.assertEqual(self.tree("rows.nc", ranks=3), wanted)
+
+    def test_valid_ranges_and_unsigned_bytes_are_as_netcdf_reads_them(self):
+        with netCDF4.Dataset(self.folder / "rows.nc", "w") as file:
+            file.createDimension("cell", len(X))
+            for name in "aby":
+                file.createVariable(name, "i1", "cell", fill_value=False)
+            file["a"][:], file["b"][:], file["y"][:] = (2 * X[:, 0]).astype("i1"), X[:, 1], ROWS[:, 3]
+            file["a"]._Unsigned, file["b"].valid_range = "true", numpy.int8([10, 90])
+        with netCDF4.Dataset(self.folder / "rows.nc") as file:
+            columns = [file[name][:].astype(object).filled("") for name in "aby"]
+        self.assertEqual(self.tree("rows.nc"), self.tree(self.csv("rows.csv", numpy.column_stack(columns), "a,b,y")))
+
+    def test_a_pattern_names_more_files_than_can_be_open(self):
+        for i, part in enumerate(numpy.split(ROWS, 200)):
+            with h5py.File(self.folder / f"part.{i:03}.h5", "w") as file:
+                file.create_dataset("gas/rows", data=part, fillvalue=0)
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (64, 64))
+        found = self.tree("part.*.h5:/gas/rows", self.npy("none.npy", []), preexec_fn=limit)
+        self.assertEqual(found, self.tree(self.npy("rows.npy", ROWS)))
+        self.assertIn("only as .npy", self.error("tree", "rows.npy", "--output", "out.h5"))
 
     def test_several_files_are_taken_in_order(self):
         rows = ROWS[numpy.argsort(ROWS[:, 3])].astype(object)

@@ -77,14 +77,13 @@ TEST_CASE("the SVM's model file is the same for all inputs, ranks and threads", 
 }
 
 TEST_CASE("a sample has different rows, some of every class, and every row equally often") {
-  lm::detail::Catalog catalog;
-  for (Index row = 0; row < 2000; ++row)
-    catalog.classes.push_back(row < 1500 ? 0 : row < 1990 ? 1 : 2);
-  const std::vector<Index> counts = {1500, 490, 10};
-  const lm::detail::StratifiedSampler sampler{catalog, counts, 96, 1};
+  lm::detail::Catalog catalog{{.classes = {{"a", "b", "c"}}}};
+  lm::Buffer<std::uint16_t> classes;
+  for (Index row = 0; row < 2000; ++row) classes.push_back(row < 1500 ? 0 : row < 1990 ? 1 : 2);
+  catalog.set_rows(lm::detail::Homes::of_counts({}, 2000), classes);
+  const lm::detail::StratifiedSampler sampler{catalog, 96, 1};
   std::vector<double> weight(2000);
-  for (Index sample = 0; sample < 4000; ++sample) {
-    const auto rows = sampler(sample);
+  for (const auto& rows : sampler.draw({0, 4000}, 2)) {
     REQUIRE(std::ranges::adjacent_find(rows, std::greater_equal{}) == rows.end());
     REQUIRE(std::ranges::count_if(rows, [](Index row) { return row >= 1990; }) == 8);
     for (const Index row : rows) weight[row] += sampler.importance_weights()[catalog.classes[row]];

@@ -11,12 +11,14 @@
 #include <sstream>
 
 MpiFault mpi_fault;
+long mpi_calls = 0;
 bool mpi_watches_buffers = false;
 int mpi_mapped_buffers = 0;
 
 namespace {
 
 bool fails(const char* function) {
+  ++mpi_calls;
   return mpi_fault.function == function && --mpi_fault.countdown == 0;
 }
 

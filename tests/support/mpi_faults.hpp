@@ -11,6 +11,9 @@ struct MpiFault {
 
 extern MpiFault mpi_fault;
 
+/// The calls of all wrapped functions so far.
+extern long mpi_calls;
+
 /// Whether to look for buffers within a writable mapping of a scratch file, and how many were.
 extern bool mpi_watches_buffers;
 extern int mpi_mapped_buffers;

@@ -1,7 +1,6 @@
 """Classical machine learning inside MPI programs, as scikit-learn estimators."""
 
-from ._estimator import TrainingWarning
-from ._library import Error, MpiError, library
+from ._library import DataWarning, Error, MpiError, library
 from ._methods import (
     DBSCAN,
     AveragedSVC,
@@ -26,5 +25,5 @@ __all__ = [
     "DBSCAN", "AveragedSVC", "DecisionTreeClassifier", "DecisionTreeRegressor", "Error",
     "GradientBoostingClassifier", "GradientBoostingRegressor", "Learner", "MLPClassifier",
     "MLPRegressor", "Model", "MpiError", "RandomForestClassifier", "RandomForestRegressor",
-    "SGDClassifier", "SelfOrganizingMap", "SparseGridClustering", "TrainingWarning", "load",
+    "SGDClassifier", "SelfOrganizingMap", "SparseGridClustering", "DataWarning", "load",
 ]

@@ -13,14 +13,10 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from ._bases import BaseEstimator, NotFittedError
-from ._library import Array, Error, Handle, Result, encoded, library, listed
+from ._library import Array, DataWarning, Error, Handle, Result, encoded, library, listed
 from ._model import Model, Path, Picture
 from ._ranks import Ranks, default_threads
-from ._rows import Rows, is_frame, names_of, reals, table
-
-
-class TrainingWarning(UserWarning):
-    """Something about the data or the run that may make the model poor."""
+from ._rows import Rows, check_words, is_frame, matched, reals, table
 
 
 def items_of(name: str, value: Any, files: contextlib.ExitStack) -> list[str]:
@@ -54,6 +50,7 @@ class Estimator(BaseEstimator):
 
     _method: ClassVar[str]
     _takes_nan: ClassVar[bool] = False
+    _is_online = False
 
     def __init_subclass__(cls, **more: Any) -> None:
         super().__init_subclass__(**more)
@@ -97,7 +94,8 @@ class Estimator(BaseEstimator):
             X = table(X)
             if X.shape[1] == 0:
                 raise Error(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
-            rows = Rows(X)
+            check_words(X)
+            rows = Rows(X, declared=self._is_online)
             rows.describe("missing", [self.missing] if self.missing else [])
             if weights is not None:
                 weights = reals(weights)
@@ -122,7 +120,7 @@ class Estimator(BaseEstimator):
     def _adopt_report(self) -> None:
         self.report_ = self.model_.json("report")
         for message in self.report_.get("warnings", []):
-            warnings.warn(message, TrainingWarning, stacklevel=4)
+            warnings.warn(message, DataWarning, stacklevel=4)
 
     def _fitted(self) -> Model:
         if not self.__sklearn_is_fitted__():
@@ -133,9 +131,8 @@ class Estimator(BaseEstimator):
         return self.threads or self._rank_threads or default_threads()
 
     def _predict(self, result: Result, X: Any, columns: int = 1) -> Array:
-        model, X = self._fitted(), table(X)
-        by_name = is_frame(X) and self._schema["columns"] and names_of(X)
-        if not by_name and X.shape[1] != self.n_features_in_:
+        model, X = self._fitted(), matched(table(X), self._schema["columns"])
+        if X.shape[1] != self.n_features_in_:
             raise Error(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input")
         return model.predict(result, X, columns, self._threads())
 

@@ -21,6 +21,10 @@ class MpiError(RuntimeError):
     """MPI itself has failed, perhaps on this rank alone. Call `comm.Abort`."""
 
 
+class DataWarning(UserWarning):
+    """Something about the data or the run that may make a model or its predictions poor."""
+
+
 class Result(enum.IntEnum):
     LABELS = 0
     OUTPUTS = 1
@@ -84,6 +88,7 @@ def declare() -> ctypes.CDLL:
     at, text, status = c_void_p, c_char_p, object()
     signatures: dict[str, tuple[Any, ...]] = {
         "last_error": (text,),
+        "last_warnings": (text,),
         "version": (text,),
         "mpi_version": (text,),
         "data_create": (at,),
@@ -96,6 +101,7 @@ def declare() -> ctypes.CDLL:
         "data_describe": (None, at, text),
         "data_set_categories": (None, at, c_int64, text),
         "model_free": (None, at),
+        "model_copy": (status, at, at),
         "load": (status, text, at),
         "load_bytes": (status, text, c_int64, at),
         "save": (status, at, text),

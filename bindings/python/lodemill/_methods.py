@@ -12,7 +12,7 @@ from ._estimator import Estimator
 from ._library import Array, Result, library, view
 from ._model import Model, Path
 from ._online import LearnsOnline
-from ._rows import names_of, reals, table
+from ._rows import is_frame, matched, names_of, reals, table
 from ._tasks import Classifier, Clustering, ProbabilisticClassifier, Regressor
 
 
@@ -115,9 +115,10 @@ class MLPRegressor(options.BpOptions, Regressor, LearnsOnline):
 
     def _product(self, X: Any, vectors: Any, transposed: bool) -> Array:
         model = self._fitted()
-        if names_of(X) and self._schema["columns"]:
-            X = X[self.feature_names_in_]
-        X, vectors = table(reals(X)), reals(vectors)
+        X = reals(matched(table(X), self._schema["columns"]))
+        if is_frame(vectors) and names_of(vectors):
+            vectors = vectors[self._schema["targets"]] if transposed else matched(vectors, self._schema["columns"])
+        vectors = reals(vectors)
         results = np.empty((len(X), self.n_features_in_ if transposed else len(self._schema["targets"])))
         library.lodemill_jacobian_product(model, transposed, view(X), view(vectors), view(results), self._threads())
         return results
@@ -219,7 +220,7 @@ def load(path: Path) -> Any:
         "ensemble": (GradientBoostingClassifier, GradientBoostingRegressor) if schema.get("loss") else (RandomForestClassifier, RandomForestRegressor),
         "network": (MLPClassifier, MLPRegressor),
         "linear": (SGDClassifier if schema.get("loss") == "logistic" else AveragedSVC,),
-        "cluster": (SparseGridClustering,),
+        "cluster": (SparseGridClustering if schema.get("density") else DBSCAN,),
         "som": (SelfOrganizingMap,),
     }
     estimator = kinds[kind][-1 if schema["targets"] else 0]()

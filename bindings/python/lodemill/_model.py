@@ -1,11 +1,12 @@
 import ctypes
 import json
 import os
+import warnings
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ._library import Array, Handle, Result, encoded, library, view
+from ._library import Array, DataWarning, Handle, Result, encoded, library, view
 from ._rows import Rows, is_frame
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -24,9 +25,8 @@ class Picture(str):
 class Model:
     """A trained model, as C++ has it. A fitted estimator holds one as `model_`."""
 
-    def __init__(self, handle: Any, owner: object = None) -> None:
+    def __init__(self, handle: Handle) -> None:
         self._as_parameter_ = handle
-        self._owner = owner
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -71,4 +71,6 @@ class Model:
                 library.lodemill_predict(self, result, view(batch), out, threads)
             else:
                 library.lodemill_predict_data(self, result, Rows(batch).finish(), out, threads)
+                for message in library.lodemill_last_warnings().decode().splitlines():
+                    warnings.warn(message, DataWarning, stacklevel=4)
         return results

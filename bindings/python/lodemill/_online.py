@@ -1,6 +1,6 @@
 import contextlib
-import ctypes
 import os
+import threading
 from typing import Any, Generic, Self, TypeVar
 
 from ._estimator import Estimator
@@ -12,58 +12,62 @@ E = TypeVar("E", bound=Estimator)
 
 
 class Learner(Generic[E]):
-    """Learns from rows as they arrive. With a communicator, its methods are collective.
-
-    `model` is an estimator that `train` and `restore` keep current. It can predict once `trained`.
-    """
+    """Learns from rows as they arrive. With a communicator, `add`, `train`, `save` and `restore` are collective."""
 
     def __init__(self, estimator: E, memory: int | None, classes: Any) -> None:
-        self.model: E = type(estimator)(**estimator.get_params(deep=False))
+        self._estimator: E = type(estimator)(**estimator.get_params(deep=False))
+        self._estimator._is_online = True
         self._classes = classes
         self._notes = None
+        self._model: E | None = None
+        self._lock = threading.RLock()
         self._ranks = Ranks(estimator.comm, estimator.threads)
         with contextlib.ExitStack() as files:
             with self._ranks.together():
                 options = estimator._options(files, memory=memory)
             arguments = self._ranks.context, estimator._method.encode(), options
             self._handle = Handle(library.lodemill_learner_free, library.lodemill_learner_create, *arguments)
-        self._view = Model(None, owner=self._handle)
-        self._look()
 
     @property
     def trained(self) -> bool:
-        return self.model.__sklearn_is_fitted__()
+        """Whether `model` can predict."""
+        with self._lock:
+            return library.lodemill_learner_model(self._handle) is not None
+
+    @property
+    def model(self) -> E:
+        """The model as it is now, as an estimator that later training leaves alone."""
+        with self._lock:
+            if self._model is None:
+                self._model = type(self._estimator)(**self._estimator.get_params(deep=False))
+                if address := library.lodemill_learner_model(self._handle):
+                    copy = Handle(library.lodemill_model_free, library.lodemill_model_copy, address)
+                    self._model._adopt(Model(copy), self._notes, self._ranks)
+            return self._model
 
     def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> None:
         """Offers rows to the replay memory. A rank may have none."""
-        rows, notes = self.model._rows(self._ranks, X, y, sample_weight, self._classes)
-        library.lodemill_learner_add(self._handle, rows)
-        if self._notes is None:
-            self._notes = notes
+        with self._lock:
+            rows, notes = self._estimator._rows(self._ranks, X, y, sample_weight, self._classes)
+            library.lodemill_learner_add(self._handle, rows)
+            self._notes = self._notes if notes is None else notes
 
     def train(self, steps: int) -> dict[str, Any]:
         """Takes so many steps on the remembered rows, and returns the report."""
-        try:
-            with self._ranks.interruptible():
-                library.lodemill_learner_train(self._handle, steps)
-        finally:
-            self._look()
-        return self._view.json("report") if self.trained else {}
+        with self._lock, self._ranks.interruptible():
+            self._model = None
+            library.lodemill_learner_train(self._handle, steps)
+            return self.model.model_.json("report") if self.trained else {}
 
     def save(self, path: Path) -> None:
         """Writes the whole state, which a learner on any number of ranks can `restore`."""
-        library.lodemill_learner_save(self._handle, encoded(os.fspath(path)))
+        with self._lock:
+            library.lodemill_learner_save(self._handle, encoded(os.fspath(path)))
 
     def restore(self, path: Path) -> None:
-        library.lodemill_learner_restore(self._handle, encoded(os.fspath(path)))
-        self._look()
-
-    def _look(self) -> None:
-        address = library.lodemill_learner_model(self._handle)
-        self._view._as_parameter_ = ctypes.c_void_p(address)
-        vars(self.model).pop("model_", None)
-        if address:
-            self.model._adopt(self._view, self._notes, self._ranks)
+        with self._lock:
+            self._model = None
+            library.lodemill_learner_restore(self._handle, encoded(os.fspath(path)))
 
 
 class LearnsOnline(Estimator):

@@ -26,6 +26,7 @@ def is_sparse(values: object) -> bool:
 
 def reals(values: Any) -> Array:
     """The array itself if it has floats or doubles, and else an exact copy. Masked values are NaN."""
+    values = np.asanyarray(values)
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise Error("Complex data not supported")
@@ -74,8 +75,50 @@ class Coded:
         return numbers
 
 
-def column_of(series: Any) -> Array | Coded:
-    series = series.infer_objects() if series.dtype == object else series
+def has_words(series: Any) -> bool:
+    """Whether a column has text, or truth values with gaps, and is not declared as categories."""
+    if series.dtype.kind not in "OSU" or series.dtype.name == "category":
+        return False
+    kind = sys.modules["pandas"].api.types.infer_dtype(series)
+    return kind not in ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+
+
+def check_words(features: Any) -> None:
+    """Refuses columns of text that would be useless as categories."""
+    if not is_frame(features) or all(dtype.kind not in "OSU" for dtype in features.dtypes):
+        return
+    for name, series in features.items():
+        different = series.drop_duplicates() if has_words(series) else []
+        if len(different) <= 20:
+            continue
+        if sys.modules["pandas"].to_numeric(different, errors="coerce").notna().mean() > 0.5:
+            raise Error(f"the column {name!r} is text with mostly numbers; convert it by pandas.to_numeric, or by astype('category')")
+        if len(series) >= 50 and len(different) > 0.9 * len(series):
+            raise Error(f"the column {name!r} has a word for nearly each row, like an identifier; drop it")
+
+
+def matched(features: Any, columns: list[dict[str, Any]]) -> Any:
+    """The model's `columns` of a frame, with categories wherever the model has them."""
+    names = [column["name"] for column in columns]
+    categorical = [column["name"] for column in columns if column["categories"]]
+    if not is_frame(features) or not names_of(features):
+        if categorical:
+            raise Error(f"the model has categories in {categorical[0]!r}, so X must be a frame with its columns")
+        return features
+    if absent := [name for name in names if name not in features]:
+        raise Error(f"X has no column {absent[0]!r}")
+    if names and names != list(features.columns):
+        features = features[names]
+    numeric = [name for name in categorical if features[name].dtype.kind in "iuf"]
+    return features.astype(dict.fromkeys(numeric, "category")) if numeric else features
+
+
+def column_of(series: Any, declared: bool) -> Array | Coded:
+    """With `declared`, a categorical column has also the categories that do not occur."""
+    if declared and series.dtype.name == "category":
+        return Coded(series.cat.codes.to_numpy(), [str(each) for each in series.cat.categories])
+    if series.dtype == object and not has_words(series):
+        return reals(series.to_numpy(na_value=np.nan))
     if series.dtype.kind in "ObSU":
         codes, different = series.factorize()
         return Coded(codes, [str(each) for each in different])
@@ -89,7 +132,7 @@ def column_of(series: Any) -> Array | Coded:
 class Rows:
     """A lodemill_data, with the arrays that it views. Only `finish` is collective."""
 
-    def __init__(self, features: Any) -> None:
+    def __init__(self, features: Any, declared: bool = False) -> None:
         self._as_parameter_ = c_void_p(library.lodemill_data_create())
         weakref.finalize(self, library.lodemill_data_free, self._as_parameter_).atexit = False
         self.arrays: list[Array] = []
@@ -103,7 +146,7 @@ class Rows:
         elif set(features.dtypes) in ({np.dtype("float32")}, {np.dtype("float64")}):
             self.parts = [reals(features)]
         else:
-            self.parts = [column_of(series) for _, series in features.items()]
+            self.parts = [column_of(series, declared) for _, series in features.items()]
         self.describe("columns", names_of(features))
 
     def describe(self, option: str, items: list[str]) -> None:

@@ -31,7 +31,7 @@ class Supervised(Estimator):
     def _checked(self, y: Any, count: int) -> Array:
         if y is None:
             raise Error(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        values = np.asanyarray(y)
+        values: Array = np.asanyarray(y)
         if is_sparse(y) or values.ndim not in (1, 2) or len(values) != count:
             raise Error(f"y must be a dense array of {count} rows, as X has, but has the shape {values.shape}")
         return values
@@ -41,19 +41,19 @@ def name_of(word: object) -> str:
     return word.decode() if isinstance(word, bytes) else str(word)
 
 
-def integers(labels: Array) -> Array | None:
-    """The labels if they are whole numbers, and None if they are words or truth values."""
+def plain(labels: Array) -> Array:
+    """Python objects other than strings as an array of their type."""
     if np.ma.is_masked(labels):
         raise Error("y has a masked label")
-    if labels.dtype == object:
-        kinds = set(map(type, labels))
-        if all(issubclass(kind, str) for kind in kinds):
-            return None
-        if any(issubclass(kind, str) for kind in kinds) or type(None) in kinds:
-            raise Error("y has a missing label, or both words and numbers")
-        labels = np.array(labels.tolist())
-    if labels.dtype.kind in "bSU":
-        return None
+    kinds = set(map(type, labels)) if labels.dtype == object else set()
+    if all(issubclass(kind, str) for kind in kinds):
+        return labels
+    if any(issubclass(kind, str) for kind in kinds) or type(None) in kinds:
+        raise Error("y has a missing label, or both words and numbers")
+    return np.array(labels.tolist())
+
+
+def integers(labels: Array) -> Array:
     if np.can_cast(labels.dtype, np.int64):
         return np.ascontiguousarray(labels, np.int64)
     values = reals(labels)
@@ -62,6 +62,10 @@ def integers(labels: Array) -> Array | None:
     if (values != np.trunc(values)).any():
         raise Error("Unknown label type: continuous. Real values need a regressor")
     return values.astype(np.int64)
+
+
+# The kinds of NumPy's types whose values are the names of classes, and not their numbers.
+WORDS = "bSUO"
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
@@ -74,7 +78,9 @@ class Classifier(ClassifierMixin, Supervised):
 
     def predict(self, X: Any) -> Array:
         labels = self._predict(Result.LABELS, X)[:, 0]
-        return self.classes_[labels] if self._indexed else labels.astype(self.classes_.dtype, copy=False)
+        if self.classes_.dtype.kind in WORDS:
+            return self.classes_[labels]
+        return labels.astype(self.classes_.dtype, copy=False)
 
     def _give_y(self, ranks: Ranks, rows: Rows, y: Any, count: int, classes: Any) -> Any:
         with ranks.together():
@@ -85,27 +91,34 @@ class Classifier(ClassifierMixin, Supervised):
             if values.ndim != 1:
                 raise Error(f"y must have one label for each row, but has the shape {values.shape}")
             rows.describe("label", names_of(y))
-            labels = integers(values) if count else np.empty(0, np.int64)
-            words = set(values.tolist()) if labels is None else set()
+            values = plain(values)
+            words = set(values.tolist()) if values.dtype.kind in WORDS else set()
         everyone = ranks.gather((words, values.dtype if count else None))
         with ranks.together():
-            dtype = next((dtype for _, dtype in everyone if dtype is not None), np.dtype(np.int64))
-            known = sorted(set().union(*(words for words, _ in everyone), [] if classes is None else classes))
-            if not any(isinstance(each, str | bytes | bool | np.bool_) for each in known):
-                rows.give(library.lodemill_data_set_labels, labels)
-                return np.empty(0, dtype)
-            place = {word: i for i, word in enumerate(known)}
-            rows.describe("classes", list(map(name_of, known)))
-            rows.give(library.lodemill_data_set_labels, np.fromiter(map(place.__getitem__, values.tolist()), np.int64, count))
-            return np.array(known, object if dtype.kind == "O" else None)
+            dtypes = [dtype for _, dtype in everyone if dtype is not None]
+            if len({dtype.kind in WORDS for dtype in dtypes}) > 1:
+                raise Error("y has words on some ranks, and numbers on others")
+            dtype = np.result_type(*dtypes) if dtypes else None
+            if dtype is None or dtype.kind not in WORDS:
+                labels = integers(values) if count else np.empty(0, np.int64)
+            else:
+                known = sorted(set().union(*(words for words, _ in everyone), [] if classes is None else classes))
+                rows.describe("classes", list(map(name_of, known)))
+                place = {word: i for i, word in enumerate(known)}
+                labels = np.fromiter(map(place.__getitem__, values.tolist()), np.int64, count)
+            rows.give(library.lodemill_data_set_labels, labels)
+        return dtype
 
     def _adopt(self, model: Model, notes: Any = None, ranks: Ranks | None = None) -> None:
+        """`notes` is the type of the labels. Without it, the names of the classes tell."""
         super()._adopt(model, notes, ranks)
         names, labels = self._schema["classes"], self._schema["labels"]
-        self._indexed = names != list(map(str, labels)) or (notes is not None and len(notes) > 0)
-        given = {name_of(word): word for word in (() if notes is None else notes)}
-        kind = None if notes is None or notes.dtype.kind in "SU" else notes.dtype
-        self.classes_: Array = np.array([given.get(name, name) for name in names] if self._indexed else labels, kind)
+        if notes is None:
+            kind = "i" if names == list(map(str, labels)) or labels != list(range(len(labels))) else "b" if set(names) <= {"False", "True"} else "U"
+        else:
+            kind = notes.kind
+        classes = {"b": [name == "True" for name in names], "S": [name.encode() for name in names], "U": names, "O": names}
+        self.classes_: Array = np.array(classes.get(kind, labels), None if kind in "SU" else notes)
 
 
 class ProbabilisticClassifier(Classifier):

@@ -39,7 +39,7 @@ struct BpOptions {
                  "data and down to 3 for many millions of rows") = {};
   LODEMILL_FIELD(std::optional<Index>, batch,
                  "The batch size over all ranks, where 1 is online and 0 is full batch; by default "
-                 "128, or less below 2,048 rows") = {};
+                 "128; less below 2,048 rows, and above 65,536 growing as the rows to the power 2/3") = {};
   LODEMILL_FIELD(std::optional<double>, rate,
                  "The initial learning rate, for a batch's mean gradient; by default chosen from "
                  "the layer widths and the batch size") = {};

@@ -63,7 +63,7 @@ struct SvmOptions {
   LODEMILL_FIELD(std::uint64_t, seed, "The random seed of the subsamples") = default_seed;
   LODEMILL_FIELD(std::optional<Index>, packet_size,
                  "The number of a file's subsamples that a rank steals from a slower one at a "
-                 "time, or 0 for no work stealing; by default one per thread",
+                 "time, for which every rank holds the whole index; by default none",
                  Role::own) = {};
   LODEMILL_FIELD(bool, novelty,
                  "Keep in the model where the training rows lay, to tell how novel a row is") =

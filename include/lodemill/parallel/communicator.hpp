@@ -25,6 +25,8 @@ class MpiError : public Error {
 ///
 /// - a collective allocates before its peer check, never between that and the transfer;
 /// - all ranks of the job call collectives in step, also when each does so in its own subgroup.
+///
+/// Hot loops save the peer check, by `UncheckedCollectives` or `detail::FlaggedSum`.
 class Communicator {
  public:
   static constexpr Index default_message_limit = Index{1} << 30;
@@ -120,7 +122,7 @@ class Communicator {
 
   /// All-reduces the job's error flag, and throws if another rank has failed. Collective.
   void check_peers() const {
-    if (!has_peers()) return;
+    if (!has_peers() || job_->unchecked) return require_working();
     if (const int failed = first_failure(false); failed < job_->size) raise(failed, {});
   }
 
@@ -158,6 +160,7 @@ class Communicator {
 
  private:
   friend class StagedTransfers;
+  friend class UncheckedCollectives;
 
   /// Owns an MPI communicator, and may outlive `MPI_Finalize`.
   struct Handle {
@@ -179,6 +182,7 @@ class Communicator {
     std::shared_ptr<std::optional<MpiError>> mpi_error =
         std::make_shared<std::optional<MpiError>>();
     std::span<char> staging = {};
+    bool unchecked = false;
   };
 
   /// An error that every rank of `job` is throwing, since the given peer check.
@@ -252,6 +256,25 @@ class Communicator {
   int size_ = 1;
   Index message_limit_ = default_message_limit;
   Storage storage_;
+};
+
+/// While it lives, the collectives of a job make no peer check. It is for a loop in which only MPI
+/// can fail: one that allocates nothing, and calls no code of the user's. All ranks of the job must
+/// have one at the same time.
+class UncheckedCollectives {
+ public:
+  explicit UncheckedCollectives(const Communicator& ranks) : job_{ranks.job_.get()} {
+    if (job_ != nullptr) outer_ = std::exchange(job_->unchecked, true);
+  }
+  UncheckedCollectives(const UncheckedCollectives&) = delete;
+  UncheckedCollectives& operator=(const UncheckedCollectives&) = delete;
+  ~UncheckedCollectives() {
+    if (job_ != nullptr) job_->unchecked = outer_;
+  }
+
+ private:
+  Communicator::Job* job_;
+  bool outer_ = false;
 };
 
 /// While it lives, the collectives of a job copy all data through a buffer on the heap. RDMA

@@ -61,6 +61,19 @@ auto chars_of(std::span<T> values) {
 
 LODEMILL_API void broadcast_chars(const Communicator& ranks, std::span<char> chars, int root);
 
+/// The sizes of the ranks' runs in an all-gather, and room for them in MPI's form.
+struct AllGatherLayout {
+  explicit AllGatherLayout(const Communicator& ranks) : bytes(ranks.size()), counts(ranks.size()), offsets(ranks.size()) {}
+
+  /// Completes `all`, in which each rank has filled its own run. It allocates nothing, and makes no
+  /// peer check. Collective.
+  LODEMILL_API void all_gather(const Communicator& ranks, std::span<char> all);
+
+  std::vector<Index> bytes;
+  std::vector<int> counts;
+  std::vector<int> offsets;
+};
+
 /// Every rank's `size`. Collective.
 LODEMILL_API std::vector<Index> all_sizes(const Communicator& ranks, Index size);
 
@@ -115,17 +128,6 @@ template <std::ranges::contiguous_range Values>
   return incoming;
 }
 
-/// Completes `values` on every rank, where each has filled its own run of `own_size`, and the runs
-/// follow each other from the start. Collective.
-template <class T>
-void all_gather_in_place(const Communicator& ranks, std::span<T> values, Index own_size) {
-  if (ranks.size() == 1) return;
-  const auto sizes = detail::all_sizes(ranks, own_size);
-  for (int rank = 0; rank < ranks.size(); values = values.subspan(sizes[rank++])) {
-    detail::broadcast_chars(ranks, detail::chars_of(values.first(sizes[rank])), rank);
-  }
-}
-
 /// Gives every rank every rank's values. Collective.
 template <std::ranges::contiguous_range Values>
 [[nodiscard]] auto all_gather(const Communicator& ranks, const Values& values) {
@@ -134,23 +136,10 @@ template <std::ranges::contiguous_range Values>
   std::ranges::copy(values, gathered[ranks.rank()].begin());
   if (ranks.size() == 1) return gathered;
 
-  std::vector<int> counts(ranks.size());
-  std::vector<int> offsets(ranks.size());
+  detail::AllGatherLayout layout{ranks};
+  for (int rank = 0; rank < ranks.size(); ++rank) layout.bytes[rank] = std::ssize(detail::chars_of(gathered[rank]));
   ranks.check_peers();
-  if (!ranks.staging().empty() ||
-      std::ssize(detail::chars_of(gathered.all())) > ranks.message_limit()) {
-    for (int rank = 0; rank < ranks.size(); ++rank) {
-      detail::broadcast_chars(ranks, detail::chars_of(gathered[rank]), rank);
-    }
-    return gathered;
-  }
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    counts[rank] = static_cast<int>(gathered[rank].size_bytes());
-  }
-  std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, gathered.all().data(), counts.data(),
-                             offsets.data(), MPI_BYTE, ranks.mpi()),
-              "MPI_Allgatherv");
+  layout.all_gather(ranks, detail::chars_of(gathered.all()));
   return gathered;
 }
 

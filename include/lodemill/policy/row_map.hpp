@@ -21,9 +21,10 @@ inline Range rows_of(std::span<const Block> blocks) {
 struct RowMap {
   RowSyntax syntax;
   std::vector<Block> blocks;  ///< In the file's order; each has rows.
-  /// Where each row starts, and then where the last ends. Only an `indexed` loader gets these, and
-  /// only before it is asked for single rows.
+  /// Where this rank's rows start, and then where the last ends; see `bytes_of`. Only an `indexed`
+  /// loader gets these, and only before it is asked for single rows.
   Buffer<Index> offsets;
+  Index first_indexed = 0;  ///< The row of the first offset.
 
   [[nodiscard]] Index rows() const { return blocks.empty() ? 0 : blocks.back().rows.end; }
 
@@ -33,7 +34,8 @@ struct RowMap {
 
   /// The bytes of a row and any comments after it. Needs `offsets`.
   [[nodiscard]] Range bytes_of(Index row) const {
-    return {offsets[row], std::min(offsets[row + 1], offsets[row] + 2 * max_row_bytes)};
+    const Index start = offsets[row - first_indexed];
+    return {start, std::min(offsets[row - first_indexed + 1], start + 2 * max_row_bytes)};
   }
 
   /// The row that `text` starts with.

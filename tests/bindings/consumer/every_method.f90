@@ -77,12 +77,17 @@ contains
   end subroutine
 
   subroutine check_network()
-    real(real64) :: outputs(own), one, slopes(1, 3), forward(own, 1), backward(own, 3)
+    real(real64) :: outputs(own), one, slopes(1, 3), forward(own, 1), backward(own, 3), transposed(3, 1)
+    type(lodemill_model) :: copy
     call lodemill_predict(model, x, outputs)
-    call lodemill_predict(model, x(7, :), one)
     call lodemill_jacobian(model, x(7, :), slopes)
     call lodemill_jvp(model, x, x, forward)
     call lodemill_vjp(model, x, x(:, 1:1), backward)
+    call lodemill_jacobian(model, x(7, :), transposed, stat)
+    if (stat == 0) error stop 'a transposed Jacobian'
+    call lodemill_copy(model, copy)
+    call lodemill_free(model)
+    call lodemill_predict(copy, x(7, :), one)
     if (one /= outputs(7)) error stop 'one row'
     if (abs(forward(7, 1) - sum(slopes(1, :)*x(7, :))) > 1e-4) error stop 'jvp'
     if (any(abs(backward(7, :) - slopes(1, :)*x(7, 1)) > 1e-4)) error stop 'vjp'

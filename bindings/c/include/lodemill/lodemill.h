@@ -32,6 +32,9 @@ enum lodemill_status {
 /* The message of the last failure on this thread. */
 const char* lodemill_last_error(void);
 
+/* The warnings of this thread's last lodemill_predict_data, one a line, such as of unseen categories. */
+const char* lodemill_last_warnings(void);
+
 /* The version of the library. LODEMILL_VERSION is that of the header. */
 const char* lodemill_version(void);
 
@@ -94,6 +97,8 @@ void lodemill_data_set_categories(lodemill_data* data, int64_t feature, const ch
 typedef struct lodemill_model lodemill_model;
 
 void lodemill_model_free(lodemill_model* model);
+
+int lodemill_model_copy(const lodemill_model* model, lodemill_model** copy);
 
 /* A file whose name ends in .onnx is ONNX, and one in .safetensors is that; any other is JSON. */
 int lodemill_load(const char* path, lodemill_model** model);
@@ -182,7 +187,8 @@ int lodemill_learner_save(const lodemill_learner* learner, const char* path);
 int lodemill_learner_restore(lodemill_learner* learner, const char* path);
 void lodemill_learner_free(lodemill_learner* learner);
 
-/* The learner's current model, or null until it has one. It belongs to the learner. Local. */
+/* The learner's current model, or null until it has one. It belongs to the learner, whose training
+ * replaces it: to keep it, or to use it on another thread meanwhile, copy it. Local. */
 const lodemill_model* lodemill_learner_model(const lodemill_learner* learner);
 
 #endif

@@ -65,6 +65,14 @@ inline void check_targets(const NetworkParts& parts, const Features& targets,
 
 /// The batch size, epochs and learning rate, with defaults chosen from the data.
 struct Hyperparameters {
+  /// Every step is a sum over the ranks. So beyond 512 steps an epoch, they grow only as the cube
+  /// root of the rows.
+  static Index default_batch(Index rows) {
+    Index steps = 512;
+    while (steps * steps * steps < 2048 * rows) ++steps;
+    return std::max(std::clamp<Index>(rows / 16, 8, 128), rows / steps);
+  }
+
   Index batch;
   Index epochs;
   double rate;
@@ -78,7 +86,7 @@ struct Hyperparameters {
                   double widest_input, double new_share, bool version_1)
       : batch{options.batch == full_batch
                   ? rows
-                  : std::min(rows, options.batch.value_or(std::clamp<Index>(rows / 16, 8, 128)))} {
+                  : std::min(rows, options.batch.value_or(version_1 ? std::clamp<Index>(rows / 16, 8, 128) : default_batch(rows)))} {
     const Index steps = ceil_div(rows, batch);
     const Index usual_steps = ceil_div(rows, std::max<Index>(batch, 128));
     const Index wanted =

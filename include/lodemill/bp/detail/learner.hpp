@@ -2,7 +2,7 @@
 
 #include "lodemill/bp/detail/descent.hpp"
 #include "lodemill/bp/detail/propagation.hpp"
-#include "lodemill/bp/detail/shuffle.hpp"
+#include "lodemill/training/detail/shuffle.hpp"
 #include "lodemill/bp/detail/touched_inputs.hpp"
 
 namespace lodemill::detail {
@@ -43,6 +43,12 @@ class Learner {
   double run_epoch(std::uint64_t seed, Index epoch, const std::function<double(Index)>& rate_at) {
     shuffle_.start_epoch(seed, epoch);
     const double loss = mean_over_team(samples_.total(), [&](int member) {
+      // A step allocates nothing, unless it has to list the inputs that it touches.
+      std::optional<UncheckedCollectives> unchecked;
+      if (member == 0 && !touched_) {
+        grid_.all().check_peers();
+        unchecked.emplace(grid_.all());
+      }
       double sum = 0;
       for (Index step = 0; step < steps(); ++step)
         sum += run_step(member, step, descent_.step(step, rate_at(step)));

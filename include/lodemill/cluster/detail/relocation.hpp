@@ -19,11 +19,12 @@ class Regions {
          point += 1 + random.below(2 * stride - 1)) {
       values.insert(values.end(), own[point], own[point] + own.dimensions);
     }
-    const auto all = all_gather(ranks, values);
+    const auto all = gather(ranks, values);
     const Points sample{own.dimensions, {all.all().begin(), all.all().end()}};
     std::vector<std::uint32_t> indices(sample.values.size() / own.dimensions);
     std::iota(indices.begin(), indices.end(), 0);
     cut(sample, indices, {0, ranks.size()});
+    broadcast(ranks, cuts_);
   }
 
   [[nodiscard]] int rank_of(const double* point) const {

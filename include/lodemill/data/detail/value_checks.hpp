@@ -9,7 +9,7 @@ namespace lodemill::detail {
 inline constexpr double max_value = 1e100;
 
 inline constexpr std::string_view missing_value_refused =
-    "the value is missing, and this method cannot use that; set the `missing` option to drop or "
+    "the value is missing or NaN, and this method cannot use that; set the `missing` option to drop or "
     "mean";
 
 /// Whether `value` is an index into a list of `count` categories.
@@ -35,7 +35,7 @@ inline std::string why_unusable(double value, bool categorical) {
                                       double value) {
   fail("row ", row, " of rank ", rank, ", column ", quote(schema.name(feature)), ": ",
        why_unusable(value, schema.categorical(feature)),
-       std::isnan(value) ? ", as in Dataset{x, y, {.missing = Missing::mean}}" : "");
+       std::isnan(value) ? " (in C++, that of the Schema)" : "");
 }
 
 inline void require_classes(const Schema& schema) {

@@ -7,7 +7,7 @@
 #include "lodemill/io/detail/read_csv.hpp"
 #include "lodemill/io/detail/read_libsvm.hpp"
 #include "lodemill/io/detail/row_file.hpp"
-#include "lodemill/io/detail/row_source.hpp"
+#include "lodemill/io/detail/catalog.hpp"
 
 namespace lodemill::detail {
 
@@ -18,16 +18,14 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
       CsvReader{context.ranks(), context.threads(), file, file.own_blocks(), nullptr}.read_labels();
   const Range own = rows_of(file.own_blocks());
   if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
-  Catalog catalog{std::move(data.schema), std::move(data.notes),
-                  Buffer<std::uint16_t>(file.map().rows()), std::move(data.warnings),
-                  std::move(data.label_error)};
+  Catalog catalog{std::move(data.schema), std::move(data.notes), std::move(data.warnings), std::move(data.label_error)};
   catalog.schema.check();
-  std::ranges::transform(data.y, catalog.classes.begin() + own.begin, [&](Label label) {
-    return label == no_label ? Catalog::dropped
-                             : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
+  Buffer<std::uint16_t> classes(own.size());
+  std::ranges::transform(data.y, classes.begin(), [&](Label label) {
+    return label == no_label ? Catalog::dropped : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
   });
   data.y = std::vector<Label>{};
-  all_gather_in_place(context.ranks(), std::span{catalog.classes}, own.size());
+  catalog.set_rows(file.homes(context.ranks()), std::move(classes));
   if (with_offsets) file.index(context);
   return catalog;
 }
@@ -67,11 +65,9 @@ class LibsvmCataloguer {
         classes[thread].push_back(static_cast<std::uint16_t>(catalog.schema.classes.index(label)));
       }
     }
-    catalog.classes = join<std::uint16_t>(
-        0, [&](const Piece& piece, RowEntry row) { return classes[piece.thread][row.label]; });
-    if (with_offsets)
-      file_.adopt(join<Index>(
-          1, [](const Piece& piece, RowEntry row) { return piece.start + row.offset; }));
+    const Homes homes = file_.homes(context_.ranks());
+    catalog.set_rows(homes, join<std::uint16_t>(homes, [&](const Piece& piece, RowEntry row) { return classes[piece.thread][row.label]; }));
+    if (with_offsets) file_.adopt(join<Index>(homes, [](const Piece& piece, RowEntry row) { return piece.start + row.offset; }));
     return catalog;
   }
 
@@ -114,19 +110,18 @@ class LibsvmCataloguer {
     fail(file_.name(), ": over ", max_classes, " different labels");
   }
 
-  /// Gathers `value(piece, row)` for the rows of all ranks, with room for `spare` more.
+  /// `value(piece, row)` for the rows of this rank's blocks, of which others may have scanned some.
   template <class T, class Value>
-  Buffer<T> join(Index spare, Value value) const {
+  Buffer<T> join(const Homes& homes, Value value) const {
     Index own = 0;
     for (const auto& piece : pieces_) own += std::ssize(piece.rows);
-    const Index first = global_range(context_.ranks(), own).begin;
-    Buffer<T> all(file_.map().rows() + spare);
-    auto out = all.begin() + first;
+    Buffer<T> values(own + 1);
+    values.pop_back();  // It keeps the room for the end of the last row.
+    auto out = values.begin();
     for (const auto& piece : pieces_) {
       for (const RowEntry row : piece.rows) *out++ = value(piece, row);
     }
-    all_gather_in_place(context_.ranks(), std::span{all}, own);
-    return all;
+    return homes.send_home(std::move(values), global_range(context_.ranks(), own).begin);
   }
 
   const Context& context_;

@@ -129,7 +129,7 @@ inline ByteStream decompressed([[maybe_unused]] const ByteStream& packed, std::s
   if (kind == "xz") return with(Xz{});
 #endif
   fail(name, ": the file is compressed (", kind, "); unpack it",
-       kind == "zip" ? ", or export a spreadsheet as CSV" : "",
+       kind == "zip" ? ", export a spreadsheet as CSV, or save an array as .npy" : "",
        kind == "zip" || kind == "zstd" ? "" : ", or link lodemill::compression");
 }
 

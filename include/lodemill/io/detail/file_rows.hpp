@@ -9,16 +9,16 @@
 namespace lodemill::detail {
 
 /// The rows of a file, each parsed when it is asked for. Memory holds only the catalog and the
-/// loader's index: 10 bytes a row.
+/// loader's index: 10 bytes for each row of this rank's blocks.
 class FileRows final : public RowSource {
  public:
   /// `index` is the path of the cached index, or empty. See `catalogue` for `check_all`.
   /// Collective.
   FileRows(const Context& context, const File& file, OpenLoader open,
            const std::filesystem::path& index, bool check_all)
-      : file_{context, refusing_missing(file), open},
-        catalog_{index.empty() ? catalogue(context, file_, file_.indexed(), check_all)
-                               : IndexFile{context, index, file_}.open()} {
+      : RowSource{context}, file_{context, refusing_missing(file), open} {
+    catalog_ = index.empty() ? catalogue(context, file_, file_.indexed(), check_all) : IndexFile{context, index, file_}.open();
+    all_read_ = file_.dialect().format == Format::csv;
     if (file_.dialect().format != Format::csv) return;
     plan_ = CsvPlanner{file_.dialect(), file_.file(), nullptr}.plan();
     for (Index feature = 0; feature < catalog_.schema.width; ++feature) {
@@ -27,16 +27,11 @@ class FileRows final : public RowSource {
     }
   }
 
-  [[nodiscard]] const Catalog& catalog() const override { return catalog_; }
-  [[nodiscard]] bool all_read() const override { return plan_.has_value(); }
-  [[nodiscard]] bool shared() const override { return true; }
-  void prepare(std::span<const Index> /*numbers*/) override {}
-
-  void rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
-    RowParser parser{*this};
-    file_.rows_at(numbers, [&](Index place, std::string_view text) {
-      visit(numbers[place], parser.parse(text));
-    });
+  void replicate() override {
+    replicated_ = true;
+    catalog_.classes = all_gather(ranks_, catalog_.classes).take();
+    catalog_.rows = Homes::all_on(ranks_, ranks_.rank(), catalog_.rows.total());
+    file_.replicate_offsets(ranks_);
   }
 
   [[nodiscard]] Index parts() const override { return std::ssize(file_.own_blocks()); }
@@ -44,11 +39,16 @@ class FileRows final : public RowSource {
   void read_part(Index part, const PairVisitor& visit) const override {
     RowParser parser{*this};
     file_.for_each_row(file_.own_blocks()[part], [&](std::string_view text, Index row) {
-      if (catalog_.classes[row] != Catalog::dropped) visit(row, parser.parse(text));
+      if (const RowTag tag = catalog_.tag(row); tag.index != Catalog::dropped) visit(tag, parser.parse(text));
     });
   }
 
  private:
+  void own_rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
+    RowParser parser{*this};
+    file_.rows_at(numbers, [&](Index place, std::string_view text) { visit(catalog_.tag(numbers[place]), parser.parse(text)); });
+  }
+
   static File refusing_missing(File file) {
     if (!file.options.labelled) fail("the rows have no labels to train on");
     if (!file.options.target.empty())
@@ -102,7 +102,6 @@ class FileRows final : public RowSource {
   };
 
   RowFile file_;
-  Catalog catalog_;
   std::optional<CsvPlan> plan_;
 };
 

@@ -17,8 +17,15 @@ class Hdf5DataSet {
     for (const char* name : {"_FillValue", "missing_value"}) std::ranges::copy(attribute(name), std::back_inserter(fills_));
     const Hdf5Object creation{LODEMILL_H5(H5Dget_create_plist)(set_)};
     H5D_fill_value_t state{};
+    double fill = 0;
     hdf5_checked(LODEMILL_H5(H5Pfill_value_defined)(creation, &state));
-    if (state == H5D_FILL_VALUE_USER_DEFINED) hdf5_checked(LODEMILL_H5(H5Pget_fill_value)(creation, hdf5_type<double>(), &fills_.emplace_back()));
+    if (state == H5D_FILL_VALUE_USER_DEFINED) hdf5_checked(LODEMILL_H5(H5Pget_fill_value)(creation, hdf5_type<double>(), &fill));
+    // A fill value of 0 that no attribute declares is only what unwritten values start as.
+    if (fill != 0) fills_.push_back(fill);
+    if (const auto range = attribute("valid_range"); range.size() == 2) valid_ = {range[0], range[1]};
+    for (const double low : attribute("valid_min")) valid_[0] = low;
+    for (const double high : attribute("valid_max")) valid_[1] = high;
+    if (class_ == H5T_INTEGER && bytes_ < 8 && text_attribute("_Unsigned").starts_with("true")) wrap_ = std::ldexp(1.0, static_cast<int>(8 * bytes_));
     for (const double factor : attribute("scale_factor")) factor_ = factor;
     for (const double offset : attribute("add_offset")) offset_ = offset;
   }
@@ -30,14 +37,7 @@ class Hdf5DataSet {
   [[nodiscard]] bool has_words() const { return class_ == H5T_STRING || class_ == H5T_ENUM; }
 
   /// Whether NetCDF keeps it only to stand for a dimension that has no values.
-  [[nodiscard]] bool is_bare_dimension() const {
-    if (LODEMILL_H5(H5Aexists)(set_, "NAME") <= 0) return false;
-    const Hdf5Object name{LODEMILL_H5(H5Aopen)(set_, "NAME", H5P_DEFAULT)};
-    const Hdf5Object type{LODEMILL_H5(H5Aget_type)(name)};
-    if (LODEMILL_H5(H5Tget_class)(type) != H5T_STRING || LODEMILL_H5(H5Tis_variable_str)(type) != 0) return false;
-    std::string text(count_of(name) * LODEMILL_H5(H5Tget_size)(type), '\0');
-    return !text.empty() && LODEMILL_H5(H5Aread)(name, type, text.data()) >= 0 && text.starts_with("This is a netCDF dimension but not");
-  }
+  [[nodiscard]] bool is_bare_dimension() const { return text_attribute("NAME").starts_with("This is a netCDF dimension but not"); }
 
   /// Some rows and columns, row after row.
   [[nodiscard]] Values numbers(Range rows, Range columns) const { return is_single() ? unpacked<float>(rows, columns) : unpacked<double>(rows, columns); }
@@ -48,7 +48,7 @@ class Hdf5DataSet {
     const Values values = numbers(rows, own);
     std::vector<std::string> all;
     values.for_each({0, rows.size()}, [&](Index /*row*/, double value) { all.push_back(number_text(value, is_single())); });
-    if (class_ != H5T_INTEGER || is_packed()) return all;
+    if (class_ != H5T_INTEGER || is_packed() || wrap_ > 0) return all;
     const auto respell = [&]<class T>(T /*type*/) {
       const auto exact = read<T>(hdf5_type<T>(), rows, own);
       for (Index i = 0; i < rows.size(); ++i) all[i] = all[i].empty() ? "" : concat(exact[i]);
@@ -61,8 +61,24 @@ class Hdf5DataSet {
   [[nodiscard]] bool is_packed() const { return factor_ != 1 || offset_ != 0; }
   [[nodiscard]] bool is_single() const { return !is_packed() && bytes_ <= (class_ == H5T_FLOAT ? 4 : 2); }
 
+  [[nodiscard]] bool is_all_written() const {
+    H5D_space_status_t status{};
+    hdf5_checked(LODEMILL_H5(H5Dget_space_status)(set_, &status));
+    return is_numeric() && status == H5D_SPACE_STATUS_ALLOCATED;
+  }
+
   static Index count_of(const Hdf5Object& attribute) {
     return hdf5_checked(LODEMILL_H5(H5Sget_simple_extent_npoints)(Hdf5Object{LODEMILL_H5(H5Aget_space)(attribute)}));
+  }
+
+  /// The text of an attribute, if there is one of a fixed length.
+  [[nodiscard]] std::string text_attribute(const char* name) const {
+    if (LODEMILL_H5(H5Aexists)(set_, name) <= 0) return {};
+    const Hdf5Object own{LODEMILL_H5(H5Aopen)(set_, name, H5P_DEFAULT)};
+    const Hdf5Object type{LODEMILL_H5(H5Aget_type)(own)};
+    if (LODEMILL_H5(H5Tget_class)(type) != H5T_STRING || LODEMILL_H5(H5Tis_variable_str)(type) != 0) return {};
+    std::string text(count_of(own) * LODEMILL_H5(H5Tget_size)(type), '\0');
+    return !text.empty() && LODEMILL_H5(H5Aread)(own, type, text.data()) >= 0 ? text : "";
   }
 
   /// The numbers of an attribute, if there is one of numbers.
@@ -77,8 +93,9 @@ class Hdf5DataSet {
   /// A value takes `size` elements.
   template <class T>
   [[nodiscard]] Buffer<T> read(hid_t type, Range rows, Range columns, Index size = 1) const {
-    Buffer<T> values(rows.size() * columns.size() * size, T{});
+    Buffer<T> values(rows.size() * columns.size() * size);
     if (values.empty()) return values;
+    if (!is_all_written()) std::ranges::fill(values, T{});  // HDF5 may leave the rest untouched.
     const std::array start{static_cast<hsize_t>(rows.begin), static_cast<hsize_t>(columns.begin)};
     const std::array count{static_cast<hsize_t>(rows.size()), static_cast<hsize_t>(columns.size())};
     const Hdf5Object stored{LODEMILL_H5(H5Dget_space)(set_)};
@@ -92,6 +109,13 @@ class Hdf5DataSet {
   [[nodiscard]] Values unpacked(Range rows, Range columns) const {
     Buffer<T> values = read<T>(hdf5_type<T>(), rows, columns);
     for (const double fill : fills_) std::ranges::replace(values, static_cast<T>(fill), static_cast<T>(missing_value));
+    const auto unsigned_of = [this](double value) { return static_cast<T>(std::isless(value, 0) && std::isfinite(value) ? value + wrap_ : value); };
+    const T low = unsigned_of(valid_[0]);
+    const T high = unsigned_of(valid_[1]);
+    for (T& value : std::span{values}.first(wrap_ > 0 || std::isfinite(low) || std::isfinite(high) ? values.size() : 0)) {
+      value = unsigned_of(value);
+      if (std::isless(value, low) || std::isgreater(value, high)) value = static_cast<T>(missing_value);
+    }
     for (T& value : std::span{values}.first(is_packed() ? values.size() : 0)) value = static_cast<T>(value * factor_ + offset_);
     return values;
   }
@@ -136,6 +160,8 @@ class Hdf5DataSet {
   std::vector<double> fills_;
   double factor_ = 1;
   double offset_ = 0;
+  std::array<double, 2> valid_ = {-HUGE_VAL, HUGE_VAL};
+  double wrap_ = 0;  // What a negative value lacks, if signed integers stand for unsigned ones.
 };
 
 }  // namespace lodemill::detail

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "lodemill/core/detail/descriptor.hpp"
+#include "lodemill/core/detail/digest.hpp"
 #include "lodemill/core/output_file.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/data/detail/schema_codec.hpp"
@@ -15,8 +16,8 @@ namespace lodemill::detail {
 /// Caches a data file's catalog, blocks and row offsets on disk for the next run. A cache that is
 /// stale, damaged or from another version is rebuilt.
 ///
-/// The layout is `magic`, a `Header`, the description as JSON, and the three arrays as they lie in
-/// memory. The first rank alone reads and writes it.
+/// The layout is `magic`, a `Header`, the description as JSON, and the blocks, the offsets and the
+/// classes as they lie in memory. The first rank alone reads and writes it, one rank's rows at a time.
 class IndexFile {
  public:
   IndexFile(const Context& context, std::filesystem::path path, RowFile& data)
@@ -27,10 +28,10 @@ class IndexFile {
   Catalog open() {
     const bool first = context_.rank() == 0;
     const Json stamp = first ? stamp_of(data_.file()) : Json{};
-    Content content;
-    const bool fresh = any_of(context_.ranks(), first && read(stamp, content));
-    Catalog catalog = fresh ? adopt(std::move(content)) : catalogue(context_, data_, true, true);
-    if (first && !fresh) write(stamp, catalog);
+    auto cached = any_of(context_.ranks(), first && read_head(stamp)) ? read_rows() : std::nullopt;
+    const bool fresh = cached.has_value();
+    Catalog catalog = fresh ? std::move(*cached) : catalogue(context_, data_, true, true);
+    if (!fresh) write(stamp, catalog);
     catalog.notes.push_back(
         concat(fresh ? "the index was read from " : "the index was built, and kept in ",
                printable(path_.string())));
@@ -38,20 +39,14 @@ class IndexFile {
   }
 
  private:
-  static constexpr std::string_view magic = "lodemill index\n\2";
+  static constexpr std::string_view magic = "lodemill index\n\3";
 
   struct Header {
     Index description;
     Index blocks;
     Index rows;
-    std::uint64_t checksum;
-  };
-
-  struct Content {
-    std::string description;
-    std::vector<Block> blocks;
-    Buffer<Index> offsets;
-    Buffer<std::uint16_t> classes;
+    std::uint64_t head_checksum;  // Of the description and the blocks.
+    std::uint64_t rows_checksum;
   };
 
   /// Identifies the file's version. Any write changes its ctime, which no program can set back.
@@ -69,92 +64,110 @@ class IndexFile {
             packed(settings_of(file.options))};
   }
 
-  template <class... Arrays>
-  static auto bytes_of(Arrays&... arrays) {
-    return std::array{chars_of(std::span{arrays})...};
-  }
-
-  static std::uint64_t checksum(const auto& arrays) {
+  /// It does not depend on how the ranks divide the rows. Collective.
+  [[nodiscard]] std::uint64_t checksum_of(Index first_row, std::span<const Index> offsets, std::span<const std::uint16_t> classes) const {
     std::uint64_t sum = 0;
-    for (const auto bytes : arrays) {
-      for (std::size_t place = 0; place < bytes.size(); place += 8) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, bytes.data() + place, std::min<std::size_t>(8, bytes.size() - place));
-        sum += Random::mix(word + place);
-      }
-    }
-    return sum;
+    for (Index i = 0; i < std::ssize(offsets); ++i) sum += Random::mix(Random::mix(first_row + i + (std::uint64_t{classes[i]} << 48U)) + offsets[i]);
+    return all_reduce<Sum>(context_.ranks(), sum);
   }
 
-  bool read(const Json& stamp, Content& content) const {
+  /// Reads all but the rows, and returns whether it is sound and of this version of the file.
+  bool read_head(const Json& stamp) {
     if (!std::filesystem::exists(path_)) return false;
     const Index size = std::filesystem::is_regular_file(path_)
                            ? static_cast<Index>(std::filesystem::file_size(path_))
                            : -1;
     if (size == 0) return false;
-    const auto file = Descriptor::open(path_, O_RDONLY | O_NONBLOCK, path_.string());
+    const Descriptor& file = file_.emplace(Descriptor::open(path_, O_RDONLY | O_NONBLOCK, path_.string()));
     std::string start(std::clamp<Index>(size, 0, magic.size()), '\0');
     file.read_at(0, start);
     if (!start.starts_with(magic.substr(0, magic.size() - 1))) {
       fail(path_.string(),
            ": this is not an index, and is left as it is; name another `index` file");
     }
-    Header header{};
-    Index place = std::ssize(magic) + Index{sizeof header};
+    Header& header = header_;
+    const Index place = std::ssize(magic) + Index{sizeof header};
     if (start != magic || size < place) return false;
     file.read_at(std::ssize(magic), chars_of(std::span{&header, 1}));
     const Range sound{1, size};
     if (!sound.contains(header.description) || !sound.contains(header.blocks) ||
         !sound.contains(header.rows) ||
-        place + header.description + header.blocks * Index{sizeof(Block)} + 10 * header.rows + 8 !=
+        place + header.description + header.blocks * Index{sizeof(Block)} + 10 * header.rows !=
             size) {
       return false;
     }
-    content = {std::string(header.description, '\0'), std::vector<Block>(header.blocks),
-               Buffer<Index>(header.rows + 1), Buffer<std::uint16_t>(header.rows)};
-    const auto arrays =
-        bytes_of(content.description, content.blocks, content.offsets, content.classes);
-    for (const auto bytes : arrays)
-      file.read_at(std::exchange(place, place + std::ssize(bytes)), bytes);
-    return checksum(arrays) == header.checksum &&
-           Json::parse(content.description).at("stamp") == stamp;
+    description_.resize(header.description);
+    blocks_.resize(header.blocks);
+    file.read_at(place, description_);
+    file.read_at(place + header.description, chars_of(std::span{blocks_}));
+    return digest(description_, digest(blocks_)) == header.head_checksum && Json::parse(description_).at("stamp") == stamp;
   }
 
-  Catalog adopt(Content content) {
+  /// The catalog, unless its rows are damaged. Collective.
+  std::optional<Catalog> read_rows() {
     const auto& ranks = context_.ranks();
-    broadcast(ranks, content.description);
-    broadcast(ranks, content.blocks);
-    broadcast(ranks, content.offsets);
-    broadcast(ranks, content.classes);
-    data_.adopt(context_, std::move(content.blocks));
-    data_.adopt(std::move(content.offsets));
-    const Json description = Json::parse(content.description);
-    return {decode<Schema>(description.at("schema")), description.at("notes"),
-            std::move(content.classes), description.at("warnings"),
-            description.at("label_objection")};
+    const Index start = std::ssize(magic) + Index{sizeof header_} + header_.description + header_.blocks * Index{sizeof(Block)};
+    broadcast(ranks, description_);
+    broadcast(ranks, blocks_);
+    data_.adopt(context_, std::move(blocks_));
+    const Homes homes = data_.homes(ranks);
+    auto offsets = read_array<Index>(homes, start);
+    auto classes = read_array<std::uint16_t>(homes, start + 8 * homes.total());
+    const std::uint64_t checksum = checksum_of(homes.own().begin, offsets, classes);
+    if (any_of(ranks, ranks.rank() == 0 && checksum != header_.rows_checksum)) return {};
+    data_.adopt(std::move(offsets));
+    const Json description = Json::parse(description_);
+    Catalog catalog{decode<Schema>(description.at("schema")), description.at("notes"), description.at("warnings"), description.at("label_objection")};
+    catalog.set_rows(homes, std::move(classes));
+    return catalog;
   }
 
+  /// This rank's part of the array at `start` in the file. Collective.
+  template <class T>
+  Buffer<T> read_array(const Homes& homes, Index start) const {
+    Buffer<T> own;
+    for (int rank = 0; rank < context_.size(); ++rank) {
+      const Range rows = homes.of(rank);
+      Buffer<T> part(file_ ? rows.size() : 0);
+      if (file_) file_->read_at(start + rows.begin * Index{sizeof(T)}, chars_of(std::span{part}));
+      part = homes.send_home(std::move(part), rows.begin);
+      if (rank == context_.rank()) own = std::move(part);
+    }
+    return own;
+  }
+
+  /// Collective.
   void write(const Json& stamp, const Catalog& catalog) const {
-    const Json fields{{"stamp", stamp},
-                      {"schema", encode(catalog.schema)},
-                      {"notes", catalog.notes},
-                      {"warnings", catalog.warnings},
-                      {"label_objection", catalog.label_error}};
+    const Json fields{{"stamp", stamp}, {"schema", encode(catalog.schema)}, {"notes", catalog.notes}, {"warnings", catalog.warnings}, {"label_objection", catalog.label_error}};
     const std::string description = fields.dump();
     const RowMap& map = data_.map();
-    const auto arrays = bytes_of(description, map.blocks, map.offsets, catalog.classes);
-    const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(),
-                        checksum(arrays)};
-    OutputFile file{path_};
-    file.write(magic);
-    file.write({chars_of(std::span{&header, 1}).data(), sizeof header});
-    for (const auto bytes : arrays) file.write({bytes.data(), bytes.size()});
-    file.commit();
+    const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(), digest(description, digest(map.blocks)),
+                        checksum_of(catalog.rows.own().begin, data_.own_offsets(), catalog.classes)};
+    std::optional<OutputFile> file;
+    if (context_.rank() == 0) file.emplace(path_);
+    const auto put = [&](const auto& values) {
+      if (const auto bytes = chars_of(std::span{values}); file) file->write({bytes.data(), bytes.size()});
+    };
+    const auto put_in_turn = [&](auto own) {
+      put(own);
+      for (int rank = 1; rank < context_.size(); ++rank) put(gather(context_.ranks(), own.first(rank == context_.rank() ? own.size() : 0)).take());
+    };
+    put(magic);
+    put(std::span{&header, 1});
+    put(description);
+    put(map.blocks);
+    put_in_turn(data_.own_offsets());
+    put_in_turn(std::span{catalog.classes});
+    if (file) file->commit();
   }
 
   const Context& context_;
   std::filesystem::path path_;
   RowFile& data_;
+  std::optional<Descriptor> file_;  // On the first rank, as is the header.
+  Header header_{};
+  std::string description_;
+  std::vector<Block> blocks_;
 };
 
 }  // namespace lodemill::detail

@@ -9,6 +9,7 @@
 #include "lodemill/io/read_options.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
 #include "lodemill/policy/loader.hpp"
+#include "lodemill/parallel/detail/homes.hpp"
 
 namespace lodemill::detail {
 
@@ -53,11 +54,25 @@ class RowFile {
     own_ = share({0, std::ssize(map_.blocks)}, context.size(), context.rank());
   }
 
-  /// Takes the byte offset of each row, and one spare entry for the end of the last.
+  /// Takes the byte offset of each row of this rank's blocks.
   void adopt(Buffer<Index> offsets) {
     map_.offsets = std::move(offsets);
-    map_.offsets.back() = map_.blocks.back().bytes.end;
+    map_.first_indexed = rows_of(own_blocks()).begin;
+    map_.offsets.push_back(own_.empty() ? 0 : own_blocks().back().bytes.end);
   }
+
+  /// Gives every rank all offsets, if there are any. Collective.
+  void replicate_offsets(const Communicator& ranks) {
+    if (map_.offsets.empty()) return;
+    map_.offsets = all_gather(ranks, own_offsets()).take();
+    map_.first_indexed = 0;
+    map_.offsets.push_back(map_.blocks.back().bytes.end);
+  }
+
+  [[nodiscard]] std::span<const Index> own_offsets() const { return std::span{map_.offsets}.first(map_.offsets.size() - 1); }
+
+  /// Which rank's blocks have which rows. Collective.
+  [[nodiscard]] Homes homes(const Communicator& ranks) const { return Homes::of_counts(ranks, rows_of(own_blocks()).size()); }
 
   bool may_be_empty = false;  ///< Else a file without rows is an error.
 
@@ -91,20 +106,21 @@ class RowFile {
     storage_.trim();
   }
 
-  /// Builds the offsets, which an `indexed` loader needs for `rows_at`. Collective.
+  /// Builds the offsets, which an `indexed` loader needs for `rows_at`.
   void index(const Context& context) {
     const auto blocks = own_blocks();
-    Buffer<Index> offsets(map_.rows() + 1);
+    const Range own = rows_of(blocks);
+    Buffer<Index> offsets(own.size() + 1);
+    offsets.pop_back();  // It keeps the room for the end of the last row.
     parallel_for(context.threads(), std::ssize(blocks), [&](Index i, int /*thread*/) {
       read(blocks[i], [&](std::string_view text) {
         RowCursor cursor{text, map_.syntax};
         for (Index row = blocks[i].rows.begin; row < blocks[i].rows.end; ++row) {
           if (!cursor.next()) fail(name(), ": the file changed while it was being read");
-          offsets[row] = blocks[i].bytes.begin + (cursor.row().data() - text.data());
+          offsets[row - own.begin] = blocks[i].bytes.begin + (cursor.row().data() - text.data());
         }
       });
     });
-    all_gather_in_place(context.ranks(), std::span{offsets}, rows_of(blocks).size());
     adopt(std::move(offsets));
   }
 

@@ -56,7 +56,9 @@ inline Dataset join_files(std::vector<Dataset> pieces) {
 inline Dataset read_tables(const Context& context, const File& file, OpenLoader open, const Schema* schema) {
   std::vector<std::unique_ptr<TableFile>> tables;
   Index rows = 0;
-  for_each_table(context, file, open, schema, [&](std::unique_ptr<TableFile> table) { rows += tables.emplace_back(std::move(table))->rows(); });
+  for_each_table(context, file, open, schema, [&](std::unique_ptr<TableFile> table) {
+ if (!file.more.empty()) table->close();
+ rows += tables.emplace_back(std::move(table))->rows(); });
   if (tables.size() == 1) return tables.front()->read(context.ranks(), share({0, tables.front()->pieces()}, context.size(), context.rank()));
   std::vector<Dataset> pieces;
   Range own = share({0, rows}, context.size(), context.rank());

@@ -30,18 +30,24 @@ class TableFile {
  public:
   /// `schema` is null, or what the file must fit. Collective.
   TableFile(const Context& context, const File& file, OpenLoader open, const Schema* schema, bool may_be_empty)
-      : context_{context}, schema_{schema} {
+      : context_{context}, file_{file}, schema_{schema} {
     if (file.is_one_text()) {
       text_.emplace(context, file, open, schema).may_be_empty = may_be_empty;
       text_->scan(context);
       return;
     }
     require_same_file(context, agreed(context, file).on_disk());
-    array_.emplace(open_array(file), file, schema);
+    auto array = open_array(file);
+    bool has_rows = false;
+    for (Index field = 0; field < std::ssize(array->has_words) && !has_rows; ++field) has_rows = array->rows(field) > 0;
+    if (has_rows) array_rows_ = array_.emplace(std::move(array), file, schema).rows();
     if (rows() == 0 && !may_be_empty) fail(file.path.string(), ": the file has no rows");
   }
 
-  [[nodiscard]] Index rows() const { return text_ ? text_->map().rows() : array_->rows(); }
+  [[nodiscard]] Index rows() const { return text_ ? text_->map().rows() : array_rows_; }
+
+  /// Closes an array, of which a process can have only so many open. `read` opens it for each call.
+  void close() { array_.reset(); }
 
   /// Ranks divide it into this many pieces: blocks of text, or rows of an array.
   [[nodiscard]] Index pieces() const { return text_ ? std::ssize(text_->map().blocks) : rows(); }
@@ -58,7 +64,8 @@ class TableFile {
 
   /// `ranks` agree on the schema of their `pieces`. Collective.
   [[nodiscard]] Dataset read(const Communicator& ranks, Range pieces) const {
-    if (!text_) return array_->read(ranks, pieces);
+    if (array_) return array_->read(ranks, pieces);
+    if (!text_) return ArrayReader{open_array(file_), file_, schema_}.read(ranks, pieces);
     return parse_blocks(ranks, context_.threads(), *text_, std::span{text_->map().blocks}.subspan(pieces.begin, pieces.size()), schema_);
   }
 
@@ -77,7 +84,9 @@ class TableFile {
 
  private:
   const Context& context_;
+  File file_;
   const Schema* schema_;
+  Index array_rows_ = 0;
   std::optional<RowFile> text_;
   std::optional<ArrayReader> array_;
 };

@@ -21,10 +21,9 @@ class SubsampleAverage {
       : context_{context},
         problem_{problem},
         options_{options},
-        sampler_{problem.catalog, problem.counts, std::min(options.subsample_size, problem.total),
+        sampler_{problem.catalog, std::min(options.subsample_size, problem.total),
                  options.seed},
         costs_{sampler_.importance_weights()},
-        read_(ceil_div(std::ssize(problem.catalog.classes), 32)),
         batches_(context.threads()) {
     const double ratio = static_cast<double>(problem.total) / static_cast<double>(sampler_.size());
     c_ = options.c * (options.rescale == Rescale::none   ? 1
@@ -32,7 +31,6 @@ class SubsampleAverage {
                                                          : std::sqrt(ratio));
     for (std::size_t i = 0; i < costs_.size(); ++i) costs_[i] *= c_ * problem.class_weights[i];
     halves_.fill(PlaneWeights(problem.planes, std::vector<double>(problem.pilot_width)));
-    note_read(problem.sample.numbers);
   }
 
   [[nodiscard]] const StratifiedSampler& sampler() const { return sampler_; }
@@ -102,50 +100,36 @@ class SubsampleAverage {
     return penalty / (penalty + c_ * static_cast<double>(sampler_.size()) * loss_of(weights));
   }
 
-  /// The number of distinct rows that all ranks have drawn. Collective.
-  Index rows_read() {
-    all_reduce<BitwiseOr>(context_.ranks(), read_);
-    Index rows = 0;
-    for (const std::uint32_t word : read_) rows += std::popcount(word);
-    return rows;
-  }
-
  private:
-  void note_read(std::span<const Index> rows) {
-    for (const Index row : rows) read_[row / 32] |= 1U << (row % 32);
-  }
-
-  /// Fetches the in-memory rows of the subsamples in `own` from other ranks. Collective.
-  void prepare(Range own) {
+  /// Draws the subsamples of these `numbers`, and fetches their rows. Collective.
+  std::vector<std::vector<Index>> prepare(Range numbers) {
+    auto samples = sampler_.draw(numbers, context_.threads());
     std::vector<Index> wanted;
-    for (Index number = own.begin; number < own.end && context_.size() > 1; ++number) {
-      const auto sample = sampler_(number);
-      wanted.insert(wanted.end(), sample.begin(), sample.end());
+    for (const auto& sample : samples) wanted.insert(wanted.end(), sample.begin(), sample.end());
+    if (context_.size() > 1) {
+      std::ranges::sort(wanted);
+      wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
     }
-    std::ranges::sort(wanted);
-    wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
     problem_.source.prepare(wanted);
+    return samples;
   }
 
-  /// Solves this rank's share of `numbers`, and with a file also those that it steals from slower
-  /// ranks. Returns the number and the solution of each. Collective.
+  /// Solves this rank's share of `numbers`, and if the rows are replicated, also those that it steals
+  /// from slower ranks. Returns the number and the solution of each. Collective.
   std::vector<double> solve_some(Range numbers) {
     const auto share_of = [&](int rank) { return share(numbers, context_.size(), rank); };
     const Index own = share_of(context_.rank()).size();
-    if (!problem_.source.shared()) prepare(share_of(context_.rank()));
-    const Index packet = problem_.source.shared() && context_.size() > 1
-                             ? options_.packet_size.value_or(context_.threads())
-                             : 0;
+    const Range drawn = problem_.source.replicated() ? numbers : share_of(context_.rank());
+    const auto samples = prepare(drawn);
+    const Index packet = problem_.source.replicated() ? options_.packet_size.value_or(0) : 0;
     std::vector<double> message;
     std::mutex lock;
     Packets packets{context_.ranks(), own, packet};
     while (const auto some = packets.next(packet > 0 ? context_.threads() : own)) {
       parallel_for(context_.threads(), some->items.size(), [&](Index i, int thread) {
         const Index number = share_of(some->home).begin + some->items.begin + i;
-        const auto rows = sampler_(number);
-        const auto solution = solve_all_planes(rows, batches_[thread], packets);
+        const auto solution = solve_all_planes(samples[number - drawn.begin], batches_[thread], packets);
         const std::scoped_lock guard{lock};
-        note_read(rows);
         ++solved_;
         message.push_back(static_cast<double>(number));
         message.insert(message.end(), solution.begin(), solution.end());
@@ -219,7 +203,6 @@ class SubsampleAverage {
   StratifiedSampler sampler_;
   double c_;                   // C, rescaled for a subsample.
   std::vector<double> costs_;  // The cost of a drawn row of each class.
-  std::vector<std::uint32_t> read_;
   std::vector<PerThread<Batch>> batches_;
   std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.
   PlaneWeights start_;

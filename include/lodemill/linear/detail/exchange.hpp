@@ -3,7 +3,7 @@
 #include "lodemill/core/detail/team.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/linear/detail/replica.hpp"
-#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/parallel/detail/flagged_sum.hpp"
 #include "lodemill/parallel/transfers.hpp"
 
 namespace lodemill::detail {
@@ -13,7 +13,15 @@ namespace lodemill::detail {
 class Exchange {
  public:
   Exchange(const Communicator& ranks, Team& team)
-      : ranks_{ranks}, team_{team}, members_(team.size()) {}
+      : ranks_{ranks}, team_{team}, members_(team.size()), layout_{ranks} {}
+
+  /// Runs `body(member)` on the team, in which each calls `share` so many `times`, for changes like
+  /// `change`. Collective.
+  void run(Index times, const WeightDelta& change, const std::function<void(int)>& body) {
+    FlaggedSum sum{ranks_, change.dense() ? change.size() : ranks_.size(), times};
+    sum_ = &sum;
+    team_.run(body);
+  }
 
   /// Adds `all` times the sum of all workers' changes to `replica`, and `own` times this worker's.
   /// All members of all ranks call it together.
@@ -27,7 +35,7 @@ class Exchange {
       for (const auto& other : members_) replica.apply(other.lists[turn], all);
       return;
     }
-    if (member == 0) across_ranks(turn, change.dense());
+    if (member == 0) change.dense() ? sum_across_ranks(turn) : gather_across_ranks(turn);
     team_.barrier();
     replica.apply(merged_, all);
   }
@@ -38,29 +46,42 @@ class Exchange {
     alignas(128) std::array<std::vector<Update>, 2> lists;
   };
 
-  void across_ranks(int turn, bool dense) {
-    merged_.clear();
-    if (!dense) {
-      for (const auto& member : members_)
-        merged_.insert(merged_.end(), member.lists[turn].begin(), member.lists[turn].end());
-      const auto gathered = all_gather(ranks_, merged_);
-      merged_.assign(gathered.all().begin(), gathered.all().end());
-      return;
-    }
-    sums_.assign(members_.front().lists[turn].size(), 0);
+  void sum_across_ranks(int turn) {
+    const auto sums = sum_->values();
+    std::ranges::fill(sums, 0);
     for (const auto& member : members_) {
-      for (const auto [index, amount] : member.lists[turn]) sums_[index] += amount;
+      for (const auto [index, amount] : member.lists[turn]) sums[index] += amount;
     }
-    all_reduce<Sum>(ranks_, sums_);
-    for (Index index = 0; index < std::ssize(sums_); ++index)
-      merged_.push_back({index, sums_[index]});
+    merged_.resize(sums.size());
+    sum_->reduce();
+    for (Index index = 0; index < std::ssize(sums); ++index) merged_[index] = {index, sums[index]};
+  }
+
+  /// The sum tells every rank the sizes of all lists.
+  void gather_across_ranks(int turn) {
+    const auto sizes = sum_->values();
+    std::ranges::fill(sizes, 0);
+    for (const auto& member : members_) sizes[ranks_.rank()] += static_cast<double>(member.lists[turn].size());
+    sum_->reduce();
+    const auto total = static_cast<Index>(std::reduce(sizes.begin(), sizes.end()));
+    if (total > room_) {
+      ranks_.collectively([&] { merged_.reserve(2 * total); });
+      room_ = 2 * total;
+    }
+    merged_.resize(total);
+    auto own = merged_.begin() + static_cast<Index>(std::reduce(sizes.begin(), sizes.begin() + ranks_.rank()));
+    for (const auto& member : members_) own = std::ranges::copy(member.lists[turn], own).out;
+    std::ranges::transform(sizes, layout_.bytes.begin(), [](double size) { return static_cast<Index>(size) * Index{sizeof(Update)}; });
+    layout_.all_gather(ranks_, chars_of(std::span{merged_}));
   }
 
   const Communicator& ranks_;
   Team& team_;
   std::vector<Member> members_;
-  std::vector<double> sums_;
-  std::vector<Update> merged_;
+  FlaggedSum* sum_ = nullptr;  // During `run`.
+  AllGatherLayout layout_;
+  Buffer<Update> merged_;
+  Index room_ = 0;  // The capacity that `merged_` has on every rank.
 };
 
 }  // namespace lodemill::detail

@@ -19,8 +19,8 @@ class GlobalLosses {
       : ranks_{ranks}, problem_{problem}, passes_{passes}, sums_(passes.threads()) {
     for (const double weight : problem.class_weights) costs_.push_back(c * weight);
     highest_cost_ = std::ranges::max(costs_);
-    if (!problem.catalog.weights.empty())
-      highest_cost_ *= std::ranges::max(problem.catalog.weights);
+    const auto& weights = problem.catalog.weights;
+    if (problem.catalog.weighted) highest_cost_ *= all_reduce<Maximum>(ranks, weights.empty() ? 0 : std::ranges::max(weights));
     measure();
   }
 

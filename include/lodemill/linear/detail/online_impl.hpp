@@ -113,12 +113,14 @@ class OnlineSgd {
   /// What follows from a sample, which every rank has.
   struct Setup {
     Setup(const Context& context, const SgdOptions& options, Dataset sample)
-        : rows{Context{{.threads = 1}}, std::move(sample)},
-          problem{rows, options.class_weights, packing_for(options), options.seed},
+        : batch{options.batch.value_or(least_default_batch)},
+ rows{Context{{.threads = 1}}, std::move(sample)},
+          problem{rows, options.class_weights, packing_for(options, batch), options.seed},
           width{OneHot{problem.catalog.schema}.inputs() + 1},
-          workers{context, options, problem, width, {}},
-          rate{options.rate.value_or(default_rate(options, problem, weights, workers.count()))} {}
+          workers{context, options, problem, width, batch, {}},
+          rate{options.rate.value_or(default_rate(options, problem, weights, batch, workers.count()))} {}
 
+    Index batch;
     MemoryRows rows;
     LinearProblem problem;
     RowWeights weights{problem};
@@ -164,16 +166,15 @@ class OnlineSgd {
   /// Row i of the draw goes to step i modulo `steps`, so that every step has rows of every rank.
   [[nodiscard]] Window window_of(const Batch& batch, Index steps) const {
     const Workers& workers = setup_->workers;
-    Window window{steps * workers.step_rows(), {}, {}, {}};
+    Window window{steps * workers.step_rows(), {}, {0}};
     const Range own = share({0, window.rows}, context_.size(), context_.rank());
     for (Index step = 0; step < steps; ++step) {
       for (Index i = step + steps * ceil_div(std::max<Index>(0, own.begin - step), steps);
-           i < own.end; i += steps) {
+           i < own.end; i += steps)
         window.examples.push_back(setup_->weights(batch, i - own.begin));
-        window.positions.push_back(step * workers.step_rows() + i / steps);
-      }
+      if (options_.sync == Sync::bulk) window.starts.push_back(std::ssize(window.examples));
     }
-    for (int member = 0; member <= workers.own_count(); ++member)
+    for (int member = 1; options_.sync != Sync::bulk && member <= workers.own_count(); ++member)
       window.starts.push_back(own.size() * member / workers.own_count());
     return window;
   }

@@ -20,13 +20,14 @@ class PilotSample {
  public:
   static constexpr Index size = 5000;
 
-  /// `counts` has the rows of each class. Collective.
-  PilotSample(RowSource& source, std::span<const Index> counts, std::uint64_t seed) {
-    const StratifiedSampler sampler{source.catalog(), counts, size, seed};
-    numbers = sampler(-1);
+  /// Collective.
+  PilotSample(RowSource& source, std::uint64_t seed) {
+    const StratifiedSampler sampler{source.catalog(), size, seed};
+    const auto numbers = std::move(sampler.draw({-1, 0}, 1).front());
     weights = sampler.importance_weights();
     source.prepare(numbers);
-    source.rows_at(numbers, [&](Index /*row*/, std::span<const Pair> row) {
+    source.rows_at(numbers, [&](RowTag tag, std::span<const Pair> row) {
+      tags.push_back(tag);
       if (pairs_.empty())
         pairs_.reserve(std::min<std::size_t>(2 * row.size() * numbers.size(), 1 << 20));
       pairs_.insert(pairs_.end(), row.begin(), row.end());
@@ -35,7 +36,7 @@ class PilotSample {
     sample_features(source.catalog());
   }
 
-  [[nodiscard]] Index rows() const { return std::ssize(numbers); }
+  [[nodiscard]] Index rows() const { return std::ssize(tags); }
   [[nodiscard]] Index values() const { return std::ssize(pairs_); }
 
   std::span<const Pair> operator[](Index i) const {
@@ -53,7 +54,7 @@ class PilotSample {
     return result;
   }
 
-  std::vector<Index> numbers;   ///< The rows' numbers in the data.
+  std::vector<RowTag> tags;
   std::vector<double> weights;  ///< The importance weight of a row of each class.
   std::vector<FeatureSample> features;
   Index inputs = 0;       ///< The number of distinct inputs.
@@ -64,7 +65,7 @@ class PilotSample {
     const OneHot one_hot{catalog.schema};
     ColumnMap map;
     for (Index i = 0; i < rows(); ++i) {
-      const double share = weights[catalog.classes[numbers[i]]];
+      const double share = weights[tags[i].index];
       for (const auto [feature, given] : (*this)[i]) {
         const auto [input, value] = one_hot(feature, given);
         if (value == 0) continue;

@@ -30,11 +30,11 @@ class LinearProblem {
   LinearProblem(RowSource& rows, const ClassWeights& weights, Packing packing, std::uint64_t seed)
       : source{rows},
         catalog{rows.catalog()},
-        counts{class_counts()},
+        counts{learnable_counts()},
         total{std::reduce(counts.begin(), counts.end())},
         planes{LinearModel::planes_for(std::ssize(counts))},
         class_weights{weights.of(catalog.schema.classes, counts)},
-        sample{rows, counts, seed},
+        sample{rows, seed},
         markers_{sample} {
     fit_preprocessor(packing.standardize ? choose_scaling(sample, total) : Standardization{});
     if (packing.rotate) fit_rotation();
@@ -149,7 +149,7 @@ class LinearProblem {
   [[nodiscard]] Report report() const {
     Report result{.rows = total, .notes = catalog.notes, .warnings = catalog.warnings};
     std::ranges::copy(class_warnings(catalog.schema, counts), std::back_inserter(result.warnings));
-    note_dropped_rows(std::ssize(catalog.classes) - total, result);
+    note_dropped_rows(catalog.rows.total() - total, result);
     if (rescaled_ > 0) result.notes.push_back(concat(rescaled_, " feature(s) were standardised"));
     return result;
   }
@@ -171,13 +171,9 @@ class LinearProblem {
 
  private:
   /// The number of rows of each class. Throws unless a classifier can learn from them.
-  [[nodiscard]] std::vector<Index> class_counts() const {
-    std::vector<Index> rows(catalog.schema.classes.size());
-    for (const std::uint16_t index : catalog.classes) {
-      if (index != Catalog::dropped) ++rows[index];
-    }
-    require_learnable(catalog.schema, rows, catalog.label_error);
-    return rows;
+  [[nodiscard]] std::vector<Index> learnable_counts() const {
+    require_learnable(catalog.schema, catalog.counts, catalog.label_error);
+    return catalog.counts;
   }
 
   [[nodiscard]] ColumnRecipe recipe() const { return {preprocessor, markers_, rotation_, scales}; }
@@ -185,9 +181,9 @@ class LinearProblem {
   void append(Batch& batch, const std::function<void(const PairVisitor&)>& read) const {
     batch.width = dense_width;
     RowPacker packer{recipe(), batch};
-    read([&](Index row, std::span<const Pair> features) {
-      packer.add(features, catalog.classes[row]);
-      if (!catalog.weights.empty()) batch.weights.push_back(catalog.weights[row]);
+    read([&](RowTag row, std::span<const Pair> features) {
+      packer.add(features, row.index);
+      if (catalog.weighted) batch.weights.push_back(row.weight);
     });
     packer.finish();
   }
@@ -197,7 +193,7 @@ class LinearProblem {
     if (dense_width == 0) pilot.entries.reserve(sample.values() + sample.rows());
     pilot.values.reserve(dense_width * sample.rows());
     append(pilot, [&](const PairVisitor& visit) {
-      for (Index i = 0; i < sample.rows(); ++i) visit(sample.numbers[i], sample[i]);
+      for (Index i = 0; i < sample.rows(); ++i) visit(sample.tags[i], sample[i]);
     });
   }
 
@@ -245,7 +241,7 @@ class LinearProblem {
     }
     for (Index i = 0; i < rows; ++i) {
       const Index row = i * sample.rows() / rows;
-      found.classes.push_back(catalog.classes[sample.numbers[row]]);
+      found.classes.push_back(sample.tags[row].index);
       std::size_t next = 0;
       recipe().for_each_input(sample[row], [&](Index column, double value) {
         while (next + 1 < columns.size() && found.columns[next] < column) ++next;

@@ -20,6 +20,7 @@ class WeightDelta {
   WeightDelta(Index size, Index expected_terms) : sums_(size <= expected_terms ? size : 0) {}
 
   [[nodiscard]] bool dense() const { return !sums_.empty(); }
+  [[nodiscard]] Index size() const { return std::ssize(sums_); }
 
   void add(LinearRow row, double factor, Index start) {
     if (dense()) return add_scaled(row, factor, sums_.data() + start);

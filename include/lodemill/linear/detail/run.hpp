@@ -9,19 +9,16 @@ namespace lodemill::detail {
 
 /// The novelty of a sample of the rows, for a model of this `schema`. Collective.
 inline Novelty fit_novelty(RowSource& source, const Schema& schema) {
-  const Index total = std::ssize(source.catalog().classes);
-  const Index size = sample_rows_for(novelty_rows, schema.sparse ? 100 : schema.width);
-  std::vector<Index> numbers;
-  for (Index i = 0; i < std::min(size, total); ++i) {
-    const Index row = permuted(i, total, sampling_seed);
-    if (source.catalog().classes[row] != Catalog::dropped) numbers.push_back(row);
-  }
+  const Index total = source.catalog().kept();
+  std::vector<Index> numbers(std::min(total, sample_rows_for(novelty_rows, schema.sparse ? 100 : schema.width)));
+  for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = permuted(i, total, sampling_seed);
+  numbers = KeptRows{source.catalog()}.at(std::move(numbers));
   std::ranges::sort(numbers);
   source.prepare(numbers);
   SparseRows rows;
   Buffer<double> values(schema.sparse ? 0 : numbers.size() * schema.width, 0);
   Index count = 0;
-  source.rows_at(numbers, [&](Index /*row*/, std::span<const Pair> pairs) {
+  source.rows_at(numbers, [&](RowTag /*row*/, std::span<const Pair> pairs) {
     for (const auto [feature, value] : pairs) {
       if (!schema.sparse) values[count * schema.width + feature] = value;
       if (!schema.sparse || feature >= schema.width) continue;

@@ -5,13 +5,21 @@
 
 namespace lodemill::detail {
 
+inline constexpr Index least_default_batch = 32;
+
+/// Under `bulk`, every step is a sum over all ranks, so a large job must not take more of them. The
+/// loss is convex and preconditioned, and a larger batch only makes a step less noisy.
+inline Index batch_for(const SgdOptions& options, Index rows) {
+  return options.batch.value_or(std::max(least_default_batch, options.sync == Sync::bulk ? ceil_div(rows, 2048) : 0));
+}
+
 /// A given rate on features that are not standardised means plain SGD. No column's rate for a row
 /// need exceed about C: at that rate the penalty alone makes its weight converge within epochs.
-inline Packing packing_for(const SgdOptions& options) {
+inline Packing packing_for(const SgdOptions& options, Index batch) {
   const bool plain = options.rate && !options.standardize;
   return {.standardize = options.standardize,
           .rotate = !plain,
-          .max_gain = plain ? 0 : options.c * static_cast<double>(options.batch)};
+          .max_gain = plain ? 0 : options.c * static_cast<double>(batch)};
 }
 
 /// Stale gradients overshoot sooner, so they need this many times the steps, at a lower rate.
@@ -25,8 +33,8 @@ inline Index staleness_factor(const SgdOptions& options, Index workers) {
 inline double rate_unit(const LinearProblem& problem) { return std::min(1.0, 1 / problem.growth); }
 
 inline double default_rate(const SgdOptions& options, const LinearProblem& problem,
-                           const RowWeights& weights, Index workers) {
-  double rate = std::min(4.0, 1 / batch_curvature(problem, weights, options.batch));
+                           const RowWeights& weights, Index batch, Index workers) {
+  double rate = std::min(4.0, 1 / batch_curvature(problem, weights, batch));
   if (options.loss == Loss::hinge) rate /= 2;
   return rate / static_cast<double>(staleness_factor(options, workers)) / rate_unit(problem);
 }

@@ -22,13 +22,14 @@ class SgdTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows, options.class_weights, packing_for(options), options.seed},
-        windows_{context, problem_, options.cache_mb << 20U, options.seed,
-                 options.sync == Sync::bulk ? 1 : Team{context.threads()}.size()},
-        workers_{context, options, problem_, windows_.width(), std::move(watcher)},
         checkpoints_{context.ranks(), "sgd", options},
+        batch_{batch_for(options, checkpoints_.defaults() == 1 ? 0 : rows.catalog().kept())},
+        problem_{rows, options.class_weights, packing_for(options, batch_), options.seed},
+        windows_{context, problem_, options, batch_},
+        workers_{context, options, problem_, windows_.width(), batch_, std::move(watcher)},
         report_{{problem_.report()}} {
     checkpoints_.bind_data(problem_.catalog.schema, [this] { return digest_of_rows(); });
+    report_.batch = batch_;
     report_.workers = workers_.count();
     report_.in_memory = windows_.in_memory();
     report_.load_seconds = watch_.lap();
@@ -36,7 +37,7 @@ class SgdTraining {
 
   Trained<LinearModel, SgdReport> run() && {
     report_.rate = options_.rate.value_or(
-        default_rate(options_, problem_, windows_.weights(), workers_.count()));
+        default_rate(options_, problem_, windows_.weights(), batch_, workers_.count()));
     if (options_.rate > options_.c * static_cast<double>(problem_.total))
       fail("a `rate` of ", report_.rate,
            " would diverge on the penalty alone; lower it, or raise `c`");
@@ -168,18 +169,22 @@ class SgdTraining {
 
   /// A hash of the training data, which a checkpoint must match. Collective.
   [[nodiscard]] std::uint64_t digest_of_rows() const {
+    const bool is_old = checkpoints_.defaults() == 1;
     std::atomic<std::uint64_t> total = 0;
     parallel_for(context_.threads(), problem_.source.parts(), [&](Index part, int /*thread*/) {
       std::uint64_t sum = 0;
-      problem_.source.read_part(part, [&](Index row, std::span<const Pair> pairs) {
+      problem_.source.read_part(part, [&](RowTag row, std::span<const Pair> pairs) {
+        if (!is_old) sum += digest_of(row.number, -1, (row.index + 1.0) * row.weight);
         for (const auto [feature, given] : pairs) {
           const auto [input, value] = problem_.preprocessor.one_hot()(feature, given);
-          sum += digest_of(row, input, value);
+          sum += digest_of(row.number, input, value);
         }
       });
       total += sum;
     });
-    return digest(problem_.catalog.classes, all_reduce<Sum>(context_.ranks(), total.load()));
+    const std::uint64_t sum = all_reduce<Sum>(context_.ranks(), total.load());
+    // Version 1 hashed the classes in one chain.
+    return is_old ? digest(all_gather(context_.ranks(), problem_.catalog.classes).all(), sum) : sum;
   }
 
   [[nodiscard]] std::vector<std::vector<double>> planes_of(std::span<const double> all) const {
@@ -238,10 +243,11 @@ class SgdTraining {
   const Context& context_;
   const SgdOptions& options_;
   const Observer& observer_;
+  Checkpoints checkpoints_;
+  Index batch_;
   LinearProblem problem_;
   Windows windows_;
   Workers workers_;
-  Checkpoints checkpoints_;
   SgdReport report_;
   Range cycle_;                  // The epochs of the current cycle.
   Index goal_ = 0;               // The last epoch, as far as is known.

@@ -17,7 +17,7 @@ class SvmTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        problem_{rows,
+        problem_{replicated_if_stealing(rows),
                  options.class_weights,
                  {.standardize = options.standardize,
                   .rotate = !options.solver,
@@ -37,8 +37,7 @@ class SvmTraining {
     if (report_.refined) refine(weights);
     report_.refine_seconds = watch.lap();
 
-    const bool read_all = report_.refined || problem_.source.all_read();
-    report_.rows_read = read_all ? std::ssize(problem_.catalog.classes) : average_.rows_read();
+    report_.rows_read = report_.refined ? problem_.catalog.rows.total() : problem_.source.rows_read();
     problem_.add_warnings(context_.ranks(), weights, report_);
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
@@ -47,6 +46,12 @@ class SvmTraining {
   static constexpr Index stage = 20;
   static constexpr Index max_subsamples = 200;
   static constexpr double noise_tolerance = 0.005;
+
+  /// A rank can steal a subsample only if it can read all its rows by itself. Collective.
+  RowSource& replicated_if_stealing(RowSource& rows) const {
+    if (context_.size() > 1 && any_of(context_.ranks(), options_.packet_size.value_or(0) > 0)) rows.replicate();
+    return rows;
+  }
 
   /// Data that will need refining, and that every rank can hold, gains nothing from an average.
   [[nodiscard]] bool is_solved_whole() const {
@@ -63,7 +68,7 @@ class SvmTraining {
     report_.refined = true;
     report_.refine_reason = data_flaw();
     report_.refine_seconds = watch.lap();
-    report_.rows_read = std::ssize(problem_.catalog.classes);
+    report_.rows_read = problem_.catalog.rows.total();
     report_.stopped =
         should_stop(context_.ranks(), observer_, {"refine", 1, 1, average_.loss_of(weights)});
     problem_.add_warnings(context_.ranks(), weights, report_);

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "lodemill/core/random.hpp"
+#include <deque>
+
+#include "lodemill/core/detail/team.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/linear/detail/passes.hpp"
-#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/linear/sgd_options.hpp"
+#include "lodemill/training/detail/shuffle.hpp"
 
 namespace lodemill::detail {
 
@@ -45,36 +48,33 @@ class RowWeights {
 /// A shuffled part of an epoch's rows, of which this rank holds its share.
 struct Window {
   Index rows = 0;                 ///< The number of rows on all ranks.
-  std::vector<Example> examples;  ///< This rank's rows, grouped by owner.
-  std::vector<Index> positions;   ///< The position of each example in the whole window.
-  std::vector<Index> starts;      ///< The first example of each owner, and then their count.
+  std::vector<Example> examples;  ///< This rank's: step by step under `bulk`, and else worker by worker.
+  std::vector<Index> starts;      ///< The first example of each of those, and then their count.
 };
 
-/// The order of the rows in each epoch, which depends only on the seed and the data.
+/// The order of the rows in each epoch. Rows are known here by their ordinals among the kept ones.
 ///
-/// An epoch shuffles short runs of rows, cuts them into windows of about 64 MB, and shuffles the
-/// rows of each window. So a file beyond memory is read in runs, one window at a time, and one that
-/// is sorted by class is still well mixed. Of P consecutive rows, each of P owners gets one, at
-/// random. An owner is a rank, or a worker that takes its own steps, wherever that runs.
+/// An epoch has W windows of about 64 MB. Each takes one of every W consecutive runs of rows, at
+/// random. So a file beyond memory is read in runs, one window at a time, and one that is sorted by
+/// class is still well mixed.
+///
+/// Under `bulk`, a rank has an even range of the rows, and a `Shuffle` makes a window's batches, so
+/// they do not depend on the ranks. Otherwise each worker needs rows from everywhere: of P
+/// consecutive ones, each of P workers gets one, at random, wherever that worker runs.
 class Windows {
  public:
-  /// Loads the rows if they fit in `cache_bytes`, and else only finds their width. `owners` is the
-  /// number of owners on this rank. Collective.
-  Windows(const Context& context, const LinearProblem& problem, Index cache_bytes,
-          std::uint64_t seed, Index owners)
-      : context_{context},
-        problem_{problem},
-        weights_{problem},
-        seed_{seed},
-        runs_(ceil_div(all_rows(), run_rows)) {
-    owners_ = global_range(context.ranks(), owners);
-    all_owners_ = all_reduce<Sum>(context.ranks(), owners);
+  /// Loads the rows if they fit in the cache, and else only finds their width. Collective.
+  Windows(const Context& context, const LinearProblem& problem, const SgdOptions& options, Index batch)
+      : context_{context}, problem_{problem}, weights_{problem}, kept_{problem.catalog}, seed_{options.seed}, batch_{batch},
+        bulk_{options.sync == Sync::bulk},
+        held_{bulk_ ? share({0, problem.total}, context.size(), context.rank()) : Range{0, problem.total}} {
+    workers_ = global_range(context.ranks(), bulk_ ? 1 : Team{context.threads()}.size());
+    all_workers_ = all_reduce<Sum>(context.ranks(), workers_.size());
     const Index row_bytes = 8 * problem.mean_nonzeros + 64;
-    count_ = std::min(std::ssize(runs_), ceil_div(all_rows() * row_bytes, window_bytes));
+    count_ = std::min(ceil_div(problem.total, run_rows), ceil_div(problem.total * row_bytes, window_bytes));
     const Index kept_bytes = problem.dense_width > 0 ? 4 * problem.dense_width + 64 : row_bytes;
-    const bool fits = count_ == 1 || all_rows() / context.size() * kept_bytes <= cache_bytes;
-    in_memory_ = !any_of(context.ranks(), !fits);
-    if (in_memory_) keep_all();
+    in_memory_ = !any_of(context.ranks(), count_ > 1 && problem.total / context.size() * kept_bytes > options.cache_mb << 20U);
+    if (in_memory_) keep_all(row_bytes);
     width_ = all_reduce<Maximum>(context.ranks(), find_width());
   }
 
@@ -83,49 +83,25 @@ class Windows {
   [[nodiscard]] bool in_memory() const { return in_memory_; }
   [[nodiscard]] const RowWeights& weights() const { return weights_; }
 
-  /// Windows must be requested in order. The result is valid until the next call. Collective.
+  /// The result is valid until the next call. Collective.
   const Window& window(Index epoch, Index number) {
-    Random random{seed_, epoch * count_ + number};
-    if (number == 0) {
-      std::iota(runs_.begin(), runs_.end(), 0);
-      random.shuffle(std::span{runs_});
-    }
-    const Range part = share({0, std::ssize(runs_)}, count_, number);
-    const auto runs = std::span{runs_}.subspan(part.begin, part.size());
-    std::ranges::sort(runs);
-
-    // Each row of the window, as its index among this rank's examples, or -1.
-    order_.clear();
-    own_.clear();
-    for (const Index run : runs) {
-      for (Index row = run * run_rows; row < std::min(all_rows(), (run + 1) * run_rows); ++row) {
-        if (problem_.catalog.classes[row] == Catalog::dropped) continue;
-        order_.push_back(!is_own(row) ? -1 : in_memory_ ? slot_of(row) : std::ssize(own_));
-        if (!in_memory_ && order_.back() >= 0) own_.push_back(row);
-      }
-    }
-    if (!in_memory_)
-      load(own_, std::ssize(own_), [](Index position, Index /*row*/) { return position; });
-    random.shuffle(std::span{order_});
-
-    window_.rows = std::ssize(order_);
-    window_.starts.assign(owners_.size() + 1, 0);
-    const auto owner_at = [&](Index slot) {
-      return owners_.size() == 1 ? 0 : (in_memory_ ? slot : slot_of(own_[slot])) % owners_.size();
+    const auto run_in = [&](Index group) {
+      const Index run = group * count_ + (number + Random{seed_ + 1 + epoch, group}.below(count_)) % count_;
+      return Range{std::min(run * run_rows, problem_.total), std::min((run + 1) * run_rows, problem_.total)};
     };
-    for (const Index slot : order_) {
-      if (slot >= 0) ++window_.starts[owner_at(slot) + 1];
-    }
-    std::partial_sum(window_.starts.begin(), window_.starts.end(), window_.starts.begin());
-    window_.examples.resize(window_.starts.back());
-    window_.positions.resize(window_.starts.back());
-    auto next = window_.starts;
-    for (Index position = 0; position < window_.rows; ++position) {
-      if (order_[position] < 0) continue;
-      const Index own = next[owner_at(order_[position])]++;
-      window_.examples[own] = examples_[order_[position]];
-      window_.positions[own] = position;
-    }
+    const Index group_rows = count_ * run_rows;
+    const Index last = (problem_.total - 1) / group_rows;
+    const Index first = held_.begin / group_rows;
+    window_.rows = last * run_rows + run_in(last).size();
+    window_.examples.clear();
+    window_.starts.assign(1, 0);
+    own_.clear();
+    for (Index group = first; !(bulk_ && count_ == 1) && group < ceil_div(held_.end, group_rows); ++group) add_own(run_in(group));
+    const auto examples = examples_of_own();
+    if (bulk_)
+      deal_to_steps(examples, first * run_rows + std::clamp<Index>(held_.begin - run_in(first).begin, 0, run_in(first).size()), epoch * count_ + number);
+    else
+      deal_to_workers(examples, epoch * count_ + number);
     return window_;
   }
 
@@ -133,50 +109,96 @@ class Windows {
   static constexpr Index run_rows = 128;
   static constexpr Index window_bytes = Index{1} << 26;
 
-  [[nodiscard]] Index all_rows() const { return std::ssize(problem_.catalog.classes); }
-
-  [[nodiscard]] Index owner_of(Index row) const {
-    return all_owners_ == 1
-               ? 0
-               : (row + Random{~seed_, row / all_owners_}.below(all_owners_)) % all_owners_;
+  /// Which of the P rows from `turn` P on goes to worker 0.
+  [[nodiscard]] Index shift_at(Index turn) const { return Random{~seed_, turn}.below(all_workers_); }
+  [[nodiscard]] Index own_worker_of(Index row) const {
+    return (row + all_workers_ - shift_at(row / all_workers_)) % all_workers_ - workers_.begin;
   }
 
-  [[nodiscard]] bool is_own(Index row) const {
-    return context_.size() == 1 || owners_.contains(owner_of(row));
+  /// Appends this rank's share of some rows to `own_`.
+  void add_own(Range rows) {
+    if (bulk_) {
+      for (Index row = std::max(rows.begin, held_.begin); row < std::min(rows.end, held_.end); ++row) own_.push_back(row);
+      return;
+    }
+    for (Index turn = rows.begin / all_workers_; turn < ceil_div(rows.end, all_workers_); ++turn) {
+      const Index before = std::ssize(own_);
+      for (Index worker = workers_.begin; worker < workers_.end; ++worker) {
+        const Index row = turn * all_workers_ + (worker + shift_at(turn)) % all_workers_;
+        if (rows.contains(row)) own_.push_back(row);
+      }
+      std::sort(own_.begin() + before, own_.end());
+    }
   }
 
   /// The index in `examples_` of one of this rank's rows, when all stay in memory.
   [[nodiscard]] Index slot_of(Index row) const {
-    if (owners_.size() == 1) return all_owners_ == 1 ? row : row / all_owners_;
-    return row / all_owners_ * owners_.size() + owner_of(row) - owners_.begin;
+    return bulk_ ? row - held_.begin : row / all_workers_ * workers_.size() + own_worker_of(row);
   }
 
-  void keep_all() {
-    for (Index row = 0; row < all_rows(); ++row) {
-      if (is_own(row) && problem_.catalog.classes[row] != Catalog::dropped) own_.push_back(row);
+  /// Collective.
+  std::span<const Example> examples_of_own() {
+    if (bulk_ && count_ == 1) return examples_;
+    listed_.resize(own_.size());
+    if (in_memory_) {
+      std::ranges::transform(own_, listed_.begin(), [this](Index row) { return examples_[slot_of(row)]; });
+    } else {
+      pieces_.clear();
+      load(own_, [this](Index place) -> Example& { return listed_[place]; });
     }
-    load(own_, ceil_div(all_rows(), all_owners_) * owners_.size(),
-         [this](Index /*position*/, Index row) { return slot_of(row); });
+    return listed_;
   }
 
-  /// Reads the sorted `rows`, each into the example at `slot_at(position, row)`.
-  template <class SlotOf>
-  void load(std::span<const Index> rows, Index slots, SlotOf slot_at) {
+  /// The `examples` are those of the window from `first` on.
+  void deal_to_steps(std::span<const Example> examples, Index first, Index stream) {
+    Shuffle shuffle{window_.rows, batch_, {first, first + std::ssize(examples)}};
+    shuffle.start_epoch(seed_, stream);
+    window_.examples.reserve(examples.size());
+    for (Index step = 0; step < shuffle.steps(); ++step) {
+      for (const Index row : shuffle.own_rows(step)) window_.examples.push_back(examples[row]);
+      window_.starts.push_back(std::ssize(window_.examples));
+    }
+  }
+
+  void deal_to_workers(std::span<const Example> examples, Index stream) {
+    std::vector<std::vector<Example>> dealt(workers_.size());
+    for (std::size_t i = 0; i < own_.size(); ++i) dealt[own_worker_of(own_[i])].push_back(examples[i]);
+    for (Index worker = workers_.begin; auto& own : dealt) {
+      Random{seed_, stream * all_workers_ + worker++}.shuffle(std::span{own});
+      window_.examples.insert(window_.examples.end(), own.begin(), own.end());
+      window_.starts.push_back(std::ssize(window_.examples));
+    }
+  }
+
+  /// Rows from other ranks come in rounds of about 16 MB a rank, each from all over the data.
+  void keep_all(Index row_bytes) {
+    constexpr Index stretch = 1024;
+    const Index rounds = context_.size() == 1 ? 1 : ceil_div(8 * row_bytes * ceil_div(problem_.total, context_.size()), window_bytes);
+    examples_.resize(bulk_ ? held_.size() : ceil_div(problem_.total, all_workers_) * workers_.size());
+    for (Index round = 0; round < rounds; ++round) {
+      own_.clear();
+      for (Index first = held_.begin + round * stretch; first < held_.end; first += rounds * stretch) add_own({first, std::min(first + stretch, held_.end)});
+      load(own_, [this](Index place) -> Example& { return examples_[slot_of(own_[place])]; });
+    }
+    own_ = std::vector<Index>{};
+    problem_.source.prepare({});
+  }
+
+  /// Reads the sorted rows, each into the example `example_at(place)`. Collective.
+  void load(const std::vector<Index>& ordinals, const std::function<Example&(Index)>& example_at) {
+    const auto rows = kept_.at(ordinals);
     problem_.source.prepare(rows);
-    examples_.resize(slots);
     // Large enough for huge pages, and small enough to share among the threads.
-    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.mean_nonzeros),
-                                      1 + std::ssize(rows) / (Index{4} * context_.threads()));
-    pieces_.assign(ceil_div(std::ssize(rows), piece_rows), {});
+    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.mean_nonzeros), 1 + std::ssize(rows) / (Index{4} * context_.threads()));
+    const Index before = std::ssize(pieces_);
+    pieces_.resize(before + ceil_div(std::ssize(rows), piece_rows));
     std::vector<PerThread<Batch>> scratch(context_.threads());
-    parallel_for(context_.threads(), std::ssize(pieces_), [&](Index piece, int thread) {
-      const Index first = piece * piece_rows;
-      const auto own = rows.subspan(first, std::min(piece_rows, std::ssize(rows) - first));
+    parallel_for(context_.threads(), std::ssize(pieces_) - before, [&](Index number, int thread) {
+      const Index first = number * piece_rows;
       scratch[thread].clear();
-      problem_.append_rows(own, scratch[thread]);
-      pieces_[piece] = scratch[thread];  // A copy has no spare room.
-      for (Index i = 0; i < std::ssize(own); ++i)
-        examples_[slot_at(first + i, own[i])] = weights_(pieces_[piece], i);
+      problem_.append_rows(std::span{rows}.subspan(first, std::min(piece_rows, std::ssize(rows) - first)), scratch[thread]);
+      const Batch& piece = pieces_[before + number] = scratch[thread];  // A copy has no spare room.
+      for (Index i = 0; i < piece.rows(); ++i) example_at(first + i) = weights_(piece, i);
     });
   }
 
@@ -197,17 +219,20 @@ class Windows {
   const Context& context_;
   const LinearProblem& problem_;
   RowWeights weights_;
+  KeptRows kept_;
   std::uint64_t seed_;
-  std::vector<Index> runs_;
-  Range owners_;
-  Index all_owners_ = 1;
+  Index batch_;
+  bool bulk_;
+  Range held_;     // The rows among which this rank has some.
+  Range workers_;  // This rank's, unless `bulk_`.
+  Index all_workers_ = 1;
   Index count_ = 1;
   Index width_ = 1;
   bool in_memory_ = false;
-  std::vector<Batch> pieces_;
-  std::vector<Example> examples_;
-  std::vector<Index> own_;
-  std::vector<Index> order_;
+  std::deque<Batch> pieces_;
+  std::vector<Example> examples_;  // If `in_memory_`, each of this rank's rows at its `slot_of`.
+  std::vector<Index> own_;         // This rank's rows of a window, in order.
+  std::vector<Example> listed_;    // Those as examples.
   Window window_;
 };
 

@@ -24,12 +24,13 @@ class Workers {
  public:
   /// Collective.
   Workers(const Context& context, const SgdOptions& options, const LinearProblem& problem,
-          Index width, StepWatcher watcher)
+          Index width, Index batch, StepWatcher watcher)
       : ranks_{context.ranks()},
         options_{options},
         scales_{problem.scales},
+        batch_{batch},
         size_{width * problem.planes},
-        step_terms_{options.batch * problem.mean_nonzeros * problem.planes},
+        step_terms_{batch * problem.mean_nonzeros * problem.planes},
         decay_steps_{ceil_div(4 * size_, step_terms_)},
         team_{useful_threads(context)},
         exchange_{ranks_, team_},
@@ -52,7 +53,7 @@ class Workers {
 
   /// The rows that one step of all workers covers.
   [[nodiscard]] Index step_rows() const {
-    return options_.batch * (options_.sync == Sync::bulk ? 1 : count());
+    return batch_ * (options_.sync == Sync::bulk ? 1 : count());
   }
 
   /// Collective.
@@ -61,9 +62,9 @@ class Workers {
     if (count() == 1 || options_.sync == Sync::final) {
       team_.run([&](int member) { independent(round, member); });
     } else if (options_.sync == Sync::bulk) {
-      team_.run([&](int member) { bulk(round, member); });
+      exchange_.run(round.steps, members_.front().change, [&](int member) { bulk(round, member); });
     } else if (options_.sync == Sync::periodic) {
-      team_.run([&](int member) { periodic(round, member); });
+      exchange_.run(ceil_div(round.steps, options_.period), members_.front().change, [&](int member) { periodic(round, member); });
     } else {
       try {
         StaleExchange exchange{ranks_, team_, firsts_, round.steps};
@@ -147,18 +148,8 @@ class Workers {
   void compute_step(const Round& round, int member, Index step, double share_of_rate = 1) {
     if (watcher_) watcher_(firsts_[ranks_.rank()] + member, step);
     const Window& window = round.window;
-    Range rows;
-    if (options_.sync == Sync::bulk) {
-      const auto own_before = [&](Index position) {
-        return ranks_.size() == 1 ? std::min(position, window.rows)
-                                  : std::ranges::lower_bound(window.positions, position) -
-                                        window.positions.begin();
-      };
-      rows = share({own_before(step * options_.batch), own_before((step + 1) * options_.batch)},
-                   team_.size(), member);
-    } else {
-      rows = share({window.starts.at(member), window.starts.at(member + 1)}, round.steps, step);
-    }
+    const Range rows = options_.sync == Sync::bulk ? share({window.starts[step], window.starts[step + 1]}, team_.size(), member)
+                                                   : share({window.starts[member], window.starts[member + 1]}, round.steps, step);
     // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
     const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);
     const double rate =
@@ -166,7 +157,7 @@ class Workers {
     members_[member].replica.compute_step(
         std::span{window.examples}.subspan(rows.begin, rows.size()),
         std::ssize(window.examples) - rows.end,
-        share_of_rate * rate / static_cast<double>(options_.batch));
+        share_of_rate * rate / static_cast<double>(batch_));
     members_[member].owed +=
         rate * round.schedule.penalty * done / static_cast<double>(step_rows());
   }
@@ -230,6 +221,7 @@ class Workers {
   const Communicator& ranks_;
   const SgdOptions& options_;
   const ColumnScales& scales_;
+  Index batch_;
   Index size_;         // The number of weights in a replica.
   Index step_terms_;   // About how many weights one step updates.
   Index decay_steps_;  // The steps between two of the penalty, which keep its cost a small share.

@@ -88,7 +88,7 @@ LODEMILL_API void Mapped::rows_at(const RowMap& map, std::span<const Index> numb
                                   const RowVisitor& visit) const {
   const Index last = std::ssize(numbers) - 1;
   for (Index i = 0; i <= last; ++i) {
-    __builtin_prefetch(&map.offsets[numbers[std::min(i + 4, last)]]);
+    __builtin_prefetch(&map.offsets[numbers[std::min(i + 4, last)] - map.first_indexed]);
     const auto next = text(map.bytes_of(numbers[std::min(i + 1, last)]));
     detail::prefetch(next.data(), std::min<Index>(std::ssize(next), 1024));
     visit(i, map.first_row(text(map.bytes_of(numbers[i]))));

@@ -101,6 +101,8 @@ class OnlineEpochs {
     parts_.resize(std::clamp<Index>(tiles.count * (map_.width + 8) / 100'000, 1, map_.threads));
     std::vector<double> buffer(map_.width);
     double sum = 0;
+    map_.grid.all().check_peers();
+    const UncheckedCollectives unchecked{map_.grid.all()};
     for (Index step = 0; step < std::ssize(rows); ++step) {
       map_.prefetch_row(rows[std::min(step + 4, std::ssize(rows) - 1)]);
       const double* const row = map_.row_at(rows[step], buffer.data());
@@ -133,12 +135,13 @@ class OnlineEpochs {
   template <class Visit>
   void for_each_part(const UnitTiles& tiles, Visit visit) {
     if (parts_.size() == 1) return visit(parts_.front(), {0, tiles.count});
-    fork_join(static_cast<int>(parts_.size()), [&](int member, int members) {
+    const auto work = [&](int member, int members) {
       for (Index i = member; i < std::ssize(parts_); i += members) {
         const Range own = share({0, tiles.count / UnitTiles::size}, std::ssize(parts_), i);
         visit(parts_[i], {own.begin * UnitTiles::size, own.end * UnitTiles::size});
       }
-    });
+    };
+    fork_join(static_cast<int>(parts_.size()), std::cref(work));
   }
 
   UnitDistance find_winner(const UnitTiles& tiles, const double* row) {

@@ -150,9 +150,10 @@ class Checkpoints {
     if (stored_["method"] != settings_["method"])
       fail(path_.string(), ": the checkpoint is of another method");
     // What version 1 wrote for an unset option, where that is not today's default.
-    const Json unset_then = {{"epochs", 0},          {"rate", 0},
+    Json unset_then = {{"epochs", 0},          {"rate", 0},
                              {"start", 0},           {"hidden", Json::array({128})},
                              {"standardize", false}, {"weight_decay", 0}};
+    if (settings_["method"] == "sgd") unset_then["batch"] = 32;
     const Json ours = unpacked(packed(settings_));
     for (auto each = defaults.begin(); each != defaults.end(); ++each) {
       const std::string& name = each.key();

@@ -27,7 +27,7 @@ inline Dataset with_unit_mean_weights(const Communicator& ranks, Dataset data) {
   if (std::ranges::count(kept, 0) > 0) data = RowFilter{kept}(std::move(data), ranks.storage());
   const Values given = std::exchange(data.weights, {});
   const double largest = largest_term(ranks, given.size(), [&](Index i) { return given[i]; });
-  if (largest == 0) fail("all rows have the weight 0");
+  if (largest == 0) fail("all rows have the weight zero");
   const auto relative = [&](Index i) { return given[i] / largest; };
   if (largest_term(ranks, given.size(), [&](Index i) { return 1 - relative(i); }) == 0) return data;
   const double mean = exact_sum(ranks, given.size(), relative) /
