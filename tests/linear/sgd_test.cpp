@@ -197,3 +197,14 @@ TEST_CASE("logistic probabilities are calibrated") {
   CHECK(chances(0, 1) == Approx(0.5).margin(0.02));
   CHECK(chances(1, 0) == Approx(1 / (1 + std::exp(1))).margin(0.02));
 }
+
+TEST_CASE("the default batch grows with the rows, and converges as a small one does", "[mpi]") {
+  const auto context = world();
+  const lm::SparseGenerator generator{{.features = 12, .density = 0.5}};
+  const auto rows = generator(lm::share({0, 204'800}, context.size(), context.rank()));
+  const auto [model, report] = lm::ParallelSgd<>{}.train(context, rows);
+  const auto small = lm::ParallelSgd<>{{.batch = 32}}.train(alone(), generator({0, 204'800}));
+  CHECK(report.batch == 100);
+  CHECK(report.epochs == small.report.epochs);
+  CHECK(report.losses.back() == Approx(small.report.losses.back()).epsilon(0.002));
+}

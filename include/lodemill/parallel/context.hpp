@@ -25,6 +25,7 @@ class Environment {
   ~Environment() { static_cast<void>(MPI_Finalize()); }
 };
 
+/// The settings of a `Context`.
 struct ContextOptions {
   /// Threads per rank. With 0: `OMP_NUM_THREADS` if it is set, or else the CPUs that this rank
   /// may run on, within its control group's quota, divided among the ranks that share them.

@@ -10,12 +10,15 @@ namespace lodemill {
 struct Sum {
   static MPI_Op mpi() { return MPI_SUM; }
 };
+/// See `Sum`.
 struct Minimum {
   static MPI_Op mpi() { return MPI_MIN; }
 };
+/// See `Sum`.
 struct Maximum {
   static MPI_Op mpi() { return MPI_MAX; }
 };
+/// See `Sum`.
 struct BitwiseOr {
   static MPI_Op mpi() { return MPI_BOR; }
 };

@@ -144,6 +144,12 @@ class Replica {
     }
   }
 
+  /// Nesterov's extrapolation: repeats `momentum` times the move since the last call, or since `rest`.
+  void extrapolate(double momentum) {
+    for (std::size_t i = 0; i < previous_.size(); ++i) values_[i] += momentum * (values_[i] - std::exchange(previous_[i], values_[i]));
+  }
+  void rest() { previous_ = values_; }
+
   /// The weights of all hyperplanes, one after another.
   [[nodiscard]] std::span<const double> weights() const { return values_; }
   [[nodiscard]] std::span<double> weights() { return values_; }
@@ -173,6 +179,7 @@ class Replica {
   Index width_;
   Index planes_;
   Buffer<double> values_;
+  Buffer<double> previous_;  // Empty without momentum.
   std::span<const Example> batch_;
   std::vector<double> factors_;
   std::vector<const float*>

@@ -39,4 +39,12 @@ inline double default_rate(const SgdOptions& options, const LinearProblem& probl
   return rate / static_cast<double>(staleness_factor(options, workers)) / rate_unit(problem);
 }
 
+/// The curvature limits the `rate` of a large default batch. Momentum makes up for its fewer steps,
+/// so that a row moves the weights as far as in a batch of 32.
+inline double default_momentum(const SgdOptions& options, const LinearProblem& problem, const RowWeights& weights, Index batch, double rate) {
+  if (options.batch || options.rate || batch == least_default_batch) return 0;
+  const double wanted = default_rate(options, problem, weights, least_default_batch, 1) * static_cast<double>(batch) / least_default_batch;
+  return std::clamp(1 - rate / wanted, 0.0, 0.9);
+}
+
 }  // namespace lodemill::detail

@@ -51,6 +51,14 @@ class Workers {
     for (auto& member : members_) std::ranges::copy(weights, member.replica.weights().begin());
   }
 
+  /// Gives the following steps a `momentum`, starting from rest, unless the model is so wide that it
+  /// would cost more than they do.
+  void set_momentum(double momentum) {
+    if (momentum == 0 || !members_.front().change.dense()) return;
+    momentum_ = momentum;
+    for (auto& member : members_) member.replica.rest();
+  }
+
   /// The rows that one step of all workers covers.
   [[nodiscard]] Index step_rows() const {
     return batch_ * (options_.sync == Sync::bulk ? 1 : count());
@@ -175,6 +183,7 @@ class Workers {
       compute_step(round, member, step);
       members_[member].replica.step();
       decay(round, members_[member], step);
+      members_[member].replica.extrapolate(momentum_);
     }
   }
 
@@ -185,6 +194,7 @@ class Workers {
       own.replica.record(own.change);
       exchange_.share(member, own.change, own.replica, 1, 0);
       decay(round, own, step);
+      own.replica.extrapolate(momentum_);
     }
   }
 
@@ -225,6 +235,7 @@ class Workers {
   Index size_;         // The number of weights in a replica.
   Index step_terms_;   // About how many weights one step updates.
   Index decay_steps_;  // The steps between two of the penalty, which keep its cost a small share.
+  double momentum_ = 0;
   Team team_;
   Exchange exchange_;
   StepWatcher watcher_;
