@@ -5,7 +5,8 @@
 namespace lodemill {
 
 /// An SVG picture of the points of `sketch` by cluster, with their edges, over the density. Points
-/// outside the density's bounds are left out.
+/// outside the density's bounds are left out. The 100 largest clusters carry their numbers where
+/// there is room, and the legend counts the clusters that it does not list.
 LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch);
 
 /// An SVG picture of the model's representative points, in its first two features.

@@ -8,7 +8,8 @@ namespace lodemill {
 /// hits, and its colour any label.
 LODEMILL_API std::string plot(const SomModel& model);
 
-/// An SVG picture of the SOM's component planes, for the first 64 features.
+/// An SVG picture of the SOM's component planes, for the first 64 features. Each has a colour bar
+/// in the units of the data, whose end is an arrowhead if outliers lie beyond it.
 LODEMILL_API std::string plot_planes(const SomModel& model);
 
 }  // namespace lodemill

@@ -1,17 +1,20 @@
 #pragma once
 
 #include "lodemill/plot/cluster.hpp"
+#include "lodemill/plot/detail/colour_bar.hpp"
 #include "lodemill/plot/detail/frame.hpp"
+#include "lodemill/plot/detail/legend.hpp"
 
 namespace lodemill {
 namespace detail {
 
-/// Shades the frame by the density of the two features, with the others integrated out.
-inline void shade_density(Svg& svg, const Frame& frame, const Density& density,
+/// Shades the frame by the density of the two features, with the others integrated out. Returns
+/// false if both features are constant, and so have none.
+inline bool shade_density(Svg& svg, const Frame& frame, const Density& density,
                           std::array<Index, 2> features) {
   constexpr Index cells = 104;
   if (!density.bounds()[features[0]].is_valid() && !density.bounds()[features[1]].is_valid())
-    return;
+    return false;
   const bool single = features[0] == features[1];
   const Density marginal =
       density.marginal(single ? std::vector{features[0]} : std::vector{features[0], features[1]});
@@ -29,26 +32,68 @@ inline void shade_density(Svg& svg, const Frame& frame, const Density& density,
   const auto shade = [&](Index cell) {
     return values[cell] > 0 ? std::lround(12 * values[cell] / highest) : 0;
   };
-  constexpr double side = Frame::side / cells;
+  const double side = frame.size.x / cells;
   for (Index up = 0; up < cells; ++up) {
     for (Index start = 0, end = 1; start < cells; start = end++) {
       while (end < cells && shade(up * cells + end) == shade(up * cells + start)) ++end;
-      const Index grey = 255 - 9 * shade(up * cells + start);
-      if (grey == 255) continue;
-      svg.box({Frame::corner.x + side * static_cast<double>(start),
-               Frame::corner.y + Frame::side - side * static_cast<double>(up + 1)},
+      const auto level = static_cast<double>(shade(up * cells + start));
+      if (level == 0) continue;
+      svg.box(frame.place(static_cast<double>(start) / cells, static_cast<double>(up + 1) / cells),
               {side * static_cast<double>(end - start), side},
-              concat("shape-rendering:crispEdges;fill:rgb(", grey, ',', grey, ',', grey, ')'));
+              concat("shape-rendering:crispEdges;fill:", colour_at(light_greys, level / 12)));
     }
   }
+  return true;
+}
+
+/// Writes the number of each of the largest clusters on the dot nearest to the mean of its dots,
+/// unless it would cover the number of a larger one.
+inline void draw_cluster_numbers(Svg& svg, const Frame& frame, std::span<const Sketch::Dot> dots) {
+  std::vector<std::vector<Point>> clusters(100);
+  for (const auto& [place, label] : dots) {
+    if (label >= 0 && label < std::ssize(clusters))
+      clusters[label].push_back(frame.to_picture({place[0], place[1]}));
+  }
+  std::vector<Point> taken;
+  for (Index label = 0; label < std::ssize(clusters); ++label) {
+    const auto& points = clusters[label];
+    if (points.empty()) continue;
+    const auto count = static_cast<double>(points.size());
+    Point mean;
+    for (const Point point : points) mean = {mean.x + point.x / count, mean.y + point.y / count};
+    Point place = std::ranges::min(
+        points, {}, [&](Point point) { return std::hypot(point.x - mean.x, point.y - mean.y); });
+    // The number stands above a cluster that it would hide.
+    const double top = std::ranges::min(points, {}, &Point::y).y;
+    if (std::ranges::max(points, {}, &Point::y).y - top < 24) place.y = top - 11;
+    const auto overlaps = [&](Point other) {
+      return std::abs(other.x - place.x) < 19 && std::abs(other.y - place.y) < 15;
+    };
+    if (std::ranges::any_of(taken, overlaps)) continue;
+    taken.push_back(place);
+    svg.box({place.x - 9, place.y - 7}, {18, 14},
+            concat("fill:white;fill-opacity:.85;stroke:", class_colour(label)));
+    svg.text({place.x, place.y + 4}, concat(label), {.anchor = Anchor::middle});
+  }
+}
+
+inline std::string cluster_fill(Label label) {
+  return concat("fill:", label == noise ? "#666" : class_colour(label));
+}
+
+inline Legend cluster_legend(std::span<const Index> sizes, bool has_noise) {
+  Legend legend;
+  if (has_noise) legend.add(Legend::Mark::small_dot, cluster_fill(noise), "noise");
+  legend.add_classes(Legend::Mark::dot, std::ssize(sizes), [&](Index label) {
+    return concat(label, ": ", sizes[label], sizes[label] == 1 ? " row" : " rows");
+  });
+  return legend;
 }
 
 }  // namespace detail
 
 LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch) {
   const detail::MaskedTraps masked;
-  using detail::concat;
-  using detail::Frame;
   using detail::Point;
   const auto [across, up] = sketch.features;
   const Range features{0, model.schema().width};
@@ -58,34 +103,37 @@ LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch) {
   const Bounds x = has_density ? model.density().bounds()[across] : Bounds{-HUGE_VAL, HUGE_VAL};
   const Bounds y = has_density ? model.density().bounds()[up] : x;
   const auto inside = [&](Point p) {
-    return p.x >= x.low && p.x <= x.high && p.y >= y.low && p.y <= y.high;
+    return std::isfinite(p.x) && std::isfinite(p.y) && p.x >= x.low && p.x <= x.high &&
+           p.y >= y.low && p.y <= y.high;
   };
-  const auto colour = [](Label label) {
-    return label == noise ? "#777" : detail::class_colour(label);
-  };
+  std::vector<Sketch::Dot> dots;
   std::vector<Point> points;
   for (const auto& dot : sketch.dots) {
-    if (const Point point{dot.place[0], dot.place[1]}; inside(point)) points.push_back(point);
+    if (!inside({dot.place[0], dot.place[1]})) continue;
+    dots.push_back(dot);
+    points.push_back({dot.place[0], dot.place[1]});
   }
-  const Frame frame{points};
-  auto svg = Frame::picture();
-  if (has_density) detail::shade_density(svg, frame, model.density(), sketch.features);
+  const auto frame = detail::Frame::around(points);
+  detail::Svg svg;
+  const bool is_shaded =
+      has_density && detail::shade_density(svg, frame, model.density(), sketch.features);
   for (const auto& [x0, y0, x1, y1] : sketch.edges) {
-    if (!inside({x0, y0}) || !inside({x1, y1})) continue;
-    svg.line(std::array{frame.to_picture({x0, y0}), frame.to_picture({x1, y1})},
-             "stroke:#333;stroke-width:.3");
+    if (inside({x0, y0}) && inside({x1, y1}))
+      svg.line(frame.to_picture({x0, y0}), frame.to_picture({x1, y1}),
+               "stroke:#555;stroke-width:.3");
   }
-  for (const auto& [place, label] : sketch.dots) {
-    if (!inside({place[0], place[1]})) continue;
+  for (const auto& [place, label] : dots) {
     svg.circle(frame.to_picture({place[0], place[1]}), label == noise ? 1 : 2,
-               concat("fill:", colour(label)));
+               detail::cluster_fill(label));
   }
-  for (Label label = noise; label < std::min<Label>(std::ssize(model.sizes()), 24); ++label) {
-    const auto name = label == noise ? "noise" : concat(label, ": ", model.sizes()[label], " rows");
-    Frame::draw_key(svg, label + 1, concat("fill:", colour(label)), name, label == noise ? 2 : 5);
+  detail::draw_cluster_numbers(svg, frame, dots);
+  frame.draw_axes(svg, model.schema().name(across), model.schema().name(up));
+  detail::cluster_legend(model.sizes(), std::ranges::count(dots, noise, &Sketch::Dot::label) > 0)
+      .draw(svg, frame.beside(), frame.size.y);
+  if (is_shaded) {
+    detail::ColourBar{detail::light_greys, {0, 1}}.draw(
+        svg, {frame.beside().x + 4, frame.place(0, 0).y - 10}, 120, "relative density");
   }
-  frame.draw_axes(svg, shorten(model.schema().name(across), 60),
-                  shorten(model.schema().name(up), 60));
   return svg.finish();
 }
 

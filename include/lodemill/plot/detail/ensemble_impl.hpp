@@ -1,38 +1,51 @@
 #pragma once
 
+#include "lodemill/plot/detail/bar_chart.hpp"
 #include "lodemill/plot/detail/learning_curve.hpp"
 #include "lodemill/plot/ensemble.hpp"
 
 namespace lodemill {
 
 LODEMILL_API std::string plot(const Ensemble& model, std::span<const double> losses,
-                              std::span<const double> validation_losses) {
+                              std::span<const double> validation_losses,
+                              std::optional<Index> best_epoch) {
   const detail::MaskedTraps masked;
-  using detail::Frame;
+  using detail::concat;
   if (model.parts().base.empty()) detail::fail("the ensemble has not been trained");
   const auto shares = model.importance();
-  std::vector<Index> order(shares.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](Index feature) { return shares[feature]; });
-  order.resize(
-      std::min<Index>(24, std::ranges::count_if(shares, [](double share) { return share > 0; })));
-
-  constexpr double step = 22;
-  const double bars = 240 + (losses.empty() ? 0 : Frame::corner.x + Frame::side + 200);
-  detail::Svg svg{bars + 380, losses.empty() ? 44 + step * static_cast<double>(order.size())
-                                             : Frame::corner.y + Frame::side + 50};
-  if (!losses.empty()) detail::draw_learning(svg, losses, validation_losses, "round");
-  svg.text({bars, 16}, "share of the gain of all splits");
-  double y = 18;
-  for (const Index feature : order) {
-    const std::string name = printable(shorten(model.schema().name(feature), 26));
-    const double width = 300 * shares[feature] / shares[order.front()];
-    y += step;
-    svg.text({bars - 8 - detail::Svg::width_of(name), y}, name);
-    svg.box({bars, y - 11}, {width, 14}, detail::concat("fill:", detail::class_colour(0)));
-    svg.text({bars + width + 6, y}, detail::rounded_text(100 * shares[feature], 3) + '%',
-             "fill:#666");
+  std::vector<Index> used;
+  for (Index feature = 0; feature < std::ssize(shares); ++feature) {
+    if (shares[feature] > 0) used.push_back(feature);
   }
+  std::ranges::stable_sort(used, std::greater{}, [&](Index feature) { return shares[feature]; });
+
+  std::vector<detail::Bar> bars;
+  double widest = 0;
+  double rest = 0;
+  for (const Index feature : used) {
+    if (bars.size() == 24) {
+      rest += 100 * shares[feature];
+      continue;
+    }
+    bars.push_back({shorten(model.schema().name(feature), 40), 100 * shares[feature],
+                    detail::class_colour(0)});
+    widest = std::max(widest, detail::Svg::width_of(bars.back().name));
+  }
+
+  detail::Svg svg;
+  detail::Point corner = detail::Frame::corner;
+  if (!losses.empty()) {
+    detail::draw_learning(svg, losses, validation_losses, "round", best_epoch);
+    corner.x = svg.extent().x + widest + 30;
+  }
+  const double bottom =
+      detail::draw_bars(svg, corner, bars, "importance (% of the gain of all splits)");
+  const std::size_t more = used.size() - bars.size();
+  const std::string note = used.empty()
+                               ? "No split has a gain."
+                               : concat("Not shown: ", more, more == 1 ? " feature" : " features",
+                                        " with ", detail::number_label(rest), "% of the gain.");
+  if (used.empty() || more > 0) svg.text({corner.x, bottom + 18}, note, detail::note_style);
   return svg.finish();
 }
 

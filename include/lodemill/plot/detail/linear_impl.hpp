@@ -1,6 +1,8 @@
 #pragma once
 
 #include "lodemill/plot/detail/frame.hpp"
+#include "lodemill/plot/detail/input_moments.hpp"
+#include "lodemill/plot/detail/weight_chart.hpp"
 #include "lodemill/plot/linear.hpp"
 
 namespace lodemill {
@@ -15,16 +17,7 @@ LODEMILL_API std::optional<std::array<Index, 2>> two_features(const LinearModel&
 }
 
 LODEMILL_API std::vector<Index> heaviest_inputs(const LinearModel& model, Index most) {
-  std::vector<std::pair<double, Index>> sizes;
-  for (Index input = 0; input < model.inputs(); ++input) {
-    double size = 0;
-    for (const auto& plane : model.planes()) size = std::max(size, std::abs(plane.weights[input]));
-    if (size > 0) sizes.emplace_back(-size, input);
-  }
-  std::vector<Index> inputs(std::min(most, std::ssize(sizes)));
-  std::ranges::partial_sort(sizes, sizes.begin() + std::ssize(inputs));
-  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = sizes[i].second;
-  return inputs;
+  return detail::WeightChart{model, {}}.heaviest(most);
 }
 
 namespace detail {
@@ -65,9 +58,9 @@ inline void draw_boundary(Svg& svg, const Frame& frame, const LinearModel& model
         if (slope == 0 && at_start < 0) high = -HUGE_VAL;
       }
       const auto point = [&, r = right, u = up](double t) {
-        return frame.to_picture(frame.at(start.x - t * u, start.y + t * r));
+        return frame.place(start.x - t * u, start.y + t * r);
       };
-      if (norm > 0 && low < high) svg.line(std::array{point(low), point(high)}, style);
+      if (norm > 0 && low < high) svg.line(point(low), point(high), style);
     }
   }
 }
@@ -78,75 +71,63 @@ LODEMILL_API std::string plot(const LinearModel& model, const Dataset& rows,
                               std::span<const LinearModel> history) {
   const detail::MaskedTraps masked;
   using detail::concat;
-  using detail::Frame;
+  using detail::Legend;
   const auto features = two_features(model);
-  if (!features) detail::fail("only a model of two numeric features has a boundary to draw");
+  if (!features) return plot_weights(model, rows);
   const Dataset data = conform(rows, model.schema());
   const Classes& classes = model.schema().classes;
   std::vector<detail::Point> points;
-  std::vector<std::string_view> colours;
+  std::vector<std::string> colours;
   for (Index row = 0; row < data.rows(); ++row) {
     const detail::Point point{data.x(row, (*features)[0]), data.x(row, (*features)[1])};
-    if (!std::isfinite(point.x + point.y)) continue;
+    if (!std::isfinite(point.x) || !std::isfinite(point.y)) continue;
     const auto index = data.y.empty() ? std::nullopt : classes.find(data.y[row]);
     points.push_back(point);
     colours.push_back(index ? detail::class_colour(*index) : "#999");
   }
-  const Frame frame{points};
-  auto svg = Frame::picture();
+  const auto frame = detail::Frame::around(points);
+  detail::Svg svg;
   for (std::size_t i = 0; i < points.size(); ++i)
     svg.circle(frame.to_picture(points[i]), 2, concat("opacity:0.55;fill:", colours[i]));
 
-  Index line = 0;
-  for (; line < std::min<Index>(classes.size(), 12); ++line) {
-    Frame::draw_key(svg, line, concat("fill:", detail::class_colour(line)),
-                    shorten(classes.names[line], 22));
-  }
+  Legend legend;
+  legend.add_classes(Legend::Mark::dot, classes.names);
   const auto draw = [&](const LinearModel& stage, const std::string& style,
                         const std::string& name) {
     detail::draw_boundary(svg, frame, stage, *features, style);
-    const auto [x, y] = Frame::legend(++line);
-    svg.line(std::array{detail::Point{x, y - 4}, detail::Point{x + 20, y - 4}}, style);
-    svg.text({x + 28, y}, name);
+    legend.add(Legend::Mark::line, style, name);
   };
   for (Index i = 0; i < std::ssize(history); ++i) {
     const auto opacity = 0.2 + 0.6 * static_cast<double>(i) / static_cast<double>(history.size());
-    draw(history[i], concat("stroke:#b00;opacity:", detail::rounded_text(opacity, 2)),
+    draw(history[i], concat("stroke:#b00;opacity:", detail::number_label(opacity, 2)),
          concat(Index{1} << i, i == 0 ? " subsample" : " subsamples"));
   }
   draw(model, "stroke:black;stroke-width:2", "the model");
-  frame.draw_axes(svg, shorten(model.input_name((*features)[0]), 60),
-                  shorten(model.input_name((*features)[1]), 60));
+  frame.draw_axes(svg, model.input_name((*features)[0]), model.input_name((*features)[1]));
+  legend.draw(svg, frame.beside(), frame.size.y);
   return svg.finish();
+}
+
+LODEMILL_API std::string plot_weights(const LinearModel& model, const Dataset& rows) {
+  if (model.planes().empty()) detail::fail("the model has not been trained");
+  if (rows.rows() == 0) detail::fail("standardised weights need at least one row");
+  detail::InputMoments moments{model};
+  moments.add(rows);
+  return plot_weights(model, moments.deviations([](std::vector<double>& /*terms*/) {}));
+}
+
+LODEMILL_API std::string plot_weights(const LinearModel& model,
+                                      std::span<const double> deviations) {
+  const detail::MaskedTraps masked;
+  if (std::ssize(deviations) != model.inputs() ||
+      std::ranges::any_of(deviations, [](double deviation) { return deviation < 0; }))
+    detail::fail("each of the ", model.inputs(), " inputs needs a standard deviation of 0 or more");
+  return detail::WeightChart{model, deviations}.picture();
 }
 
 LODEMILL_API std::string plot(const LinearModel& model) {
   const detail::MaskedTraps masked;
-  using detail::Svg;
-  constexpr double step = 20;
-  const auto inputs = heaviest_inputs(model, 30);
-  const auto& names = model.schema().classes.names;
-  const bool binary = model.planes().size() == 1;
-  Svg svg{900, step * static_cast<double>(inputs.size() + 1)};
-  double unit = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto size = [&](const Hyperplane& plane) { return std::abs(plane.weights[inputs[i]]); };
-    const auto plane = std::ranges::max_element(model.planes(), {}, size);
-    const double weight = plane->weights[inputs[i]];
-    const Index index = binary ? Index{weight > 0} : plane - model.planes().begin();
-    if (i == 0) unit = 250 / std::abs(weight);
-    const double y = step * static_cast<double>(i + 1);
-    const auto name = shorten(model.input_name(inputs[i]), 45);
-    svg.text({360 - Svg::width_of(name), y}, name);
-    svg.box({368, y - 11}, {unit * std::abs(weight), 14},
-            detail::concat("fill:", detail::class_colour(index)));
-    svg.text(
-        {374 + unit * std::abs(weight), y},
-        detail::concat(detail::rounded_text(weight, 3),
-                       binary || weight > 0 ? " for " : " against ", shorten(names[index], 20)),
-        "fill:#555");
-  }
-  return svg.finish();
+  return detail::WeightChart{model, {}}.picture();
 }
 
 }  // namespace lodemill

@@ -3,7 +3,8 @@
 #include <queue>
 #include <set>
 
-#include "lodemill/plot/detail/svg.hpp"
+#include "lodemill/plot/detail/legend.hpp"
+#include "lodemill/plot/detail/number_label.hpp"
 #include "lodemill/plot/tree.hpp"
 #include "lodemill/tree/detail/text_impl.hpp"
 #include "lodemill/tree/text.hpp"
@@ -30,11 +31,46 @@ inline std::set<Index> largest_splits(const TreeModel& model, Index leaves) {
   return chosen;
 }
 
-/// The training rows of each class in a node, by rising class.
-inline std::vector<Index> rows_by_class(const TreeModel& model, Index node) {
-  std::vector<Index> rows(model.parts().class_weights.size());
-  for (const auto count : model.counts(model.nodes()[node])) rows[count.index] = count.rows;
-  return rows;
+/// The condition of each branch of `node`, with a threshold rounded to seven digits, or to two
+/// decimals if that keeps more.
+inline std::vector<std::string> condition_labels(const TreeModel& model, const TreeNode& node) {
+  auto conditions = branch_conditions(model, node);
+  if (!node.routes.empty() || node.threshold == TreeModel::any_value) return conditions;
+  const double digits = std::clamp(std::floor(std::log10(std::abs(node.threshold))) + 3, 7.0, 17.0);
+  const std::string threshold = number_label(node.threshold, static_cast<int>(digits));
+  conditions = {concat("≤ ", threshold), concat("> ", threshold)};
+  conditions[node.missing_branch] += " or unknown";
+  return conditions;
+}
+
+/// A leaf's class, or its real targets to four digits.
+inline std::string prediction_label(const TreeModel& model, const TreeNode& leaf) {
+  if (model.schema().targets.empty()) return prediction_text(model, leaf);
+  std::string text;
+  for (const double value : model.values(leaf))
+    text += concat(text.empty() ? "" : ", ", number_label(value, 4));
+  return text;
+}
+
+/// Draws the training rows of a node as a bar, divided by class, whose left end is at `start`.
+/// Lengths follow the square root, so that small branches stay visible.
+inline void draw_node_rows(Svg& svg, Point start, const TreeModel& model, const TreeNode& node) {
+  const auto rows = static_cast<double>(std::max<Index>(node.rows, 1));
+  const auto all = static_cast<double>(std::max<Index>(model.nodes().front().rows, 1));
+  const double unit = 260 / std::sqrt(all * rows);
+  const auto add = [&](Index count, std::string_view colour) {
+    const double width = unit * static_cast<double>(count);
+    if (width >= 0.05) svg.box({start.x, start.y - 7}, {width, 14}, concat("fill:", colour));
+    start.x += width;
+  };
+  if (model.schema().targets.empty()) {
+    std::vector<Index> by_class(model.parts().class_weights.size());
+    for (const auto count : model.counts(node)) by_class[count.index] = count.rows;
+    for (Index i = 0; i < std::ssize(by_class); ++i) add(by_class[i], class_colour(i));
+  } else {
+    add(node.rows, "#aaa");
+  }
+  svg.text({start.x + 6, start.y + 4}, concat(node.rows), note_style);
 }
 
 /// One line of the picture: a branch, below its parent and a step to the right.
@@ -52,14 +88,15 @@ inline std::vector<TreeLine> tree_lines(const TreeModel& model, const std::set<I
     stack.pop_back();
     const TreeNode& node = model.nodes()[line.node];
     if (open.contains(line.node)) {
-      const auto conditions = branch_conditions(model, node);
+      const auto conditions = condition_labels(model, node);
       const auto name = printable(shorten(model.schema().name(node.attribute), 40));
       for (Index branch = node.branches - 1; branch >= 0; --branch) {
         stack.push_back({node.first_child + branch, std::ssize(lines), line.depth + 1,
                          concat(name, ' ', shorten(conditions[branch], 60))});
       }
     } else {
-      line.text += node.is_leaf() ? ": " + shorten(prediction_text(model, node), 40) : " ...";
+      line.text +=
+          node.is_leaf() ? concat(" → ", shorten(prediction_label(model, node), 40)) : " …";
     }
     lines.push_back(std::move(line));
   }
@@ -72,50 +109,40 @@ LODEMILL_API std::string plot(const TreeModel& model, Index leaves) {
   const detail::MaskedTraps masked;
   using detail::Svg;
   if (model.nodes().empty()) detail::fail("the tree has not been trained");
-  constexpr double margin = 16;
   constexpr double step = 20;
-  constexpr double bar_width = 260;
-  const auto lines = detail::tree_lines(model, detail::largest_splits(model, leaves));
-  const auto& names = model.schema().classes.names;
+  const auto open = detail::largest_splits(model, leaves);
+  const auto lines = detail::tree_lines(model, open);
   const auto dot = [&](Index i) {
-    return detail::Point{margin + step * static_cast<double>(lines[i].depth),
-                         margin + step * static_cast<double>(i)};
+    return detail::Point{step * static_cast<double>(lines[i].depth), step * static_cast<double>(i)};
   };
   double bars = 0;
   for (Index i = 0; i < std::ssize(lines); ++i)
-    bars = std::max(bars, dot(i).x + Svg::width_of(lines[i].text) + 2 * margin);
-  const double legend = bars + bar_width + 110;
-  const Index entries = std::min<Index>(std::ssize(names), 12);
-  Svg svg{legend + 220, margin + step * static_cast<double>(std::max(std::ssize(lines), entries))};
+    bars = std::max(bars, dot(i).x + Svg::width_of(lines[i].text) + step);
 
-  const auto all = static_cast<double>(model.nodes().front().rows);
+  Svg svg;
+  svg.text({bars, -16}, "training rows (square-root scale)", detail::note_style);
+  Index shown_leaves = 0;
   for (Index i = 0; i < std::ssize(lines); ++i) {
-    const auto [x, y] = dot(i);
-    const auto parent = dot(lines[i].parent_line);
-    svg.line(std::array{parent, detail::Point{parent.x, y}, dot(i)}, "stroke:#999");
-    svg.circle(dot(i), 3, "fill:#555");
-    svg.text({x + 8, y + 4}, lines[i].text);
-    // Lengths follow the square root, so that small branches stay visible.
-    const Index rows = model.nodes()[lines[i].node].rows;
-    const double unit = bar_width / std::sqrt(all * static_cast<double>(rows));
-    const auto counts = detail::rows_by_class(model, lines[i].node);
-    double end = bars;
-    for (Index c = 0; c < std::ssize(counts); ++c) {
-      const double width = unit * static_cast<double>(counts[c]);
-      if (width >= 0.05)
-        svg.box({end, y - 7}, {width, 14}, detail::concat("fill:", detail::class_colour(c)));
-      end += width;
-    }
-    svg.text({end + 6, y + 4}, detail::concat(rows), "fill:#666");
+    const detail::Point place = dot(i);
+    const detail::Point parent = dot(lines[i].parent_line);
+    const TreeNode& node = model.nodes()[lines[i].node];
+    svg.line(std::array{parent, detail::Point{parent.x, place.y}, place}, "stroke:#999");
+    svg.text({place.x + 8, place.y + 4}, lines[i].text);
+    detail::draw_node_rows(svg, {bars, place.y}, model, node);
+    shown_leaves += Index{node.is_leaf()};
   }
-  for (Index c = 0; c < entries; ++c) {
-    const double y = margin + step * static_cast<double>(c);
-    svg.box({legend, y - 7}, {14, 14}, detail::concat("fill:", detail::class_colour(c)));
-    std::string name;
-    for (Index same = c; same < std::ssize(names); same += entries)
-      name += (same == c ? "" : ", ") + names[same];
-    svg.text({legend + 20, y + 4}, shorten(name, 22));
+  for (Index i = 0; i < std::ssize(lines); ++i) svg.circle(dot(i), 3, "fill:#555");
+
+  const detail::Point extent = svg.extent();
+  if (shown_leaves < model.leaves()) {
+    svg.text({0, extent.y + 22},
+             detail::concat("… marks a branch that is cut. The whole tree has ", model.leaves(),
+                            " leaves."),
+             detail::note_style);
   }
+  detail::Legend legend;
+  legend.add_classes(detail::Legend::Mark::box, model.schema().classes.names);
+  legend.draw(svg, {extent.x + 14, -9}, std::max(extent.y + 9, 6 * detail::Legend::line_height));
   return svg.finish();
 }
 
