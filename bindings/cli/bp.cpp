@@ -62,8 +62,9 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
   const auto& model = trained.model;
   const auto& report = trained.report;
   job.save(model);
-  job.write(settings.plot,
-            [&] { return lm::plot_learning(report.losses, report.validation_losses); });
+  job.write(settings.plot, [&] {
+    return lm::plot_learning(report.losses, report.validation_losses, report.best_epoch);
+  });
 
   job.add(report, model.schema());
   job.summary.json["machine"] = to_json(options.machine);

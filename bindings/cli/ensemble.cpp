@@ -52,7 +52,8 @@ void train_ensemble(Job& job, const Settings& settings, const Options& options) 
   job.save(trained.model);
   job.write(settings.plot, [&] {
     if constexpr (requires { trained.report.losses; })
-      return lm::plot(trained.model, trained.report.losses, trained.report.validation_losses);
+      return lm::plot(trained.model, trained.report.losses, trained.report.validation_losses,
+                      trained.report.best_epoch);
     else
       return lm::plot(trained.model);
   });

@@ -1,3 +1,4 @@
+#include <lodemill/plot/detail/input_moments.hpp>
 #include <lodemill/plot/linear.hpp>
 #include <lodemill/sgd.hpp>
 #include <lodemill/svm.hpp>
@@ -43,6 +44,16 @@ lm::Dataset rows_to_draw(const lm::Context& context, const lm::File& file,
   values.reserve(columns.size());
   for (auto& column : columns) values.emplace_back(std::move(column));
   return {lm::Features{std::move(values)}, labels};
+}
+
+/// The standard deviation of each of the model's inputs over a file. Collective.
+std::vector<double> input_deviations(const lm::Context& context, const lm::File& file,
+                                     const lm::LinearModel& model) {
+  lm::detail::InputMoments moments{model};
+  lm::for_each_batch(context, file, model.schema(),
+                     [&](const lm::Dataset& batch) { moments.add(batch); });
+  return moments.deviations(
+      [&](std::vector<double>& terms) { lm::all_reduce<lm::Sum>(context.ranks(), terms); });
 }
 
 void describe(const lm::SvmReport& report, Summary& summary) {
@@ -92,8 +103,11 @@ void train(const lm::Context& context, const Settings& settings,
       if constexpr (requires { trained.report.history; }) history = trained.report.history;
       job.write(settings.plot, [&] { return lm::plot(model, rows, history); });
     });
-  } else {
-    job.write(settings.plot, [&] { return lm::plot(model); });
+  } else if (!settings.plot.empty()) {
+    job.attempt([&] {
+      const auto deviations = input_deviations(context, file, model);
+      job.write(settings.plot, [&] { return lm::plot_weights(model, deviations); });
+    });
   }
   job.add(trained.report, model.schema());
   describe(trained.report, job.summary);
