@@ -65,6 +65,20 @@ class LinearTest(ProgramTest):
         self.assertIn("16 subsamples", "".join(picture.itertext()))
         self.assertGreater(len(picture.findall("{*}circle")), 1500)
 
+    def test_the_picture_ranks_weights_whatever_the_units(self):
+        rows = ["grams,tonnes,noise,kind"]
+        for i in range(600):
+            a, b, c = (i * step % 1 for step in (0.618, 0.414, 0.732))
+            rows.append(f"{1e6 * a},{1e-3 * b},{c},{'yes' if 3 * a + b > 2 else 'no'}")
+        self.write("units.csv", "\n".join(rows) + "\n")
+        for ranks in (None, 3):
+            self.run_program("svm", "units.csv", "--plot", "a.svg", ranks=ranks)
+            texts = [each.text for each in xml.etree.ElementTree.fromstring(self.read("a.svg"))]
+            grams, tonnes = texts.index("grams"), texts.index("tonnes")
+            self.assertLess(grams, tonnes)
+            # A bar and its value follow each name.
+            self.assertAlmostEqual(float(texts[grams + 2]) / float(texts[tonnes + 2]), 3, delta=0.4)
+
     def test_a_file_larger_than_the_heap_trains(self):
         self.run_program("generate", "sparse", "--rows", 600_000, "--output", "a")
         cap = 200 << 20

@@ -22,7 +22,7 @@ TEST_CASE("a linear model decides as worked out by hand") {
   CHECK(lm::to_liblinear(model) ==
         "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 3\nlabel 3 5 9\nnr_feature 3\nbias 1\nw\n"
         "1 0 -1 \n0 2 0 \n0 0 4 \n0 1 2 \n");
-  CHECK(contains(lm::plot(model), "4 for c"));
+  CHECK(contains(lm::plot(model), ">colour = green<"));
   CHECK((loaded<lm::LinearModel>(stored(model)) == model));
   CHECK_ERROR("logistic", model.probabilities(x));
   CHECK_ERROR("column \"size\": the value is missing",
