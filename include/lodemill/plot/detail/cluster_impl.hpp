@@ -46,10 +46,11 @@ inline bool shade_density(Svg& svg, const Frame& frame, const Density& density,
   return true;
 }
 
-/// Writes the number of each of the largest clusters on the dot nearest to the mean of its dots,
+/// Writes the number of each of the `largest` clusters on the dot nearest to the mean of its dots,
 /// unless it would cover the number of a larger one.
-inline void draw_cluster_numbers(Svg& svg, const Frame& frame, std::span<const Sketch::Dot> dots) {
-  std::vector<std::vector<Point>> clusters(100);
+inline void draw_cluster_numbers(Svg& svg, const Frame& frame, std::span<const Sketch::Dot> dots,
+                                 Index largest) {
+  std::vector<std::vector<Point>> clusters(largest);
   for (const auto& [place, label] : dots) {
     if (label >= 0 && label < std::ssize(clusters))
       clusters[label].push_back(frame.to_picture({place[0], place[1]}));
@@ -126,7 +127,10 @@ LODEMILL_API std::string plot(const ClusterModel& model, const Sketch& sketch) {
     svg.circle(frame.to_picture({place[0], place[1]}), label == noise ? 1 : 2,
                detail::cluster_fill(label));
   }
-  detail::draw_cluster_numbers(svg, frame, dots);
+  // Too many numbers would hide the dots, so then only the clusters in the legend get theirs.
+  const Index clusters = std::ssize(model.sizes());
+  detail::draw_cluster_numbers(svg, frame, dots,
+                               clusters <= 64 ? clusters : detail::Legend::listed(clusters));
   frame.draw_axes(svg, model.schema().name(across), model.schema().name(up));
   detail::cluster_legend(model.sizes(), std::ranges::count(dots, noise, &Sketch::Dot::label) > 0)
       .draw(svg, frame.beside(), frame.size.y);

@@ -11,7 +11,9 @@ class Legend {
   enum class Mark { none, dot, small_dot, box, line };
 
   static constexpr double line_height = 18;
-  static constexpr Index most_classes = 26;
+
+  /// How many of `count` classes or clusters get an entry.
+  static constexpr Index listed(Index count) { return count <= 26 ? count : 25; }
 
   void add(Mark mark, std::string style, std::string name) {
     entries_.push_back({mark, std::move(style), std::move(name)});
@@ -23,7 +25,7 @@ class Legend {
   /// says how many are left out.
   template <class NameOf>
   void add_classes(Mark mark, Index count, NameOf name_of_class) {
-    const Index shown = count <= most_classes ? count : most_classes - 1;
+    const Index shown = listed(count);
     for (Index i = 0; i < shown; ++i)
       add(mark, concat("fill:", class_colour(i)), shorten(name_of_class(i), 30));
     if (shown < count) add_note(concat("and ", count - shown, " more"));

@@ -41,9 +41,9 @@ class WeightChart {
     double y = model_.planes().size() == 1 ? draw_two_classes(svg, inputs) : draw_grid(svg, inputs);
     const auto note = [&](const std::string& text) { svg.text({0, y += 18}, text, note_style); };
     if (std::ssize(inputs) < model_.inputs()) {
-      note(concat(inputs.size(), " of ", model_.inputs(),
-                  " inputs: ", numeric.empty() ? "those" : "the numbers, and the categories",
-                  " farthest from 0."));
+      note(concat(inputs.size(), " of ", model_.inputs(), " inputs: ",
+                  numeric.empty() ? "the largest in absolute value."
+                                  : "all numeric ones, and the largest of the others."));
     }
     if (std::ssize(model_.planes()) > most_classes)
       note(concat("The first ", most_classes, " of ", model_.planes().size(), " classes."));
