@@ -9,7 +9,8 @@ inline constexpr Index max_neurons = Index{1} << 20;
 inline constexpr Index max_layers = 1000;
 inline constexpr Index max_connections = Index{1} << 32;
 
-/// GELU is z Phi(z), with the normal distribution function Phi, and SiLU is z sigmoid(z).
+/// The activation function of a layer. GELU is z Phi(z), with the normal distribution function Phi,
+/// and SiLU is z sigmoid(z).
 enum class Activation { sigmoid, tanh, relu, linear, softmax, gelu, silu };
 
 constexpr auto names_of(Activation) {
@@ -19,11 +20,13 @@ constexpr auto names_of(Activation) {
 /// Whether the activation is z times a gate, whose derivative its output does not give.
 constexpr bool is_gated(Activation activation) { return activation >= Activation::gelu; }
 
-/// Half the sum of the squared errors, or the cross-entropy of a softmax or of sigmoids.
+/// A network's loss: half the sum of the squared errors, or the cross-entropy of a softmax or of
+/// sigmoids.
 enum class NetworkLoss { squared_error, cross_entropy };
 
 constexpr auto names_of(NetworkLoss) { return std::array{"squared_error", "cross_entropy"}; }
 
+/// The floating-point type in which a network trains and predicts.
 enum class Precision { float32, float64 };
 
 constexpr auto names_of(Precision) { return std::array{"float32", "float64"}; }

@@ -9,6 +9,7 @@
 
 namespace lodemill {
 
+/// The rule that updates a network's weights: Adam, or SGD with momentum.
 enum class Optimizer { adam, sgd };
 constexpr auto names_of(Optimizer) { return std::array{"adam", "sgd"}; }
 
@@ -19,7 +20,7 @@ constexpr auto names_of(Schedule) { return std::array{"linear", "constant"}; }
 /// The `batch` size for one update per epoch, from all rows.
 inline constexpr Index full_batch = 0;
 
-/// Unset options are chosen from the data, and the report gives the chosen values.
+/// The options of `BackPropagation`. Unset ones are chosen from the data, and reported.
 struct BpOptions {
   LODEMILL_FIELD(std::vector<Index>, hidden,
                  "The width of each hidden layer; there may be none") = {128, 64};

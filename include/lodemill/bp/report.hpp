@@ -5,7 +5,8 @@
 
 namespace lodemill {
 
-/// `losses` are in standardised units, and `epoch_seconds` excludes validation.
+/// The report of `BackPropagation`. `losses` are in standardised units, and `epoch_seconds`
+/// excludes validation.
 struct BpReport : EpochReport {
   using Base = EpochReport;
   LODEMILL_FIELD(Shape, shape, "The process grid, as samples x neurons") = {};

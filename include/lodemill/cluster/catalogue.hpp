@@ -5,8 +5,8 @@
 
 namespace lodemill {
 
-/// A row for each group, by rising label. Under a `Distributed` table, a rank has only the groups
-/// whose first row it holds.
+/// The size, mass, centre and extent of each cluster, in the order of the labels. Under a
+/// `Distributed` table, a rank has only the groups whose first row it holds.
 struct Catalogue {
   std::vector<Index> sizes = {};    ///< The number of rows.
   std::vector<double> masses = {};  ///< The sum of their weights.

@@ -4,6 +4,7 @@
 
 namespace lodemill {
 
+/// The options of `Dbscan`. The `radius` must be set.
 struct DbscanOptions {
   LODEMILL_FIELD(
       std::optional<double>, radius,
@@ -25,6 +26,7 @@ struct DbscanOptions {
   }
 };
 
+/// The report of `Dbscan`, with the labels of this rank's rows and the catalogue of the groups.
 struct DbscanReport : Report {
   using Base = Report;
   /// The group of each of this rank's rows: from 0 for the largest, or `noise`.

@@ -6,7 +6,7 @@
 
 namespace lodemill {
 
-/// The values of one column that map to 0 and to 1.
+/// The values of one column that map to 0 and to 1 of a `Density`'s unit cube.
 struct Bounds {
   double low = 0;
   double high = 1;

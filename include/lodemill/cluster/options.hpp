@@ -18,9 +18,10 @@ class ClusterSteps;
 using ClusterDevice =
     std::function<std::unique_ptr<detail::ClusterSteps>(const detail::SparseGrid&, int threads)>;
 
+/// The indices of the two features onto which a `Sketch` is projected.
 using FeaturePair = std::array<Index, 2>;
 
-/// Options that are not set are chosen from the data, and the report has their values.
+/// The options of `SparseGridClustering`. Unset ones are chosen from the data, and reported.
 struct ClusterOptions {
   LODEMILL_FIELD(std::optional<double>, threshold,
                  "The density on the unit cube that points and the midpoints of edges must exceed; "
@@ -94,6 +95,7 @@ struct Sketch {
   std::vector<std::array<double, 4>> edges = {};  ///< The coordinates of both ends.
 };
 
+/// The report of a sparse-grid density estimate: its grid, and the convergence of its solver.
 struct DensityReport : Report {
   using Base = Report;
   LODEMILL_FIELD(int, level, "The level of the sparse grid") = 0;
@@ -107,6 +109,7 @@ struct DensityReport : Report {
   LODEMILL_FIELD(double, solve_seconds, "The density's time in conjugate gradients") = 0;
 };
 
+/// The report of `SparseGridClustering`, with the labels of this rank's rows and the catalogue.
 struct ClusterReport : DensityReport {
   using Base = DensityReport;
   /// The cluster of each of this rank's rows: from 0 for the largest, or `noise`.

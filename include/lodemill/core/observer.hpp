@@ -5,7 +5,7 @@
 
 namespace lodemill {
 
-/// How far a run has come.
+/// The progress of a training run, as an `Observer` sees it.
 struct Progress {
   std::string_view phase = {};
   Index step = 0;                   ///< Levels, subsamples or epochs done in this phase.
@@ -13,6 +13,7 @@ struct Progress {
   std::optional<double> loss = {};  ///< The training loss, where the method has one.
 };
 
+/// An `Observer`'s answer: whether training goes on.
 enum class Verdict { proceed, stop };
 
 /// A callable that sees a run's `Progress`, and returns nothing or a `Verdict`.

@@ -33,13 +33,14 @@ struct EpochReport : Report {
   LODEMILL_FIELD(double, epoch_seconds, "Seconds spent in epochs since starting or resuming") = 0;
 };
 
-/// What `train` returns.
+/// What a trainer's `train` returns: the model, and the report of the run.
 template <class Model, class ModelReport>
 struct Trained {
   Model model;
   ModelReport report;
 };
 
+/// Measures elapsed wall-clock time.
 class Stopwatch {
  public:
   /// The seconds since construction or the last lap.

@@ -6,6 +6,7 @@
 
 namespace lodemill {
 
+/// The options of `agrawal`, which generates synthetic loan applicants.
 struct AgrawalOptions {
   LODEMILL_FIELD(int, function, "The classification function: 1, 2, 3, 6 or 7") = 7;
   LODEMILL_FIELD(Index, attributes,

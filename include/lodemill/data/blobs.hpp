@@ -6,6 +6,7 @@
 
 namespace lodemill {
 
+/// The options of `BlobGenerator`.
 struct BlobOptions {
   LODEMILL_FIELD(Index, dimensions, "The number of columns") = 10;
   LODEMILL_FIELD(Index, clusters, "The number of clusters") = 10;

@@ -6,6 +6,7 @@
 
 namespace lodemill {
 
+/// A range of class labels, which are integers.
 template <class Labels>
 concept LabelRange =
     std::ranges::sized_range<const Labels> && std::integral<std::ranges::range_value_t<Labels>>;

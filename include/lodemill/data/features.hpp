@@ -9,6 +9,7 @@ namespace lodemill {
 /// What marks a missing value.
 inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN();
 
+/// A type in which features may be stored: `float` or `double`.
 template <class T>
 concept Real = std::same_as<T, float> || std::same_as<T, double>;
 

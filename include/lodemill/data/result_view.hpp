@@ -5,6 +5,7 @@
 
 namespace lodemill {
 
+/// A type to which predictions can be written: `float`, `double`, or an integer of 32 or 64 bits.
 template <class T>
 concept ResultNumber = Real<T> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
 

@@ -6,7 +6,7 @@
 
 namespace lodemill {
 
-/// The scale on which a method sees a column.
+/// The transform that a network applies to a feature or a target: none, or a logarithm.
 enum class Scale {
   linear,
   log,        ///< log x, for positive values that span many decades.

@@ -7,6 +7,7 @@
 
 namespace lodemill {
 
+/// The options of `SparseGenerator`.
 struct SparseOptions {
   LODEMILL_FIELD(Index, features, "The number of features, which are numbered from 1") = 200;
   LODEMILL_FIELD(double, density, "The probability that a value is not zero") = 0.25;

@@ -10,6 +10,7 @@ namespace lodemill {
 /// The version of the model files that this library writes. It reads all versions up to this one.
 inline constexpr int model_file_version = 2;
 
+/// The format of a model file.
 enum class ModelFormat { json, safetensors };
 
 /// A model type that `save` and `load` accept.

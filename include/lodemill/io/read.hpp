@@ -7,6 +7,7 @@
 
 namespace lodemill {
 
+/// Receives each batch of rows from `for_each_batch`.
 using BatchVisitor = std::function<void(const Dataset&)>;
 
 namespace detail {

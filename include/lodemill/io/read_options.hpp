@@ -24,6 +24,7 @@ struct ColumnName {
   std::optional<Index> number;
 };
 
+/// The format of a data file. `csv` stands for any delimited text.
 enum class Format { detect, csv, libsvm, npy, hdf5 };
 constexpr auto names_of(Format) { return std::array{"detect", "csv", "libsvm", "npy", "hdf5"}; }
 

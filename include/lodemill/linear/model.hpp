@@ -7,10 +7,12 @@
 
 namespace lodemill {
 
+/// The loss of a linear model at the margin m: max(0, 1 - m)^2, max(0, 1 - m), or log(1 + exp(-m)).
 enum class Loss { squared_hinge, hinge, logistic };
 constexpr auto names_of(Loss) { return std::array{"squared_hinge", "hinge", "logistic"}; }
 
-/// The decision value of a row x is `bias` + `weights` . x, in the units of the data.
+/// The weights of a `LinearModel` for one class. The decision value of a row x is
+/// `bias` + `weights` . x, in the units of the data.
 struct Hyperplane {
   double bias = 0;
   std::vector<double> weights = {};  ///< One for each input.

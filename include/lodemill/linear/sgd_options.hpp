@@ -16,6 +16,7 @@ enum class Sync {
 
 constexpr auto names_of(Sync) { return std::array{"bulk", "periodic", "final", "stale"}; }
 
+/// The options of `ParallelSgd`.
 struct SgdOptions {
   LODEMILL_FIELD(Loss, loss, "The loss function: logistic or hinge") = Loss::logistic;
   LODEMILL_FIELD(double, c, "The inverse regularisation strength C, as in liblinear") = 1;

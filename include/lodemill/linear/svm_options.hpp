@@ -19,6 +19,7 @@ enum class Rescale {
 
 constexpr auto names_of(Rescale) { return std::array{"none", "square_root", "full"}; }
 
+/// Whether `AveragedSvm` refines its average to the exact solution on all rows.
 enum class Refine { automatic, on, off };
 constexpr auto names_of(Refine) { return std::array{"auto", "on", "off"}; }
 
@@ -31,6 +32,7 @@ inline void check_linear_options(double c, Index cache_mb) {
 
 }  // namespace detail
 
+/// The options of `AveragedSvm`.
 struct SvmOptions {
   LODEMILL_FIELD(Loss, loss, "The loss function: squared hinge or hinge") = Loss::squared_hinge;
   LODEMILL_FIELD(double, c,
@@ -78,6 +80,7 @@ struct SvmOptions {
   }
 };
 
+/// The report of `AveragedSvm`.
 struct SvmReport : Report {
   using Base = Report;
   LODEMILL_FIELD(Index, subsamples, "The number of subsamples in the average") = 0;

@@ -58,6 +58,7 @@ class DeviceSteps final : public ClusterSteps {
 
 }  // namespace detail
 
+/// Which OpenCL device a `Device` opens, and how it uses it.
 struct DeviceOptions {
   /// An index into each host's `devices()`. By default a host's ranks take its GPUs in turn, or its
   /// other devices if it has none.

@@ -25,7 +25,7 @@ namespace detail {
 class Descriptor;
 }
 
-/// Reads the file in order and keeps no index, so finding single rows costs a pass.
+/// A `Loader` that reads the file in order and keeps no index, so finding single rows costs a pass.
 class Stream {
  public:
   static constexpr bool indexed = false;
@@ -39,7 +39,7 @@ class Stream {
   std::filesystem::path path_;
 };
 
-/// Finds a row by its offset, and fetches it with one positioned read.
+/// A `Loader` that finds a row by its offset, and fetches it with one positioned read.
 class Indexed {
  public:
   static constexpr bool indexed = true;
@@ -53,8 +53,8 @@ class Indexed {
   std::shared_ptr<const detail::Descriptor> file_;
 };
 
-/// Finds a row by its offset in a mapping of the file, and copies nothing. `read` gives the pages
-/// back afterwards, so that a pass over the file does not grow the process.
+/// A `Loader` that maps the file into memory, and copies nothing. `read` gives the pages back
+/// afterwards, so that a pass over the file does not grow the process.
 class Mapped {
  public:
   static constexpr bool indexed = true;

@@ -25,21 +25,22 @@ inline Shape fixed_shape(Shape shape, Shape wanted) {
 
 }  // namespace detail
 
-/// Each rank has some of the rows, and all of the model.
+/// Data parallelism: each rank has some of the rows, and all of the model.
 struct Data {
   static Shape shape(int ranks, Shape wanted, const ShapeCost& /*cost*/) {
     return detail::fixed_shape({ranks, 1}, wanted);
   }
 };
 
-/// Each rank has all of the rows, and some of the model.
+/// Model parallelism: each rank has all of the rows, and some of the model.
 struct Node {
   static Shape shape(int ranks, Shape wanted, const ShapeCost& /*cost*/) {
     return detail::fixed_shape({1, ranks}, wanted);
   }
 };
 
-/// The shape in the options, or else the cheapest. A tie goes to dividing the rows.
+/// Divides both the rows and the model, on the grid that the option `shape` gives, or else on the
+/// one of least predicted cost. A tie goes to dividing the rows.
 struct Hybrid {
   static Shape shape(int ranks, Shape wanted, const ShapeCost& cost) {
     if (wanted != Shape{}) return wanted;

@@ -10,9 +10,11 @@ namespace lodemill {
 inline constexpr Index max_map_side = 1 << 15;
 inline constexpr Index max_map_values = Index{1} << 31;
 
+/// How the units of a SOM are arranged.
 enum class MapGrid { rectangular, hexagonal };
 constexpr auto names_of(MapGrid) { return std::array{"rectangular", "hexagonal"}; }
 
+/// The neighbourhood function of a SOM: a Gaussian, or 1 within the radius and 0 beyond it.
 enum class Neighbourhood { gaussian, bubble };
 constexpr auto names_of(Neighbourhood) { return std::array{"gaussian", "bubble"}; }
 

@@ -11,12 +11,15 @@
 
 namespace lodemill {
 
+/// Whether a SOM's units are updated once per epoch, or after each row.
 enum class SomMode { batch, online };
 constexpr auto names_of(SomMode) { return std::array{"batch", "online"}; }
 
+/// Where a SOM's units start: on the plane of two principal components, or at random rows.
 enum class SomStart { components, samples };
 constexpr auto names_of(SomStart) { return std::array{"components", "samples"}; }
 
+/// How a SOM's radius and learning rate decay from their initial to their final values.
 enum class Cooling { exponential, linear };
 constexpr auto names_of(Cooling) { return std::array{"exponential", "linear"}; }
 
@@ -25,12 +28,13 @@ constexpr auto names_of(Cooling) { return std::array{"exponential", "linear"}; }
 enum class Assignment { block, skewed };
 constexpr auto names_of(Assignment) { return std::array{"block", "skewed"}; }
 
+/// The numbers of rows and columns of a SOM's units.
 struct MapSize {
   Index rows = 0;
   Index columns = 0;
 };
 
-/// Unset options are chosen from the data, and the report gives the chosen values.
+/// The options of `SelfOrganizingMap`. Unset ones are chosen from the data, and reported.
 struct SomOptions {
   LODEMILL_FIELD(
       std::optional<MapSize>, map,
@@ -110,7 +114,8 @@ struct SomOptions {
   }
 };
 
-/// `losses` has each epoch's quantisation error, measured before its updates.
+/// The report of `SelfOrganizingMap`. `losses` has each epoch's quantisation error, measured before
+/// its updates.
 struct SomReport : EpochReport {
   using Base = EpochReport;
   LODEMILL_FIELD(Shape, shape, "The process grid, as samples x units") = {};

@@ -4,6 +4,7 @@
 
 namespace lodemill {
 
+/// The options of an `Online` learner, beside those of its trainer.
 struct OnlineOptions {
   LODEMILL_FIELD(std::optional<Index>, memory,
                  "The most rows that the replay memory keeps, over all ranks; by default 200,000, "

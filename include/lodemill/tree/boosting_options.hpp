@@ -8,6 +8,7 @@
 
 namespace lodemill {
 
+/// The options of `GradientBoosting`.
 struct BoostingOptions {
   LODEMILL_FIELD(std::optional<Index>, trees,
                  "The number of rounds, each of which adds a tree for each target, or for each of "
@@ -75,7 +76,7 @@ struct BoostingOptions {
   }
 };
 
-/// An epoch is a round.
+/// The report of `GradientBoosting`, in which an epoch is a boosting round.
 struct BoostingReport : EpochReport {
   using Base = EpochReport;
   LODEMILL_FIELD(Shape, shape, "The process grid, as rows x outputs") = {};

@@ -41,10 +41,9 @@ class Contingency {
 /// - `impurity(weights)` promises that the score is the node's impurity less its branches', and
 ///   that adding rows never lowers an impurity;
 /// - `term(weight, class_weight)` and `branch(terms, weight, node_weight)` promise that the score
-/// is the
-///   sum of `branch` over the branches, less that of the node, where `terms` is the sum of `term`
-///   over the classes. The score is then updated as rows change sides, whatever the number of
-///   classes.
+///   is the sum of `branch` over the branches, less that of the node, where `terms` is the sum of
+///   `term` over the classes. The score is then updated as rows change sides, whatever the number
+///   of classes.
 template <class Score>
 concept SplitCriterion = requires(const Score& score, const Contingency& table) {
   { score(table) } -> std::convertible_to<double>;

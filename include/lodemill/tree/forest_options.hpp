@@ -7,6 +7,7 @@
 
 namespace lodemill {
 
+/// The options of `RandomForest`.
 struct ForestOptions {
   LODEMILL_FIELD(Index, trees, "The number of trees") = 100;
   LODEMILL_FIELD(std::optional<int>, max_depth,
@@ -37,7 +38,8 @@ struct ForestOptions {
   }
 };
 
-/// A row is out of bag for the trees that did not draw it. They predict it as they would a new one.
+/// The report of `RandomForest`. An out-of-bag score predicts each row by the trees that did not
+/// draw it.
 struct ForestReport : Report {
   using Base = Report;
   LODEMILL_FIELD(Shape, shape, "The process grid, as rows x trees") = {};

@@ -11,6 +11,7 @@
 
 namespace lodemill {
 
+/// How a tree splits on a categorical feature.
 enum class CategorySplit {
   subset,   ///< Two branches, each with a set of categories.
   multiway  ///< One branch per category. Those with fewer than `min_leaf` rows share one.
@@ -18,6 +19,7 @@ enum class CategorySplit {
 
 constexpr auto names_of(CategorySplit) { return std::array{"subset", "multiway"}; }
 
+/// How a tree is pruned once it is grown.
 enum class Prune {
   error_based,  ///< Keeps a subtree if C4.5's estimate of its error is lower, or a split is
                 ///< significant.
@@ -26,6 +28,7 @@ enum class Prune {
 
 constexpr auto names_of(Prune) { return std::array{"error_based", "none"}; }
 
+/// The options of `DecisionTree`.
 struct TreeOptions {
   LODEMILL_FIELD(Criterion, criterion,
                  "The score of a split: Gini impurity (the default), entropy or chi-square") =
@@ -70,6 +73,7 @@ struct TreeOptions {
   }
 };
 
+/// The report of `DecisionTree`.
 struct TreeReport : Report {
   using Base = Report;
   LODEMILL_FIELD(Shape, shape, "The process grid, as rows x features") = {};

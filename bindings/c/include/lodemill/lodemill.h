@@ -23,6 +23,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 /* NOLINTBEGIN(modernize-use-using) */
 
+/* What a function that can fail returns. */
 enum lodemill_status {
   LODEMILL_OK = 0,
   LODEMILL_ERROR = 1,
@@ -37,6 +38,7 @@ const char* lodemill_version(void);
 
 /* ---- Arrays ---- */
 
+/* The type of the elements of a lodemill_array. */
 enum lodemill_type { LODEMILL_FLOAT, LODEMILL_DOUBLE, LODEMILL_INT32, LODEMILL_INT64 };
 
 /* A matrix in the caller's memory. Element (i, j) is data[i * row_step + j * column_step]. Floats and
