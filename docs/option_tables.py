@@ -1,13 +1,15 @@
 """Writes the manual's tables of options, and Python's, from their LODEMILL_FIELD declarations.
 
-A table stands between `<!-- fields STRUCT -->` and `<!-- end -->`. With --check, nothing is
-written, and a file that is out of date is an error.
+A table stands between `<!-- fields STRUCT -->` and `<!-- end -->`. The tutorials' excerpts are
+copied too. With --check, nothing is written, and a file that is out of date is an error.
 """
 
 import keyword
 import pathlib
 import re
 import sys
+
+from excerpts import with_excerpts
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 SOURCE = "".join(path.read_text() for path in sorted((ROOT / "include").rglob("*.hpp")))
@@ -21,11 +23,21 @@ FIELD = re.compile(
 PYTHON_STRUCTS = ("Tree", "Forest", "Boosting", "Bp", "Svm", "Sgd", "Cluster", "Dbscan", "Som")
 # Options of other types are only in C++. The classifiers have the weights of the classes.
 PYTHON_TYPES = {
-    "Index": "int", "int": "int", "std::uint64_t": "int", "double": "float", "bool": "bool",
-    "std::filesystem::path": "Path", "std::vector<Index>": "Sequence[int]",
-    "std::vector<double>": "float | Sequence[float]", "std::vector<Bounds>": "Sequence[tuple[float, float]]",
-    "Shape": "tuple[int, int]", "MapSize": "tuple[int, int]", "Network": "Model | Path", "Ensemble": "Model | Path",
-    "Criterion": 'Literal["gini", "entropy", "chi_square"]', "Scales": "str | Sequence[str]",
+    "Index": "int",
+    "int": "int",
+    "std::uint64_t": "int",
+    "double": "float",
+    "bool": "bool",
+    "std::filesystem::path": "Path",
+    "std::vector<Index>": "Sequence[int]",
+    "std::vector<double>": "float | Sequence[float]",
+    "std::vector<Bounds>": "Sequence[tuple[float, float]]",
+    "Shape": "tuple[int, int]",
+    "MapSize": "tuple[int, int]",
+    "Network": "Model | Path",
+    "Ensemble": "Model | Path",
+    "Criterion": 'Literal["gini", "entropy", "chi_square"]',
+    "Scales": "str | Sequence[str]",
 }
 FOR_FILES = ("index", "cache_mb", "packet_size")
 
@@ -39,7 +51,8 @@ def enumerators(kind: str) -> list[str]:
 def choices(kind: str) -> str:
     """The values of an enumeration, as the end of a sentence."""
     name, values = re.findall(r"\w+", kind)[-1], enumerators(kind)
-    return f". A `{name}`: " + ", ".join(f"`{value}`" for value in values) if values else ""
+    article = "An" if name[0] in "AEIOU" else "A"
+    return f". {article} `{name}`: " + ", ".join(f"`{value}`" for value in values) if values else ""
 
 
 def fields(struct: str) -> list[re.Match[str]]:
@@ -75,7 +88,9 @@ def python_class(struct: str) -> str:
         helps.append("table: Whether each rank holds the whole table of the job, or its part.")
         members.append('table: Literal["replicated", "distributed"] | None = None')
     body = "".join(f"    {line}".rstrip() + "\n" for line in ['"""', *helps, '"""', "", *members])
-    return f"\n\n@dataclasses.dataclass(kw_only=True, eq=False, repr=False)\nclass {struct}:\n{body}"
+    return (
+        f"\n\n@dataclasses.dataclass(kw_only=True, eq=False, repr=False)\nclass {struct}:\n{body}"
+    )
 
 
 def python_module() -> str:
@@ -106,7 +121,8 @@ def update(path: pathlib.Path, text: str) -> None:
 def main() -> None:
     marked = re.compile(r"(?s)(<!-- fields (\w+) -->\n).*?(?=<!-- end -->)")
     for page in sorted((ROOT / "docs").glob("*.md")):
-        update(page, marked.sub(lambda found: found[1] + table(found[2]), page.read_text()))
+        text = marked.sub(lambda found: found[1] + table(found[2]), page.read_text())
+        update(page, with_excerpts(text))
     update(ROOT / "bindings/python/lodemill/_options.py", python_module())
 
 

@@ -1,4 +1,4 @@
-foreach(example IN ITEMS tree forest svm sgd halos surrogate nettalk som faces own_parts)
+foreach(example IN ITEMS tree forest svm sgd halos surrogate table nettalk som faces own_parts)
   lodemill_program(example-${example} ${example}.cpp)
 endforeach()
 if(LODEMILL_BOOST_MPI)

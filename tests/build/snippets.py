@@ -8,7 +8,8 @@ output, *pages = map(pathlib.Path, sys.argv[1:])
 includes, parts = {'#include "snippet_names.hpp"'}, []
 for page in pages:
     text = page.read_text()
-    for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    # A block right after a mark is an excerpt of an example, and is compiled as part of that.
+    for block in re.finditer(r"(?<!-->\n)^```cpp\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         line = text.count("\n", 0, block.start(1)) + 1
         includes.update(re.findall(r"^#include <.*?>", block[1], re.MULTILINE))
         code = re.sub(r"^#include.*", "", block[1], flags=re.MULTILINE)
