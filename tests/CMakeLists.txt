@@ -115,6 +115,13 @@ if(LODEMILL_BOOST_MPI)
   example_test(cluster "Step 12: 5 halos")
 endif()
 example_test(halos "Step 2: halo 3 of mass [0-9.]+ has 0.9")
+foreach(seed IN ITEMS 1 2)
+  add_test(NAME example-table-data-${seed} COMMAND lodemill-cli
+    generate agrawal --function 2 --rows 3000 --seed ${seed} --output loans-${seed}.csv)
+  set_tests_properties(example-table-data-${seed} PROPERTIES FIXTURES_SETUP loans)
+endforeach()
+example_test(table "Saved best.json.*Accuracy: 0.9.*age matters" loans-1.csv loans-2.csv group)
+set_tests_properties(example-table PROPERTIES FIXTURES_REQUIRED loans)
 example_test(som "A colour is 0.0[5-9]")
 example_test(sgd "stale: accuracy 0.98")
 
