@@ -55,18 +55,29 @@ def main() -> None:
         name, options = JOBS[method]
         words = [*options.split(), "--threads", "1"]
         alone = lodemill(method, files[name, 1], *words)
-        runs = {ranks: monitored(method, files[name, ranks], *words, ranks=ranks) for ranks in RANKS}
-        rows.append([
-            f"`{method}`",
-            ", ".join(figure(max(run.megabytes)) for run in runs.values()),
-            ", ".join(f"{max(run.messages) / 1000:.1f}" for run in runs.values()),
-            ", ".join(str(max(run.collectives)) for run in runs.values()),
-            ", ".join(f"{run.summary['peak_memory_mb']:.0f}" for run in runs.values()),
-            f"{efficiency(alone['read_seconds'] + alone['fit_seconds'], runs):.0%}",
-        ])
+        runs = {
+            ranks: monitored(method, files[name, ranks], *words, ranks=ranks) for ranks in RANKS
+        }
+        rows.append(
+            [
+                f"`{method}`",
+                ", ".join(figure(max(run.megabytes)) for run in runs.values()),
+                ", ".join(f"{max(run.messages) / 1000:.1f}" for run in runs.values()),
+                ", ".join(str(max(run.collectives)) for run in runs.values()),
+                ", ".join(f"{run.summary['peak_memory_mb']:.0f}" for run in runs.values()),
+                f"{efficiency(alone['read_seconds'] + alone['fit_seconds'], runs):.0%}",
+            ]
+        )
         print(*rows[-1], sep=" | ", file=sys.stderr)
     print_table(
-        [f"At {', '.join(map(str, RANKS))} ranks", "MB sent", "Thousands of messages", "Collectives", "Peak, MB", f"Predicted efficiency at {FAR:,}"],
+        [
+            f"At {', '.join(map(str, RANKS))} ranks",
+            "MB sent",
+            "Thousands of messages",
+            "Collectives",
+            "Peak, MB",
+            f"Predicted efficiency at {FAR:,}",
+        ],
         rows,
     )
 

@@ -29,8 +29,11 @@ void time_cpp(const FloatRows& x, const Eigen::VectorXi& y) {
   std::vector<int> labels(x.rows());
   std::array<float, 2> shares{};
   time_interface(
-      x, [&] { tree = lodemill::DecisionTree<>{}.fit(context, x, y); }, [&] { tree.predict(x, labels); },
-      [&](const float* row) { tree.outputs_one(std::span{row, 10}, std::span<float>{shares}); });
+      x, [&] { tree = lodemill::DecisionTree<>{}.fit(context, x, y); },
+      [&] { tree.predict(x, labels); },
+      [&](const float* row) {
+        tree.outputs_one(std::span{row, 10}, std::span<float>{shares});
+      });
 }
 
 void time_c(const FloatRows& x, const Eigen::VectorXi& y) {
@@ -54,7 +57,9 @@ void time_c(const FloatRows& x, const Eigen::VectorXi& y) {
   const lodemill_array out = lodemill_row_major(labels.data(), LODEMILL_INT32, y.size(), 1);
   time_interface(
       x, train, [&] { check(lodemill_predict(tree, LODEMILL_LABELS, rows, out, 1)); },
-      [&](const float* row) { check(lodemill_predict_one_float(tree, LODEMILL_OUTPUTS, row, 10, shares.data(), 2)); });
+      [&](const float* row) {
+        check(lodemill_predict_one_float(tree, LODEMILL_OUTPUTS, row, 10, shares.data(), 2));
+      });
   lodemill_model_free(tree);
   lodemill_context_free(context);
 }

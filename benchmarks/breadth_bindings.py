@@ -39,7 +39,9 @@ def other_languages(size: float) -> Iterator[Comparison]:
     for name in list(runs)[1:]:
         works = ("Train a tree", "Predict a batch", "Predict one row")
         for work, seconds, in_cpp in zip(works, fastest[name], fastest["C++"], strict=False):
-            yield Comparison(f"{work} from {name}", Result(seconds), "our C++", Result(in_cpp), True)
+            yield Comparison(
+                f"{work} from {name}", Result(seconds), "our C++", Result(in_cpp), True
+            )
 
 
 def binary_files(size: float) -> Iterator[Comparison]:
@@ -53,7 +55,9 @@ def binary_files(size: float) -> Iterator[Comparison]:
     del x
 
     def read(path: object) -> Result:
-        return Result(float(subprocess.check_output([BUILD / "bin" / "bench-bindings", "read", str(path)])))
+        return Result(
+            float(subprocess.check_output([BUILD / "bin" / "bench-bindings", "read", str(path)]))
+        )
 
     array, hdf5, text = (best(partial(read, path)) for path in paths)
     yield Comparison("Open .npy", array, "our CSV", text, True)

@@ -37,9 +37,7 @@ def drifting(rows: int) -> tuple[Any, Any]:
 
 
 def torch_network(widths: list[int], activation: Any) -> Any:
-    pairs = [
-        (torch.nn.Linear(a, b), activation()) for a, b in itertools.pairwise(widths)
-    ]
+    pairs = [(torch.nn.Linear(a, b), activation()) for a, b in itertools.pairwise(widths)]
     return torch.nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
 
 
@@ -88,7 +86,15 @@ def online_learning(size: float) -> Iterator[Comparison]:
     peer.accuracy = sklearn.metrics.r2_score(test[1], found)
     yield Comparison("Online network, a drifting stream", learnt, "PyTorch, all rows kept", peer)
 
-    scored = ["--target", "y", "--test", str(write_csv("test.csv", *test)), "--json", "--threads", "1"]
+    scored = [
+        "--target",
+        "y",
+        "--test",
+        str(write_csv("test.csv", *test)),
+        "--json",
+        "--threads",
+        "1",
+    ]
     afresh = json.loads(
         subprocess.check_output(
             [BUILD / "bin" / "lodemill", "bp", write_csv("breadth.csv", x, y), *scored]

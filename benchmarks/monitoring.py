@@ -32,9 +32,20 @@ def monitored(*job: object, ranks: int) -> Traffic:
         }
         mpi = [word for key, value in settings.items() for word in ("--mca", key, value)]
         summary = lodemill(*job, ranks=ranks, mpi=mpi)
-        tables = [[line.split() for line in path.read_text().splitlines()] for path in pathlib.Path(folder).iterdir()]
+        tables = [
+            [line.split() for line in path.read_text().splitlines()]
+            for path in pathlib.Path(folder).iterdir()
+        ]
 
     def totals(kinds: tuple[str, ...], column: int) -> list[int]:
-        return [sum(int(line[column]) for line in table if line[:1] and line[0] in kinds) for table in tables]
+        return [
+            sum(int(line[column]) for line in table if line[:1] and line[0] in kinds)
+            for table in tables
+        ]
 
-    return Traffic(summary, [sent / 1e6 for sent in totals(("E",), 3)], totals(("E",), 5), totals(("O2A", "A2O", "A2A"), 4))
+    return Traffic(
+        summary,
+        [sent / 1e6 for sent in totals(("E",), 3)],
+        totals(("E",), 5),
+        totals(("O2A", "A2O", "A2A"), 4),
+    )

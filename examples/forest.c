@@ -45,7 +45,8 @@ int main(int count, char** arguments) {
     double range = 0;
     double explained = 0;
     check(lodemill_predict_one(forest, LODEMILL_OUTPUTS, next, 2, &range, 1));
-    check(lodemill_get(forest, "oob_r_squared", lodemill_row_major(&explained, LODEMILL_DOUBLE, 1, 1)));
+    check(lodemill_get(forest, "oob_r_squared",
+                       lodemill_row_major(&explained, LODEMILL_DOUBLE, 1, 1)));
     printf("R squared %.4f, out of bag. At 20 m/s and 45 degrees: %.1f m\n", explained, range);
   }
   lodemill_model_free(forest);

@@ -6,7 +6,6 @@
 
 namespace lodemill {
 
-
 namespace detail {
 template AnyTable<double> make_table<Replicated>(const Communicator&, Index);
 template AnyTable<double> make_table<Distributed>(const Communicator&, Index);

@@ -14,5 +14,4 @@ namespace lodemill {
 
 template detail::AnyLoader detail::open_loader<Mapped>(const std::filesystem::path&);
 
-
 }  // namespace lodemill

@@ -4,7 +4,6 @@
 
 namespace lodemill {
 
-
 namespace detail {
 template AnyTable<bool> make_table<Replicated>(const Communicator&, Index);
 template AnyTable<bool> make_table<Distributed>(const Communicator&, Index);

@@ -7,7 +7,8 @@ namespace bindings {
 /// Returns `use(data)` with a pointer of the array's type.
 template <class Use>
 auto with_elements(const lodemill_array& array, Use use) {
-  if (array.rows < 0 || array.columns < 0 || (array.data == nullptr && array.rows > 0 && array.columns > 0))
+  if (array.rows < 0 || array.columns < 0 ||
+      (array.data == nullptr && array.rows > 0 && array.columns > 0))
     throw lm::Error{"an array has a negative size, or no data"};
   void* const data = const_cast<void*>(array.data);
   if (array.type == LODEMILL_FLOAT) return use(static_cast<float*>(data));
@@ -25,7 +26,8 @@ inline lm::Features features_of(const lodemill_array& x) {
     } else {
       lm::Buffer<double> values(x.rows * x.columns);
       for (lm::Index i = 0; i < x.rows; ++i) {
-        for (lm::Index j = 0; j < x.columns; ++j) values[i * x.columns + j] = static_cast<double>(data[i * x.row_step + j * x.column_step]);
+        for (lm::Index j = 0; j < x.columns; ++j)
+          values[i * x.columns + j] = static_cast<double>(data[i * x.row_step + j * x.column_step]);
       }
       return {lm::Values{std::move(values)}, 0, x.rows, x.columns, x.columns, 1};
     }
@@ -33,7 +35,9 @@ inline lm::Features features_of(const lodemill_array& x) {
 }
 
 inline lm::ResultView results_of(const lodemill_array& array) {
-  return with_elements(array, [&](auto* data) { return lm::ResultView{data, array.rows, array.columns, array.row_step, array.column_step}; });
+  return with_elements(array, [&](auto* data) {
+    return lm::ResultView{data, array.rows, array.columns, array.row_step, array.column_step};
+  });
 }
 
 /// The same values as one column. Throws unless they are one row or one column.
@@ -51,7 +55,8 @@ inline std::vector<std::int64_t> integers_of(const lodemill_array& given, const 
     for (lm::Index i = 0; i < array.rows; ++i) {
       const T value = data[i * array.row_step];
       if constexpr (lm::Real<T>) {
-        if (!std::isless(std::abs(value), 0x1p62) || std::trunc(value) != value) throw lm::Error{what + " must be whole numbers"};
+        if (!std::isless(std::abs(value), 0x1p62) || std::trunc(value) != value)
+          throw lm::Error{what + " must be whole numbers"};
       }
       integers[i] = static_cast<std::int64_t>(value);
     }

@@ -56,13 +56,16 @@ void describe(lm::Schema& schema, OptionList options) {
 lm::Dataset dataset_of(const lodemill_data* data) {
   if (required(data, "the data").mistake) std::rethrow_exception(data->mistake);
   const lm::Dataset& given = data->rows;
-  lm::Dataset rows{data->columns.empty() ? given.x : lm::Features{data->columns}, given.targets, given.schema};
+  lm::Dataset rows{data->columns.empty() ? given.x : lm::Features{data->columns}, given.targets,
+                   given.schema};
   rows.y = given.y;
   rows.weights = given.weights;
   for (const auto& [feature, categories] : data->categories) {
     auto& columns = rows.schema.columns;
-    while (std::ssize(columns) < rows.schema.width) columns.push_back({lm::Schema{}.name(std::ssize(columns))});
-    if (feature < 0 || feature >= std::ssize(columns)) throw lm::Error{"there is no feature " + std::to_string(feature) + " to have categories"};
+    while (std::ssize(columns) < rows.schema.width)
+      columns.push_back({lm::Schema{}.name(std::ssize(columns))});
+    if (feature < 0 || feature >= std::ssize(columns))
+      throw lm::Error{"there is no feature " + std::to_string(feature) + " to have categories"};
     columns[feature].categories = categories;
   }
   return rows;
@@ -85,35 +88,47 @@ void lodemill_data_add_features(lodemill_data* data, lodemill_array x) {
   });
 }
 
-void lodemill_data_set_sparse(lodemill_data* data, int64_t width, lodemill_array starts, lodemill_array indices, lodemill_array values) {
+void lodemill_data_set_sparse(lodemill_data* data, int64_t width, lodemill_array starts,
+                              lodemill_array indices, lodemill_array values) {
   bindings::fill(data, [&](lodemill_data& own) {
     const auto firsts = bindings::integers_of(starts, "the starts");
     const auto columns = bindings::integers_of(indices, "the indices");
     const lm::Features numbers = bindings::features_of(bindings::as_column(values, "the values"));
-    if (firsts.empty() || firsts.front() < 0 || !std::ranges::is_sorted(firsts) || firsts.back() > std::min(std::ssize(columns), numbers.rows()) || width < 0 || width > lm::max_width)
-      throw lm::Error{"the starts, the indices, the values and the width of the sparse rows do not fit each other"};
+    if (firsts.empty() || firsts.front() < 0 || !std::ranges::is_sorted(firsts) ||
+        firsts.back() > std::min(std::ssize(columns), numbers.rows()) || width < 0 ||
+        width > lm::max_width)
+      throw lm::Error{
+          "the starts, the indices, the values and the width of the sparse rows do not fit each "
+          "other"};
     own.columns.clear();
     numbers.with_column(0, [&]<class T>(const T* first, lm::Index step) {
-      if (step != 1 && numbers.rows() > 1) throw lm::Error{"the values of sparse rows must be contiguous"};
+      if (step != 1 && numbers.rows() > 1)
+        throw lm::Error{"the values of sparse rows must be contiguous"};
       own.rows.x = bindings::CompressedRows<T>{width, firsts, columns, first};
     });
   });
 }
 
 void lodemill_data_set_labels(lodemill_data* data, lodemill_array labels) {
-  bindings::fill(data, [&](lodemill_data& own) { own.rows.y = bindings::integers_of(labels, "the labels"); });
+  bindings::fill(
+      data, [&](lodemill_data& own) { own.rows.y = bindings::integers_of(labels, "the labels"); });
 }
 
 void lodemill_data_set_targets(lodemill_data* data, lodemill_array targets) {
-  bindings::fill(data, [&](lodemill_data& own) { own.rows.targets = bindings::features_of(targets); });
+  bindings::fill(data,
+                 [&](lodemill_data& own) { own.rows.targets = bindings::features_of(targets); });
 }
 
 void lodemill_data_set_weights(lodemill_data* data, lodemill_array weights) {
-  bindings::fill(data, [&](lodemill_data& own) { own.rows.weights = bindings::features_of(bindings::as_column(weights, "the weights")).column(0); });
+  bindings::fill(data, [&](lodemill_data& own) {
+    own.rows.weights = bindings::features_of(bindings::as_column(weights, "the weights")).column(0);
+  });
 }
 
 void lodemill_data_describe(lodemill_data* data, const char* options) {
-  bindings::fill(data, [&](lodemill_data& own) { bindings::describe(own.rows.schema, bindings::OptionList{options}); });
+  bindings::fill(data, [&](lodemill_data& own) {
+    bindings::describe(own.rows.schema, bindings::OptionList{options});
+  });
 }
 
 void lodemill_data_set_categories(lodemill_data* data, int64_t feature, const char* list) {

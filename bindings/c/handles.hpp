@@ -15,14 +15,16 @@
 namespace lm = lodemill;
 
 struct lodemill_data {
-  lm::Dataset rows;  ///< Its schema is not complete.
+  lm::Dataset rows;                 ///< Its schema is not complete.
   std::vector<lm::Values> columns;  ///< The features, if they came in several arrays.
   std::map<lm::Index, std::vector<std::string>> categories;
   std::exception_ptr mistake;  ///< The first.
 };
 
 struct lodemill_model {
-  std::variant<lm::Network, lm::LinearModel, lm::TreeModel, lm::Ensemble, lm::ClusterModel, lm::SomModel> model;
+  std::variant<lm::Network, lm::LinearModel, lm::TreeModel, lm::Ensemble, lm::ClusterModel,
+               lm::SomModel>
+      model;
   std::string report = "{}";
   std::map<std::string, lm::RowMatrix> numbers = {};  ///< Those of the report.
   std::optional<std::vector<lm::Label>> labels = {};  ///< The cluster or unit of each training row.
@@ -59,7 +61,8 @@ lm::Dataset dataset_of(const lodemill_data* data);
 template <class Numbers>
 lm::RowMatrix column_of(const Numbers& numbers) {
   lm::RowMatrix column{std::ssize(numbers), 1};
-  std::transform(numbers.begin(), numbers.end(), column.data(), [](auto value) { return static_cast<double>(value); });
+  std::transform(numbers.begin(), numbers.end(), column.data(),
+                 [](auto value) { return static_cast<double>(value); });
   return column;
 }
 

@@ -38,7 +38,8 @@ lm::RowMatrix planes_of(const lm::LinearModel& model, bool biases) {
   lm::RowMatrix all{std::ssize(model.planes()), biases ? 1 : model.inputs()};
   for (lm::Index i = 0; i < all.rows(); ++i) {
     const lm::Hyperplane& plane = model.planes()[i];
-    std::ranges::copy(biases ? std::span{&plane.bias, 1} : std::span{plane.weights}, all.row(i).begin());
+    std::ranges::copy(biases ? std::span{&plane.bias, 1} : std::span{plane.weights},
+                      all.row(i).begin());
   }
   return all;
 }
@@ -71,9 +72,13 @@ int with_numbers(const lodemill_model* model, const char* name, Use use) {
     const lodemill_model& own = required(model, "the model");
     const std::string key = string_at(name, "the name");
     if (key == "labels" && own.labels)
-      return use(std::ssize(*own.labels), 1, [&](lm::Index row, lm::Index /*column*/) { return (*own.labels)[row]; });
-    const auto property = std::visit([&](const auto& any) { return property_of(any, key); }, own.model);
-    if (!property && !own.numbers.contains(key)) throw lm::Error{"neither the model nor its report has numbers named \"" + lm::printable(key) + '"'};
+      return use(std::ssize(*own.labels), 1,
+                 [&](lm::Index row, lm::Index /*column*/) { return (*own.labels)[row]; });
+    const auto property =
+        std::visit([&](const auto& any) { return property_of(any, key); }, own.model);
+    if (!property && !own.numbers.contains(key))
+      throw lm::Error{"neither the model nor its report has numbers named \"" + lm::printable(key) +
+                      '"'};
     const lm::RowMatrix& numbers = property ? *property : own.numbers.at(key);
     use(numbers.rows(), numbers.cols(), std::cref(numbers));
   });
@@ -82,12 +87,16 @@ int with_numbers(const lodemill_model* model, const char* name, Use use) {
 template <class Model>
 std::string schema_of(const Model& model) {
   const lm::Schema& schema = model.schema();
-  nlohmann::json json = {{"width", schema.width}, {"columns", nlohmann::json::array()}, {"label", schema.label},
-                         {"classes", schema.classes.names}, {"labels", schema.classes.labels}, {"targets", schema.targets}};
-  for (const auto& [name, categories] : schema.columns) json["columns"].push_back({{"name", name}, {"categories", categories}});
-  if constexpr (std::same_as<Model, lm::Ensemble>) json["loss"] = model.loss() ? lm::name_of(*model.loss()) : "";
+  nlohmann::json json = {{"width", schema.width},           {"columns", nlohmann::json::array()},
+                         {"label", schema.label},           {"classes", schema.classes.names},
+                         {"labels", schema.classes.labels}, {"targets", schema.targets}};
+  for (const auto& [name, categories] : schema.columns)
+    json["columns"].push_back({{"name", name}, {"categories", categories}});
+  if constexpr (std::same_as<Model, lm::Ensemble>)
+    json["loss"] = model.loss() ? lm::name_of(*model.loss()) : "";
   if constexpr (std::same_as<Model, lm::LinearModel>) json["loss"] = lm::name_of(model.loss());
-  if constexpr (std::same_as<Model, lm::ClusterModel>) json["density"] = model.density().grid_points() > 0;
+  if constexpr (std::same_as<Model, lm::ClusterModel>)
+    json["density"] = model.density().grid_points() > 0;
   return json.dump();
 }
 
@@ -98,7 +107,8 @@ std::string model_text(const Model& model, const std::string& name) {
   if (name == "svg") return lm::plot(model);
   if (name == "json") return lm::to_text(model);
   if (name == "onnx") return onnx_of(model);
-  if (name != "safetensors") throw lm::Error{"a model has no text named \"" + lm::printable(name) + '"'};
+  if (name != "safetensors")
+    throw lm::Error{"a model has no text named \"" + lm::printable(name) + '"'};
   const auto bytes = lm::to_bytes(model);
   return {bytes.begin(), bytes.end()};
 }
@@ -106,7 +116,9 @@ std::string model_text(const Model& model, const std::string& name) {
 }  // namespace
 
 void keep_message() noexcept {
-  const auto keep = [](std::string_view message) { last_message.at(message.copy(last_message.data(), last_message.size() - 1)) = '\0'; };
+  const auto keep = [](std::string_view message) {
+    last_message.at(message.copy(last_message.data(), last_message.size() - 1)) = '\0';
+  };
   try {
     throw;
   } catch (const std::bad_alloc&) {
@@ -135,12 +147,15 @@ int lodemill_model_copy(const lodemill_model* model, lodemill_model** copy) {
 }
 
 int lodemill_load(const char* path, lodemill_model** model) {
-  return bindings::load_model(model, [path] { return bindings::open_model(bindings::string_at(path, "the path")); });
+  return bindings::load_model(
+      model, [path] { return bindings::open_model(bindings::string_at(path, "the path")); });
 }
 
 int lodemill_load_bytes(const char* bytes, int64_t size, lodemill_model** model) {
   return bindings::load_model(model, [=] {
-    return lm::ModelFile{"the model's bytes", {&bindings::required(bytes, "the array of bytes"), bytes + std::max<int64_t>(0, size)}};
+    return lm::ModelFile{
+        "the model's bytes",
+        {&bindings::required(bytes, "the array of bytes"), bytes + std::max<int64_t>(0, size)}};
   });
 }
 
@@ -148,37 +163,49 @@ int lodemill_save(const lodemill_model* model, const char* path) {
   using namespace bindings;
   return guarded([&] {
     const std::string name = string_at(path, "the path");
-    std::visit([&](const auto& own) { name.ends_with(".onnx") ? lm::write_file(name, onnx_of(own)) : lm::save(own, name); }, required(model, "the model").model);
+    std::visit(
+        [&](const auto& own) {
+          name.ends_with(".onnx") ? lm::write_file(name, onnx_of(own)) : lm::save(own, name);
+        },
+        required(model, "the model").model);
   });
 }
 
-int lodemill_get_shape(const lodemill_model* model, const char* name, int64_t* rows, int64_t* columns) {
-  return bindings::with_numbers(model, name, [&](lm::Index height, lm::Index width, const auto& /*value_at*/) {
-    bindings::required(rows, "the place of the rows") = height;
-    bindings::required(columns, "the place of the columns") = width;
-  });
+int lodemill_get_shape(const lodemill_model* model, const char* name, int64_t* rows,
+                       int64_t* columns) {
+  return bindings::with_numbers(model, name,
+                                [&](lm::Index height, lm::Index width, const auto& /*value_at*/) {
+                                  bindings::required(rows, "the place of the rows") = height;
+                                  bindings::required(columns, "the place of the columns") = width;
+                                });
 }
 
 int lodemill_get(const lodemill_model* model, const char* name, lodemill_array values) {
-  return bindings::with_numbers(model, name, [&](lm::Index rows, lm::Index columns, const auto& value_at) {
-    lm::ResultView out = bindings::results_of(values);
-    out.require_shape(rows, columns);
-    if (values.type == LODEMILL_FLOAT || values.type == LODEMILL_DOUBLE) return out.write({0, rows}, value_at);
-    out.write({0, rows}, [&](lm::Index row, lm::Index column) {
-      const auto value = static_cast<double>(value_at(row, column));
-      if (!std::isless(std::abs(value), 0x1p63) || std::trunc(value) != value) throw lm::Error{"these numbers need floats or doubles"};
-      return static_cast<lm::Label>(value);
-    });
-  });
+  return bindings::with_numbers(
+      model, name, [&](lm::Index rows, lm::Index columns, const auto& value_at) {
+        lm::ResultView out = bindings::results_of(values);
+        out.require_shape(rows, columns);
+        if (values.type == LODEMILL_FLOAT || values.type == LODEMILL_DOUBLE)
+          return out.write({0, rows}, value_at);
+        out.write({0, rows}, [&](lm::Index row, lm::Index column) {
+          const auto value = static_cast<double>(value_at(row, column));
+          if (!std::isless(std::abs(value), 0x1p63) || std::trunc(value) != value)
+            throw lm::Error{"these numbers need floats or doubles"};
+          return static_cast<lm::Label>(value);
+        });
+      });
 }
 
-int lodemill_get_text(const lodemill_model* model, const char* name, const char** text, int64_t* size) {
+int lodemill_get_text(const lodemill_model* model, const char* name, const char** text,
+                      int64_t* size) {
   using namespace bindings;
   return guarded([&] {
     thread_local std::string kept;
     const lodemill_model& own = required(model, "the model");
     const std::string key = string_at(name, "the name");
-    kept = key == "report" ? own.report : std::visit([&](const auto& any) { return model_text(any, key); }, own.model);
+    kept = key == "report"
+               ? own.report
+               : std::visit([&](const auto& any) { return model_text(any, key); }, own.model);
     required(text, "the place of the text") = kept.c_str();
     if (size != nullptr) *size = std::ssize(kept);
   });

@@ -108,7 +108,9 @@ inline void add_map_files(CLI::App& app, Settings& settings) {
 template <class Options>
 void add_training_options(CLI::App& app, Settings& settings, Options& options,
                           const std::string& group) {
-  add_data(app, settings.data, "The training rows, in one file or several: CSV or libsvm, perhaps compressed; x.npy; or file.h5:/path");
+  add_data(app, settings.data,
+           "The training rows, in one file or several: CSV or libsvm, perhaps compressed; x.npy; "
+           "or file.h5:/path");
   add_path(app, "--test", settings.test, "Score the model on this file");
   add_path(app, "--model", settings.model, "Save the model");
   add_path(app, "--plot", settings.plot, "Draw the model as SVG");

@@ -50,8 +50,8 @@ void train(const lm::Context& context, const Settings& settings, const Request& 
           {request.start},
           {settings.model, settings.output, options.checkpoint, settings.plot}};
   if (!request.start.empty())
-    options.start =
-        context.collectively([&] { return bindings::open_model(request.start).get<lm::Network>(); });
+    options.start = context.collectively(
+        [&] { return bindings::open_model(request.start).get<lm::Network>(); });
   if (request.measure_machine) options.machine = lm::measure_machine(context);
   const auto trained = with_policy<Loaders>(settings.loader, [&]<class Loader>() {
     return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
@@ -83,7 +83,8 @@ void show_network(const lm::ModelFile& file, Job& job, const Settings& settings)
 
 }  // namespace
 
-const ModelKind network_kind{lm::Network::kind, with_predictor<lm::Network>, show_network, onnx_of<lm::Network>};
+const ModelKind network_kind{lm::Network::kind, with_predictor<lm::Network>, show_network,
+                             onnx_of<lm::Network>};
 
 Command bp_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("bp", "Train a neural network by back-propagation");

@@ -177,10 +177,8 @@ void finish(Job& job, const Settings& settings, const lm::Dataset& data, const T
 void train(const lm::Context& context, const Settings& settings, lm::ClusterOptions options,
            const DeviceChoice& device) {
   check(options);
-  Job job{context,
-          settings,
-          {},
-          {settings.model, settings.output, settings.plot, settings.catalogue}};
+  Job job{
+      context, settings, {}, {settings.model, settings.output, settings.plot, settings.catalogue}};
   options.device = open_device(device, job);
   const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   if (!settings.plot.empty()) options.sketch = features_to_draw(settings, data.schema);
@@ -195,10 +193,8 @@ void train(const lm::Context& context, const Settings& settings, lm::ClusterOpti
 
 void train(const lm::Context& context, const Settings& settings, const lm::DbscanOptions& options) {
   check(options);
-  Job job{context,
-          settings,
-          {},
-          {settings.model, settings.output, settings.plot, settings.catalogue}};
+  Job job{
+      context, settings, {}, {settings.model, settings.output, settings.plot, settings.catalogue}};
   const lm::Dataset data = job.read_features(settings.reading.missing.value_or(lm::Missing::error));
   const auto features = features_to_draw(settings, data.schema);
   const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {

@@ -8,7 +8,8 @@
 
 namespace cli {
 
-/// How `predict`, `show` and `export` handle one kind of model. Each is defined in its family's file.
+/// How `predict`, `show` and `export` handle one kind of model. Each is defined in its family's
+/// file.
 struct ModelKind {
   std::string_view name;
   void (*with_predictor)(const lm::ModelFile&, const Settings&,

@@ -73,7 +73,8 @@ void show_ensemble(const lm::ModelFile& file, Job& job, const Settings& settings
 
 }  // namespace
 
-const ModelKind ensemble_kind{lm::Ensemble::kind, with_predictor<lm::Ensemble>, show_ensemble, onnx_of<lm::Ensemble>};
+const ModelKind ensemble_kind{lm::Ensemble::kind, with_predictor<lm::Ensemble>, show_ensemble,
+                              onnx_of<lm::Ensemble>};
 
 Command forest_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("forest", "Train a random forest");
@@ -83,10 +84,7 @@ Command forest_command(CLI::App& program, Settings& settings) {
   add_layout_options(app, settings);
   return {&app, [&settings, options](const lm::Context& context) {
             check(*options);
-            Job job{context,
-                    settings,
-                    {},
-                    {settings.model, settings.output, settings.plot}};
+            Job job{context, settings, {}, {settings.model, settings.output, settings.plot}};
             train_ensemble<lm::RandomForest>(job, settings, *options);
           }};
 }

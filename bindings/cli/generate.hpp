@@ -14,13 +14,15 @@ namespace cli {
 using MakeRows = std::function<lm::Dataset(lm::Range)>;
 
 /// Writes the rows, which all threads of all ranks make a piece at a time.
-inline void generate(const lm::Context& context, const std::string& path, 
-                     lm::Index rows, lm::Index values_per_row, const MakeRows& make_rows) {
+inline void generate(const lm::Context& context, const std::string& path, lm::Index rows,
+                     lm::Index values_per_row, const MakeRows& make_rows) {
   if (rows < 0) throw UsageError{"--rows must be at least 0"};
   context.collectively([&] {
     OrderedOutput output{context, path};
     const lm::Dataset none = make_rows({});
-    const auto format = output.is_array() ? lm::npy_rows : none.schema.sparse ? lm::libsvm_rows : lm::csv_rows;
+    const auto format = output.is_array()    ? lm::npy_rows
+                        : none.schema.sparse ? lm::libsvm_rows
+                                             : lm::csv_rows;
     output.write(context.rank() == 0 && format == lm::csv_rows ? lm::csv_header(none) : "");
     const lm::Index workers = lm::all_reduce<lm::Sum>(context.ranks(), context.threads());
     const lm::Index round = workers * lm::ceil_div(lm::Index{1} << 18, values_per_row);
@@ -58,8 +60,7 @@ Command generator_command(CLI::App& parent, const std::string& name, const std::
 
 inline Command agrawal_command(CLI::App& parent, Settings& settings) {
   const auto write = [&settings](const lm::Context& context, lm::Index rows, const auto& options) {
-    generate(context, settings.output, rows,
-             options.attributes,
+    generate(context, settings.output, rows, options.attributes,
              [&](lm::Range range) { return lm::agrawal(range, options); });
   };
   return generator_command<lm::AgrawalOptions>(
@@ -69,8 +70,7 @@ inline Command agrawal_command(CLI::App& parent, Settings& settings) {
 inline Command blobs_command(CLI::App& parent, Settings& settings) {
   const auto write = [&settings](const lm::Context& context, lm::Index rows, const auto& options) {
     const lm::BlobGenerator generator{options};
-    generate(context, settings.output, rows, options.dimensions,
-             std::cref(generator));
+    generate(context, settings.output, rows, options.dimensions, std::cref(generator));
   };
   return generator_command<lm::BlobOptions>(
       parent, "blobs", "Gaussian clusters in uniform noise, as CSV", settings, write);

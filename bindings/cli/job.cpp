@@ -59,7 +59,8 @@ bool same_file(const std::string& first, const std::string& second) {
 }
 
 /// Only the output `array` may be named like a NumPy array.
-void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs, const std::string& array) {
+void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs,
+                 const std::string& array) {
   std::erase(taken, "");
   for (const auto& input : taken) {
     if (std::error_code error; !fs::exists(fs::status(input, error)))
@@ -67,8 +68,10 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
   }
   for (const auto& output : outputs) {
     if (output.empty()) continue;
-    if (const auto format = lm::File{output}.format(); format == lm::Format::hdf5 || (format == lm::Format::npy && output != array))
-      throw lm::Error{"cannot write " + output + ": only --output may be an array, and only as .npy"};
+    if (const auto format = lm::File{output}.format();
+        format == lm::Format::hdf5 || (format == lm::Format::npy && output != array))
+      throw lm::Error{"cannot write " + output +
+                      ": only --output may be an array, and only as .npy"};
     for (const auto& other : taken) {
       if (same_file(output, other))
         throw lm::Error{"cannot write " + output + ": this run also reads or writes it as " +
@@ -190,7 +193,11 @@ void Job::add_common(const lm::Report& report, const lm::Schema& schema) {
                        {"fit_seconds", seconds[1]},
                        {"notes", Json::array()},
                        {"warnings", Json::array()}});
-  summary.line("Data", count(report.rows, "row") + " from " + lm::printable(settings_.data.front()) + (settings_.data.size() > 1 ? " and " + count(std::ssize(settings_.data) - 1, "other file") : ""));
+  summary.line(
+      "Data",
+      count(report.rows, "row") + " from " + lm::printable(settings_.data.front()) +
+          (settings_.data.size() > 1 ? " and " + count(std::ssize(settings_.data) - 1, "other file")
+                                     : ""));
   for (const auto& note : reading_notes_) summary.note(note);
   for (const auto& note : report.notes) summary.note(note);
   summary.add(schema);
@@ -239,8 +246,10 @@ void Job::write_numbers(const std::string& path, std::span<const lm::Label> numb
   attempt([&] {
     OrderedOutput output{context_, path};
     std::string text;
-    if (output.is_array()) text.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
-    for (const lm::Label number : numbers.first(output.is_array() ? 0 : numbers.size())) text += std::to_string(number) + '\n';
+    if (output.is_array())
+      text.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
+    for (const lm::Label number : numbers.first(output.is_array() ? 0 : numbers.size()))
+      text += std::to_string(number) + '\n';
     output.write(text);
     output.commit(lm::all_reduce<lm::Sum>(context_.ranks(), std::ssize(numbers)), true);
   });

@@ -138,8 +138,8 @@ struct Predictor {
 /// One run of a command on all ranks: the steps that commands share, and what they report.
 class Job {
  public:
-  /// Throws early if an output is also an input or cannot be written. The data and the test file are
-  /// inputs too. Collective.
+  /// Throws early if an output is also an input or cannot be written. The data and the test file
+  /// are inputs too. Collective.
   Job(const lm::Context& context, const Settings& settings, const std::vector<std::string>& inputs,
       const std::vector<std::string>& outputs);
 

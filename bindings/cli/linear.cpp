@@ -162,7 +162,8 @@ void add_linear_options(CLI::App& app, Settings& settings, LinearRequest<Options
 
 }  // namespace
 
-const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show_linear, onnx_of<lm::LinearModel>};
+const ModelKind linear_kind{lm::LinearModel::kind, with_predictor<lm::LinearModel>, show_linear,
+                            onnx_of<lm::LinearModel>};
 
 Command svm_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("svm", "Train a linear SVM by averaging subsamples");

@@ -9,11 +9,13 @@
 
 namespace cli {
 
-/// A file that the first rank writes, from the bytes of all ranks in their order. If its name ends in
+/// A file that the first rank writes, from the bytes of all ranks in their order. If its name ends
+/// in
 /// `.npy`, they are the values of a NumPy array. All members are collective.
 class OrderedOutput {
  public:
-  OrderedOutput(const lm::Context& context, const std::string& path) : context_{context}, array_{path.ends_with(".npy")} {
+  OrderedOutput(const lm::Context& context, const std::string& path)
+      : context_{context}, array_{path.ends_with(".npy")} {
     if (context.rank() == 0) file_.emplace(path).write(array_ ? lm::npy_header(0, {}) : "");
   }
 
@@ -30,7 +32,9 @@ class OrderedOutput {
     context_.ranks().check_peers();
     if (!file_) return;
     const lm::Index columns = bytes_ / 8 / std::max<lm::Index>(1, rows);
-    if (array_) file_->overwrite_start(lm::npy_header(rows, columns > 1 ? std::optional{columns} : std::nullopt, integers));
+    if (array_)
+      file_->overwrite_start(
+          lm::npy_header(rows, columns > 1 ? std::optional{columns} : std::nullopt, integers));
     file_->commit();
   }
 

@@ -13,15 +13,20 @@ class Predictions {
       : labels{predictor.regresses() ? std::vector<lm::Label>{} : predictor.labels(batch, threads)},
         numbers{predictor.numbers ? predictor.numbers(batch, threads) : lm::RowMatrix{}},
         novelty{predictor.novelty ? predictor.novelty(batch, threads) : std::vector<double>{}},
-        predictor_{predictor}, batch_{batch}, threads_{threads},
+        predictor_{predictor},
+        batch_{batch},
+        threads_{threads},
         spread_{predictor.spread ? predictor.spread(batch, threads) : lm::RowMatrix{}},
         kept_{std::ssize(batch.kept) / std::max<lm::Index>(1, batch.rows())},
         columns_{numbers.cols() + spread_.cols() + (with_novelty ? 1 : 0)} {}
 
   /// Whether an array of them has only integers.
-  static bool are_integers(const Predictor& predictor, bool with_novelty) { return !predictor.numbers && !with_novelty; }
+  static bool are_integers(const Predictor& predictor, bool with_novelty) {
+    return !predictor.numbers && !with_novelty;
+  }
 
-  /// A line for each row, with tabs between its cells. They are quoted if `output` is for a spreadsheet.
+  /// A line for each row, with tabs between its cells. They are quoted if `output` is for a
+  /// spreadsheet.
   [[nodiscard]] std::string lines(const std::filesystem::path& output) const {
     const auto ending = output.extension();
     const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
@@ -34,7 +39,9 @@ class Predictions {
   }
 
   /// The same cells as the values of an array. A class that is a word is given by its index.
-  [[nodiscard]] std::string values() const { return columns_ == 0 ? values_as<lm::Label>() : values_as<double>(); }
+  [[nodiscard]] std::string values() const {
+    return columns_ == 0 ? values_as<lm::Label>() : values_as<double>();
+  }
 
   std::vector<lm::Label> labels;
   lm::RowMatrix numbers;
@@ -42,21 +49,28 @@ class Predictions {
 
  private:
   [[nodiscard]] double number(lm::Index row, lm::Index i) const {
-    return i < numbers.cols() ? numbers(row, i) : i < numbers.cols() + spread_.cols() ? spread_(row, i - numbers.cols()) : novelty[row];
+    return i < numbers.cols()                    ? numbers(row, i)
+           : i < numbers.cols() + spread_.cols() ? spread_(row, i - numbers.cols())
+                                                 : novelty[row];
   }
 
   [[nodiscard]] std::string lines(lm::Range rows, bool for_spreadsheet) const {
-    const auto as_field = [&](const std::string& text) { return for_spreadsheet ? lm::csv_field(lm::printable(text)) : lm::printable(text); };
+    const auto as_field = [&](const std::string& text) {
+      return for_spreadsheet ? lm::csv_field(lm::printable(text)) : lm::printable(text);
+    };
     std::unordered_map<lm::Label, std::string> shown;
     const auto text_of = [&](lm::Label label) -> const std::string& {
       const auto [known, is_new] = shown.try_emplace(label);
       if (!is_new) return known->second;
-      return known->second = predictor_.names_classes ? as_field(predictor_.schema.classes.name(label)) : std::to_string(label);
+      return known->second = predictor_.names_classes
+                                 ? as_field(predictor_.schema.classes.name(label))
+                                 : std::to_string(label);
     };
     std::string text;
     text.reserve(rows.size() * (8 + 20 * columns_));
     for (lm::Index row = rows.begin; row < rows.end; ++row) {
-      for (lm::Index i = 0; i < kept_; ++i) (text += as_field(batch_.kept[row * kept_ + i])) += '\t';
+      for (lm::Index i = 0; i < kept_; ++i)
+        (text += as_field(batch_.kept[row * kept_ + i])) += '\t';
       if (!labels.empty()) (text += text_of(labels[row])) += '\t';
       for (lm::Index i = 0; i < columns_; ++i) {
         lm::append_real(text, number(row, i));
@@ -72,7 +86,8 @@ class Predictions {
   static T exactly(const std::string& cell) {
     const auto value = lm::Classes::integer_value(cell);
     if (!value || (std::floating_point<T> && std::abs(*value) > lm::Label{1} << 53))
-      throw lm::Error{"the array cannot hold the kept value \"" + lm::printable(cell) + "\" exactly; write text"};
+      throw lm::Error{"the array cannot hold the kept value \"" + lm::printable(cell) +
+                      "\" exactly; write text"};
     return static_cast<T>(*value);
   }
 

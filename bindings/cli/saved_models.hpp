@@ -56,8 +56,8 @@ inline Command export_command(CLI::App& program, Settings& settings) {
   return {&app, [&settings, input](const lm::Context& context) {
             const Job job{context, settings, {settings.model}, {settings.output}};
             if (context.rank() > 0) return;
- const lm::ModelFile file = bindings::open_model(settings.model);
- lm::write_file(settings.output, kind_of(file, settings.model).onnx(file, *input));
+            const lm::ModelFile file = bindings::open_model(settings.model);
+            lm::write_file(settings.output, kind_of(file, settings.model).onnx(file, *input));
           }};
 }
 

@@ -16,10 +16,7 @@ void describe(const lm::TreeModel& model, Summary& summary, std::size_t most_fea
 
 void train(const lm::Context& context, const Settings& settings, const lm::TreeOptions& options) {
   check(options);
-  Job job{context,
-          settings,
-          {},
-          {settings.model, settings.output, settings.plot}};
+  Job job{context, settings, {}, {settings.model, settings.output, settings.plot}};
   const auto trained = with_policy<Tables>(settings.table, [&]<class Table>() {
     return with_policy<Loaders>(settings.loader, [&]<class Loader>() {
       return with_policy<Layouts>(settings.parallel, [&]<class Layout>() {
@@ -54,7 +51,8 @@ void show_tree(const lm::ModelFile& file, Job& job, const Settings& settings) {
 
 }  // namespace
 
-const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show_tree, onnx_of<lm::TreeModel>};
+const ModelKind tree_kind{lm::TreeModel::kind, with_predictor<lm::TreeModel>, show_tree,
+                          onnx_of<lm::TreeModel>};
 
 Command tree_command(CLI::App& program, Settings& settings) {
   auto& app = *program.add_subcommand("tree", "Train an exact decision tree");

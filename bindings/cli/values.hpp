@@ -6,7 +6,6 @@
 
 #include <CLI/CLI.hpp>
 
-
 #include "summary.hpp"
 
 namespace cli {
@@ -57,22 +56,25 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target,
   const auto not_empty = [](const std::string& path) {
     return path.empty() ? "the path is empty" : "";
   };
-  const bool input = name == "MODEL" || name == "--test" || name == "--start" ||
-                     name == "--codebook";
+  const bool input =
+      name == "MODEL" || name == "--test" || name == "--start" || name == "--codebook";
   const auto set = [&target, input](const std::string& path) {
     target = path != "-" ? path : input ? "/dev/stdin" : "/dev/stdout";
   };
   return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(not_empty);
 }
 
-/// The files of a pattern like `step.*.h5:/gas`, which a shell cannot match; or else the path itself.
+/// The files of a pattern like `step.*.h5:/gas`, which a shell cannot match; or else the path
+/// itself.
 inline std::vector<std::string> expanded(const std::string& path) {
   const std::string pattern = lm::File{path}.on_disk();
-  if (std::error_code error; pattern == path || std::filesystem::exists(pattern, error)) return {path};
+  if (std::error_code error; pattern == path || std::filesystem::exists(pattern, error))
+    return {path};
   glob_t found{};
   std::vector<std::string> paths;
   if (glob(pattern.c_str(), GLOB_NOCHECK, nullptr, &found) != 0) return {path};
-  for (const char* name : std::span{found.gl_pathv, found.gl_pathc}) paths.push_back(name + path.substr(pattern.size()));
+  for (const char* name : std::span{found.gl_pathv, found.gl_pathc})
+    paths.push_back(name + path.substr(pattern.size()));
   globfree(&found);
   return paths;
 }
@@ -82,9 +84,12 @@ inline void add_data(CLI::App& app, std::vector<std::string>& paths, const std::
   const auto set = [&paths](const std::vector<std::string>& given) {
     if (std::ranges::count(given, "") > 0) throw CLI::ValidationError{"DATA", "the path is empty"};
     paths.clear();
-    for (const std::string& path : given) std::ranges::move(expanded(path == "-" ? "/dev/stdin" : path), std::back_inserter(paths));
+    for (const std::string& path : given)
+      std::ranges::move(expanded(path == "-" ? "/dev/stdin" : path), std::back_inserter(paths));
   };
-  app.add_option_function<std::vector<std::string>>("DATA", set, help)->type_name("FILE")->required();
+  app.add_option_function<std::vector<std::string>>("DATA", set, help)
+      ->type_name("FILE")
+      ->required();
 }
 
 /// What `--help` shows for a value.
@@ -133,7 +138,9 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, Target& target,
     if constexpr (has_default) option->default_str(with_hyphens(lm::name_of(target)));
     return option;
   } else if constexpr (bindings::Parsable<T>) {
-    const auto set = [&target, name](const std::vector<std::string>& words) { assign(name, words, target); };
+    const auto set = [&target, name](const std::vector<std::string>& words) {
+      assign(name, words, target);
+    };
     CLI::Option* const option = app.add_option_function<std::vector<std::string>>(name, set, help)
                                     ->type_name(placeholder<T>);
     (bindings::List<T> ? option->delimiter(',') : option->expected(1))->allow_extra_args(false);

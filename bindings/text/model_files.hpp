@@ -2,8 +2,8 @@
 
 // Model files, with ONNX if the build has it.
 
-#include <lodemill/io/model_file.hpp>
 #include <lodemill/bp/layer.hpp>
+#include <lodemill/io/model_file.hpp>
 #ifdef LODEMILL_ONNX
 #include <lodemill/onnx.hpp>
 #endif
@@ -25,10 +25,13 @@ inline lm::ModelFile open_model(const std::string& path) {
 }
 
 template <class Model>
-std::string onnx_of([[maybe_unused]] const Model& model, [[maybe_unused]] lm::Precision input = lm::Precision::float64) {
+std::string onnx_of([[maybe_unused]] const Model& model,
+                    [[maybe_unused]] lm::Precision input = lm::Precision::float64) {
 #ifdef LODEMILL_ONNX
   if constexpr (requires { lm::to_onnx(model); }) return lm::to_onnx(model, input);
-  throw lm::Error{"only networks, linear models, trees and ensembles can be exported, not a model of kind " + std::string{Model::kind}};
+  throw lm::Error{
+      "only networks, linear models, trees and ensembles can be exported, not a model of kind " +
+      std::string{Model::kind}};
 #else
   throw lm::Error{no_onnx};
 #endif

@@ -26,7 +26,8 @@ struct Held<std::optional<T>> : std::type_identity<T> {};
 
 /// Whether an option has several items.
 template <class T>
-concept List = std::same_as<T, lm::ClassWeights> || std::derived_from<T, std::vector<typename T::value_type>>;
+concept List =
+    std::same_as<T, lm::ClassWeights> || std::derived_from<T, std::vector<typename T::value_type>>;
 
 /// Each `parse` sets a value from a word, or adds an item to a list. It throws an `lm::Error` that
 /// says how to write it.
@@ -35,12 +36,15 @@ template <class Number>
 void parse(const std::string& word, Number& value) {
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
   if (error != std::errc{} || end != word.data() + word.size())
-    throw lm::Error{'"' + word + (std::integral<Number> ? "\" is not a whole number in range" : "\" is not a number")};
+    throw lm::Error{
+        '"' + word +
+        (std::integral<Number> ? "\" is not a whole number in range" : "\" is not a number")};
 }
 
 inline void parse(const std::string& word, bool& value) {
   value = word == "true" || word == "yes" || word == "1";
-  if (!value && word != "false" && word != "no" && word != "0") throw lm::Error{"give true or false"};
+  if (!value && word != "false" && word != "no" && word != "0")
+    throw lm::Error{"give true or false"};
 }
 
 inline void parse(const std::string& word, char& delimiter) {
@@ -80,16 +84,23 @@ inline void parse(const std::string& word, lm::Criterion& criterion) {
 
 /// Two numbers with a `separator` between them. `example` is for the message.
 template <class Number>
-void parse_pair(const std::string& word, char separator, const char* example, Number& first, Number& second) {
+void parse_pair(const std::string& word, char separator, const char* example, Number& first,
+                Number& second) {
   const auto place = word.find(separator);
   if (place == std::string::npos) throw lm::Error{std::string{"write it like "} + example};
   parse(word.substr(0, place), first);
   parse(word.substr(place + 1), second);
 }
 
-inline void parse(const std::string& word, lm::Shape& shape) { parse_pair(word, 'x', "2x3", shape.data, shape.model); }
-inline void parse(const std::string& word, lm::MapSize& size) { parse_pair(word, 'x', "2x3", size.rows, size.columns); }
-inline void parse(const std::string& word, lm::Bounds& bounds) { parse_pair(word, ':', "0:1, or 0:1,-5:5 for each column", bounds.low, bounds.high); }
+inline void parse(const std::string& word, lm::Shape& shape) {
+  parse_pair(word, 'x', "2x3", shape.data, shape.model);
+}
+inline void parse(const std::string& word, lm::MapSize& size) {
+  parse_pair(word, 'x', "2x3", size.rows, size.columns);
+}
+inline void parse(const std::string& word, lm::Bounds& bounds) {
+  parse_pair(word, ':', "0:1, or 0:1,-5:5 for each column", bounds.low, bounds.high);
+}
 
 inline void parse(const std::string& word, lm::ClassWeights& weights) {
   if (word == "balanced") return void(weights.balanced = true);
@@ -105,7 +116,8 @@ void parse(const std::string& word, std::vector<Item>& list) {
 
 /// Whether options of this type can be set from text.
 template <class Target>
-concept Parsable = requires(std::string word, typename Held<Target>::type value) { parse(word, value); };
+concept Parsable =
+    requires(std::string word, typename Held<Target>::type value) { parse(word, value); };
 
 /// Sets an option from its `words`, of which a list has one for each item.
 template <Parsable Target>

@@ -34,7 +34,9 @@ class Lodemill(CMakePackage):
     depends_on("hdf5 +shared ~mpi", when="+hdf5")
 
     def cmake_args(self) -> list[str]:
-        arguments = [self.define(f"LODEMILL_{name}", False) for name in ("TESTS", "WERROR", "OPENCL")]
+        arguments = [
+            self.define(f"LODEMILL_{name}", False) for name in ("TESTS", "WERROR", "OPENCL")
+        ]
         arguments.append(self.define_from_variant("LODEMILL_OPENMP", "openmp"))
         if self.spec.satisfies("~fortran"):
             arguments.append(self.define("CMAKE_Fortran_COMPILER", "NOTFOUND"))

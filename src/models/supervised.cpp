@@ -11,13 +11,17 @@
 
 namespace lodemill {
 
-template void write_model(const Network&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const Network&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template Network ModelFile::get<Network>() const;
-template void write_model(const LinearModel&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const LinearModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template LinearModel ModelFile::get<LinearModel>() const;
-template void write_model(const TreeModel&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const TreeModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template TreeModel ModelFile::get<TreeModel>() const;
-template void write_model(const Ensemble&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const Ensemble&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template Ensemble ModelFile::get<Ensemble>() const;
 
 }  // namespace lodemill

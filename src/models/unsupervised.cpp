@@ -14,9 +14,11 @@
 
 namespace lodemill {
 
-template void write_model(const ClusterModel&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const ClusterModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template ClusterModel ModelFile::get<ClusterModel>() const;
-template void write_model(const SomModel&, ModelFormat, const std::function<void(std::string_view)>&);
+template void write_model(const SomModel&, ModelFormat,
+                          const std::function<void(std::string_view)>&);
 template SomModel ModelFile::get<SomModel>() const;
 
 template void Features::copy_sparse(const int*, const int*, const int*, const float*);

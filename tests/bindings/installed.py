@@ -26,6 +26,8 @@ class InstalledTest(ProgramTest):
     def compile(self, compiler, source, package):
         """With the one line that the manual gives."""
         (path,) = PREFIX.glob("lib*/**/pkgconfig")
-        flags = self.call("env", f"PKG_CONFIG_PATH={path}", "pkg-config", "--cflags", "--libs", package)
+        flags = self.call(
+            "env", f"PKG_CONFIG_PATH={path}", "pkg-config", "--cflags", "--libs", package
+        )
         self.call(*compiler.split(), source, *flags.split(), "-o", f"{source}.exe")
         return self.folder / f"{source}.exe"

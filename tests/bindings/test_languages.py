@@ -42,15 +42,21 @@ class Languages(InstalledTest):
         for method, (names, options) in METHODS.items():
             files = write(self.rows[:, ["abcyz".index(name) for name in names]], names)
             target = ["--target", 4] if "z" in names else []
-            self.run_program(method, *files, *options.split(), *target, "--model", f"{method}.json", ranks=ranks)
+            self.run_program(
+                method, *files, *options.split(), *target, "--model", f"{method}.json", ranks=ranks
+            )
         return self.take_models()
 
     def csv(self, rows, names):
-        numpy.savetxt(self.folder / "rows.csv", rows, "%.17g", ",", header=",".join(names), comments="")
+        numpy.savetxt(
+            self.folder / "rows.csv", rows, "%.17g", ",", header=",".join(names), comments=""
+        )
         return ["rows.csv"]
 
     def assert_same(self, found, wanted, but=()):
-        self.assertEqual([name for name in METHODS if name not in but and found[name] != wanted[name]], [])
+        self.assertEqual(
+            [name for name in METHODS if name not in but and found[name] != wanted[name]], []
+        )
 
     def test_all_languages(self):
         wanted = self.models_of(self.csv)

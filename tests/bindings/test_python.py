@@ -27,12 +27,16 @@ def clouds(rows=600):
 
 def gardens():
     random = numpy.random.default_rng(2)
-    frame = pandas.DataFrame({
-        "soil, top": pandas.Categorical(random.choice(['a "b"', "clay", "Löß"], 500), ["unused", "clay", "Löß", 'a "b"']),
-        "rain": random.normal(size=500).round(2),
-        "shade": random.choice(["none", "some", None], 500),
-        "beds": pandas.array(random.choice([1, 2, None], 500), "Int64"),
-    })
+    frame = pandas.DataFrame(
+        {
+            "soil, top": pandas.Categorical(
+                random.choice(['a "b"', "clay", "Löß"], 500), ["unused", "clay", "Löß", 'a "b"']
+            ),
+            "rain": random.normal(size=500).round(2),
+            "shade": random.choice(["none", "some", None], 500),
+            "beds": pandas.array(random.choice([1, 2, None], 500), "Int64"),
+        }
+    )
     grows = (frame["soil, top"] == "clay") ^ (frame.rain > 0.5)
     return frame, pandas.Series(numpy.where(grows, "yes", "no"), name="grows")
 
@@ -52,20 +56,38 @@ class Python(InstalledTest):
             with self.subTest(kind.__name__):
                 fitted = made(kind).fit(x, y)
                 fitted.save(self.folder / "model.json")
-                for other in (pickle.loads(pickle.dumps(fitted)), lodemill.load(self.folder / "model.json")):
+                for other in (
+                    pickle.loads(pickle.dumps(fitted)),
+                    lodemill.load(self.folder / "model.json"),
+                ):
                     assert_array_equal(other.predict(x), fitted.predict(x))
-                self.assertIn("svg", ElementTree.fromstring(fitted._repr_mimebundle_()["image/svg+xml"]).tag)
+                self.assertIn(
+                    "svg", ElementTree.fromstring(fitted._repr_mimebundle_()["image/svg+xml"]).tag
+                )
                 self.assertIn("threads:", kind.__doc__)
 
     def test_a_frame_gives_the_model_of_its_csv_and_is_matched_by_name(self):
         frame, y = gardens()
         frame.join(y).to_csv(self.folder / "gardens.csv", index=False)
-        for method, estimator in {"tree": lodemill.DecisionTreeClassifier(), "svm": lodemill.AveragedSVC(missing="mean")}.items():
-            self.run_program(method, "gardens.csv", "--model", "model.json", *(["--missing", "mean"] * (method == "svm")))
-            self.assertEqual(estimator.fit(frame, y).model_.text("json").decode(), self.read("model.json"))
+        for method, estimator in {
+            "tree": lodemill.DecisionTreeClassifier(),
+            "svm": lodemill.AveragedSVC(missing="mean"),
+        }.items():
+            self.run_program(
+                method,
+                "gardens.csv",
+                "--model",
+                "model.json",
+                *(["--missing", "mean"] * (method == "svm")),
+            )
+            self.assertEqual(
+                estimator.fit(frame, y).model_.text("json").decode(), self.read("model.json")
+            )
             assert_array_equal(estimator.predict(frame.iloc[:, ::-1]), estimator.predict(frame))
             for row in range(10):
-                self.assertEqual(estimator.predict(frame[row : row + 1]), estimator.predict(frame)[row])
+                self.assertEqual(
+                    estimator.predict(frame[row : row + 1]), estimator.predict(frame)[row]
+                )
             with self.assertRaisesRegex(lodemill.Error, "rain"):
                 estimator.predict(frame.drop(columns="rain"))
 
@@ -76,14 +98,24 @@ class Python(InstalledTest):
         wanted = fit(x, y).predict_proba(x)
         padded = numpy.zeros(len(x), [("flag", "u1"), ("x", "f8", 3)])
         padded["x"] = x
-        same = [numpy.asfortranarray(x), x[::-1].copy()[::-1], x.repeat(2, 1)[:, ::2], padded["x"], x.tolist(), scipy.sparse.csc_array(x)]
+        same = [
+            numpy.asfortranarray(x),
+            x[::-1].copy()[::-1],
+            x.repeat(2, 1)[:, ::2],
+            padded["x"],
+            x.tolist(),
+            scipy.sparse.csc_array(x),
+        ]
         for other in same + [x.astype(kind) for kind in ("f2", "f4", ">f8", "u1", "i8", object)]:
             assert_array_equal(fit(other, y).predict_proba(other), wanted)
 
     def test_masked_values_are_missing(self):
         x, y = clouds()
         masked = numpy.ma.masked_greater(x, 9)
-        models = [lodemill.DecisionTreeRegressor().fit(each, y * x[:, 0]).model_.text("json") for each in (masked, masked.filled(numpy.nan))]
+        models = [
+            lodemill.DecisionTreeRegressor().fit(each, y * x[:, 0]).model_.text("json")
+            for each in (masked, masked.filled(numpy.nan))
+        ]
         self.assertEqual(*models)
 
     def test_arrays_are_not_copied(self):
@@ -120,7 +152,10 @@ class Python(InstalledTest):
         with self.assertRaisesRegex(lodemill.Error, "'plot'.* identifier"):
             tree.fit(frame.assign(plot=[f"p{i}" for i in frame.index]), y)
         wanted = tree.fit(frame, y).model_.text("json")
-        self.assertEqual(tree.fit(frame.assign(rain=frame.rain.map(decimal.Decimal)), y).model_.text("json"), wanted)
+        self.assertEqual(
+            tree.fit(frame.assign(rain=frame.rain.map(decimal.Decimal)), y).model_.text("json"),
+            wanted,
+        )
 
     def test_categories_are_never_taken_for_their_codes(self):
         frame = pandas.DataFrame({"plan": [1, 2, 3] * 50})
@@ -132,7 +167,11 @@ class Python(InstalledTest):
             tree.predict(frame + 1)
 
     def test_a_wrong_option_is_named(self):
-        for option, message in ({"trees": 1.5}, "trees"), ({"loss": "cubic"}, "give one of"), ({"class_weights": {5: 2}}, "5"):
+        for option, message in (
+            ({"trees": 1.5}, "trees"),
+            ({"loss": "cubic"}, "give one of"),
+            ({"class_weights": {5: 2}}, "5"),
+        ):
             with self.assertRaisesRegex(lodemill.Error, message):
                 lodemill.GradientBoostingClassifier(**option).fit(*clouds())
 
@@ -156,7 +195,9 @@ class Python(InstalledTest):
         twin.train(10)
         assert_array_equal(model.predict(x), learner.model.predict(x))
         assert_allclose(model.jacobian(x).mean(0), [[1, 2, 3]], atol=0.2)
-        assert_allclose(model.jvp(x, x), numpy.einsum("roi,ri->ro", model.jacobian(x), x), atol=1e-3)
+        assert_allclose(
+            model.jvp(x, x), numpy.einsum("roi,ri->ro", model.jacobian(x), x), atol=1e-3
+        )
         assert_allclose(model.vjp(x, numpy.ones(len(x))), model.jacobian(x)[:, 0], atol=1e-4)
         assert_array_equal(model.novelty_scores([[0, 0, 0], [30, 0, 0]]) > 1, [False, True])
 
@@ -198,7 +239,8 @@ class Python(InstalledTest):
         """)
 
     def test_ranks_agree_on_words_and_fail_together(self):
-        output = self.script("""
+        output = self.script(
+            """
             import os, pickle, threading, lodemill, pandas, sklearn.base
             from mpi4py import MPI
             comm = MPI.COMM_WORLD.Dup()
@@ -220,5 +262,7 @@ class Python(InstalledTest):
             if comm.rank == 1:
                 threading.Timer(1, os.kill, (os.getpid(), 2)).start()
             outcome(lodemill.MLPRegressor(epochs=10**7), x, x[:, 0])
-        """, ranks=3)
+        """,
+            ranks=3,
+        )
         self.assertEqual(sorted(output.split()), ["Error"] * 9 + ["KeyboardInterrupt"] * 3)

@@ -33,7 +33,11 @@ def code_of(header):
 def text_of(header, compiled=False):
     """With `compiled`, what a program that links lodemill::compiled sees of it."""
     text = (ROOT / header).read_text()
-    return re.sub(r"(?s)#if(ndef | !defined.)LODEMILL_COMPILED.*?#endif", "", text) if compiled else text
+    return (
+        re.sub(r"(?s)#if(ndef | !defined.)LODEMILL_COMPILED.*?#endif", "", text)
+        if compiled
+        else text
+    )
 
 
 @functools.cache

@@ -119,7 +119,8 @@ TEST_CASE("Two halves of a job fit at once, while the host has messages in fligh
   const std::array sent{10, 11, 12, 13};
   std::array<int, 4> received{};
   for (int tag = 0; tag < 4; ++tag)
-    MPI_Isend(&sent[tag], 1, MPI_INT, (context.rank() + 1) % context.size(), tag, part, &requests[tag]);
+    MPI_Isend(&sent[tag], 1, MPI_INT, (context.rank() + 1) % context.size(), tag, part,
+              &requests[tag]);
   const auto methods = all_methods();
   for (std::size_t i = 0; i < methods.size(); ++i) {
     const Method& method = methods[(i + half) % methods.size()];

@@ -10,7 +10,8 @@ template <class Fit>
 long calls_for_more_rows(const lm::Context& context, Fit fit) {
   std::array<long, 2> calls{};
   for (const Index i : {0, 1}) {
-    const lm::Dataset rows = two_clouds(lm::share({0, 400 + 100 * i}, context.size(), context.rank()));
+    const lm::Dataset rows =
+        two_clouds(lm::share({0, 400 + 100 * i}, context.size(), context.rank()));
     calls.at(i) = -mpi_calls;
     fit(rows);
     calls.at(i) += mpi_calls;
@@ -21,7 +22,8 @@ long calls_for_more_rows(const lm::Context& context, Fit fit) {
 /// Makes each allocation of a fit fail in turn on the last rank, with growing gaps.
 void fail_allocations(const lm::Context& context, const std::function<void()>& fit) {
   std::string message;
-  for (Index left = 0; message != "(no error)"; left += 1 + left / (context.size() == 2 ? 200 : 8)) {
+  for (Index left = 0; message != "(no error)";
+       left += 1 + left / (context.size() == 2 ? 200 : 8)) {
     message = error_of([&] {
       context.collectively([&] {
         if (context.rank() == context.size() - 1) allocations_left = left;
@@ -44,23 +46,43 @@ TEST_CASE("A step makes only the collective that its algorithm needs", "[mpi]") 
   const long each = context.size() > 1 ? 1 : 0;
   const lm::ParallelSgd<> sgd{{.batch = 10, .epochs = 1}};
   const lm::BackPropagation<ByRows> network{{.epochs = 1, .batch = 10}};
-  const lm::SelfOrganizingMap<ByUnits> map{{.map = lm::MapSize{4, 4}, .mode = lm::SomMode::online, .epochs = 1}};
-  CHECK(calls_for_more_rows(context, [&](const auto& rows) { return sgd.fit(context, rows); }) == 10 * each);
-  CHECK(calls_for_more_rows(context, [&](const auto& rows) { return network.fit(context, rows); }) == 10 * each);
-  CHECK(calls_for_more_rows(context, [&](const auto& rows) { return map.fit(context, lm::Dataset{rows.x}); }) == 100 * each);
+  const lm::SelfOrganizingMap<ByUnits> map{
+      {.map = lm::MapSize{4, 4}, .mode = lm::SomMode::online, .epochs = 1}};
+  CHECK(calls_for_more_rows(context, [&](const auto& rows) { return sgd.fit(context, rows); }) ==
+        10 * each);
+  CHECK(calls_for_more_rows(
+            context, [&](const auto& rows) { return network.fit(context, rows); }) == 10 * each);
+  CHECK(calls_for_more_rows(context, [&](const auto& rows) {
+          return map.fit(context, lm::Dataset{rows.x});
+        }) == 100 * each);
 }
 
 TEST_CASE("A failed allocation is an error on all in the loops that make no peer check", "[mpi]") {
   const auto context = world();
   const lm::Dataset rows = two_clouds(lm::share({0, 60}, context.size(), context.rank()));
-  const lm::Dataset sparse = lm::SparseGenerator{{.features = 2000, .density = 0.005}}(lm::share({0, 60}, context.size(), context.rank()));
+  const lm::Dataset sparse = lm::SparseGenerator{{.features = 2000, .density = 0.005}}(
+      lm::share({0, 60}, context.size(), context.rank()));
   const lm::BpOptions network{.hidden = {9, 70, 8}, .epochs = 1, .batch = 30};
-  fail_allocations(context, [&] { static_cast<void>(lm::BackPropagation<ByRows>{network}.fit(context, rows)); });
-  fail_allocations(context, [&] { static_cast<void>(lm::BackPropagation<ByUnits>{network}.fit(context, rows)); });
-  fail_allocations(context, [&] { static_cast<void>(lm::BackPropagation<ByUnits>{network}.fit(context, sparse)); });
-  fail_allocations(context, [&] { static_cast<void>(lm::ParallelSgd<>{{.batch = 4, .epochs = 1}}.fit(context, sparse)); });
-  fail_allocations(context, [&] { static_cast<void>(lm::ParallelSgd<>{{.sync = lm::Sync::periodic, .batch = 1, .epochs = 1, .period = 2}}.fit(context, rows)); });
+  fail_allocations(
+      context, [&] { static_cast<void>(lm::BackPropagation<ByRows>{network}.fit(context, rows)); });
   fail_allocations(context, [&] {
-    static_cast<void>(lm::SelfOrganizingMap<ByUnits>{{.map = lm::MapSize{4, 4}, .mode = lm::SomMode::online, .epochs = 1}}.fit(context, lm::Dataset{rows.x}));
+    static_cast<void>(lm::BackPropagation<ByUnits>{network}.fit(context, rows));
+  });
+  fail_allocations(context, [&] {
+    static_cast<void>(lm::BackPropagation<ByUnits>{network}.fit(context, sparse));
+  });
+  fail_allocations(context, [&] {
+    static_cast<void>(lm::ParallelSgd<>{{.batch = 4, .epochs = 1}}.fit(context, sparse));
+  });
+  fail_allocations(context, [&] {
+    static_cast<void>(
+        lm::ParallelSgd<>{{.sync = lm::Sync::periodic, .batch = 1, .epochs = 1, .period = 2}}.fit(
+            context, rows));
+  });
+  fail_allocations(context, [&] {
+    static_cast<void>(lm::SelfOrganizingMap<ByUnits>{
+        {.map = lm::MapSize{4, 4},
+         .mode = lm::SomMode::online,
+         .epochs = 1}}.fit(context, lm::Dataset{rows.x}));
   });
 }

@@ -29,7 +29,11 @@ struct HoledCloud {
       if (cloud == Cloud::sheared) x.col(i) += 1.5 * places.leftCols(i).rowwise().sum();
       x.col(i) = std::pow(10, turn) * (x.col(i).array() + 5);
     }
-    const Eigen::VectorXd distances = (places.leftCols(cloud == Cloud::cylinder ? 2 : own_width).array() - 0.1).matrix().rowwise().norm();
+    const Eigen::VectorXd distances =
+        (places.leftCols(cloud == Cloud::cylinder ? 2 : own_width).array() - 0.1)
+            .matrix()
+            .rowwise()
+            .norm();
     Eigen::VectorXd sorted = distances;
     std::ranges::sort(sorted);
     std::array<std::vector<Index>, 3> rows;
@@ -63,7 +67,8 @@ lm::Network with_novelty_of(const Eigen::MatrixXd& x, const lm::Schema& names = 
 }  // namespace
 
 TEST_CASE("Novelty flags rows in a hole and beyond the range, and few others") {
-  for (const Cloud cloud : {Cloud::uniform, Cloud::normal, Cloud::surface, Cloud::sheared, Cloud::cylinder}) {
+  for (const Cloud cloud :
+       {Cloud::uniform, Cloud::normal, Cloud::surface, Cloud::sheared, Cloud::cylinder}) {
     for (const Index width : {2, 6}) {
       CAPTURE(cloud, width);
       const HoledCloud rows{cloud, width};

@@ -22,8 +22,23 @@ from ._online import Learner
 
 __version__: str = library.lodemill_version().decode()
 __all__ = [
-    "DBSCAN", "AveragedSVC", "DecisionTreeClassifier", "DecisionTreeRegressor", "Error",
-    "GradientBoostingClassifier", "GradientBoostingRegressor", "Learner", "MLPClassifier",
-    "MLPRegressor", "Model", "MpiError", "RandomForestClassifier", "RandomForestRegressor",
-    "SGDClassifier", "SelfOrganizingMap", "SparseGridClustering", "DataWarning", "load",
+    "DBSCAN",
+    "AveragedSVC",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "Error",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "Learner",
+    "MLPClassifier",
+    "MLPRegressor",
+    "Model",
+    "MpiError",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "SGDClassifier",
+    "SelfOrganizingMap",
+    "SparseGridClustering",
+    "DataWarning",
+    "load",
 ]

@@ -33,7 +33,10 @@ def items_of(name: str, value: Any, files: contextlib.ExitStack) -> list[str]:
         return [os.fspath(value) if isinstance(value, os.PathLike) else str(value)]
     if name in ("map", "shape"):
         return ["x".join(map(str, value))]
-    return [str(item) if isinstance(item, str | numbers.Number) else ":".join(map(str, item)) for item in value]
+    return [
+        str(item) if isinstance(item, str | numbers.Number) else ":".join(map(str, item))
+        for item in value
+    ]
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
@@ -55,8 +58,12 @@ class Estimator(BaseEstimator):
     def __init_subclass__(cls, **more: Any) -> None:
         super().__init_subclass__(**more)
         if "_method" in vars(cls):  # A method's help goes on with that of its options.
-            parts = (base.__doc__ for base in cls.__mro__[1:] if "__dataclass_fields__" in vars(base))
-            cls.__doc__ = f"{cls.__doc__}\n" + "".join(part.rstrip() for part in parts if part and part[0] == "\n")
+            parts = (
+                base.__doc__ for base in cls.__mro__[1:] if "__dataclass_fields__" in vars(base)
+            )
+            cls.__doc__ = f"{cls.__doc__}\n" + "".join(
+                part.rstrip() for part in parts if part and part[0] == "\n"
+            )
 
     def _fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
         ranks = Ranks(self.comm, self.threads)
@@ -67,7 +74,9 @@ class Estimator(BaseEstimator):
             rows, notes = self._rows(ranks, X, y, weights)
             with ranks.interruptible():
                 arguments = ranks.context, self._method.encode(), options, rows
-                model = Model(Handle(library.lodemill_model_free, library.lodemill_train, *arguments))
+                model = Model(
+                    Handle(library.lodemill_model_free, library.lodemill_train, *arguments)
+                )
         self._adopt(model, notes, ranks)
         self._adopt_report()
         return self
@@ -82,25 +91,33 @@ class Estimator(BaseEstimator):
 
     def _options(self, files: contextlib.ExitStack, **more: object) -> bytes:
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)} | more
-        return encoded(" ".join(
-            f"{name.rstrip('_')}={listed(items_of(name, value, files))}"
-            for name, value in given.items()
-            if value is not None and name not in ("comm", "threads", "missing")
-        ))
+        return encoded(
+            " ".join(
+                f"{name.rstrip('_')}={listed(items_of(name, value, files))}"
+                for name, value in given.items()
+                if value is not None and name not in ("comm", "threads", "missing")
+            )
+        )
 
-    def _rows(self, ranks: Ranks, X: Any, y: Any, weights: Any, classes: Any = None) -> tuple[Rows, Any]:
+    def _rows(
+        self, ranks: Ranks, X: Any, y: Any, weights: Any, classes: Any = None
+    ) -> tuple[Rows, Any]:
         """This rank's rows, and what `_adopt` needs to know of `y`. Collective."""
         with ranks.together():
             X = table(X)
             if X.shape[1] == 0:
-                raise Error(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+                raise Error(
+                    f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required."
+                )
             check_words(X)
             rows = Rows(X, declared=self._is_online)
             rows.describe("missing", [self.missing] if self.missing else [])
             if weights is not None:
                 weights = reals(weights)
                 if weights.shape != X.shape[:1]:
-                    raise Error(f"the weights have the shape {weights.shape}, for {X.shape[0]} rows")
+                    raise Error(
+                        f"the weights have the shape {weights.shape}, for {X.shape[0]} rows"
+                    )
                 rows.give(library.lodemill_data_set_weights, weights)
         return rows.finish(ranks), self._give_y(ranks, rows, y, X.shape[0], classes)
 
@@ -115,7 +132,9 @@ class Estimator(BaseEstimator):
         self.n_features_in_: int = self._schema["width"]
         vars(self).pop("feature_names_in_", None)
         if self._schema["columns"]:
-            self.feature_names_in_ = np.array([column["name"] for column in self._schema["columns"]], object)
+            self.feature_names_in_ = np.array(
+                [column["name"] for column in self._schema["columns"]], object
+            )
 
     def _adopt_report(self) -> None:
         self.report_ = self.model_.json("report")
@@ -133,12 +152,17 @@ class Estimator(BaseEstimator):
     def _predict(self, result: Result, X: Any, columns: int = 1) -> Array:
         model, X = self._fitted(), matched(table(X), self._schema["columns"])
         if X.shape[1] != self.n_features_in_:
-            raise Error(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input")
+            raise Error(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+            )
         return model.predict(result, X, columns, self._threads())
 
     def __getstate__(self) -> dict[str, Any]:
         """A communicator, and the share of its CPUs, mean nothing in another process."""
-        return {key: None if key in ("comm", "_rank_threads") else value for key, value in vars(self).items()}
+        return {
+            key: None if key in ("comm", "_rank_threads") else value
+            for key, value in vars(self).items()
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -160,4 +184,6 @@ class Estimator(BaseEstimator):
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """A notebook shows a fitted estimator as its picture. It prefers HTML, which may be SVG."""
         kinds = ("image/svg+xml", "text/html")
-        return {"text/plain": repr(self)} | (dict.fromkeys(kinds, str(self.plot())) if self.__sklearn_is_fitted__() else {})
+        return {"text/plain": repr(self)} | (
+            dict.fromkeys(kinds, str(self.plot())) if self.__sklearn_is_fitted__() else {}
+        )

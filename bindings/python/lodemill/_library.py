@@ -39,8 +39,12 @@ class View(ctypes.Structure):
     """A lodemill_array."""
 
     _fields_ = (
-        ("data", c_void_p), ("type", c_int), ("rows", c_int64), ("columns", c_int64),
-        ("row_step", c_int64), ("column_step", c_int64),
+        ("data", c_void_p),
+        ("type", c_int),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("row_step", c_int64),
+        ("column_step", c_int64),
     )
 
 
@@ -53,12 +57,16 @@ def view(array: Array) -> View:
     matrix = array[:, None] if array.ndim == 1 else array
     down, across = matrix.strides
     size = array.itemsize
-    return View(array.ctypes.data, TYPES[array.dtype], *matrix.shape, down // size, across // size or 1)
+    return View(
+        array.ctypes.data, TYPES[array.dtype], *matrix.shape, down // size, across // size or 1
+    )
 
 
 def check(status: int, *_: object) -> None:
     if status != 0:
-        raise (Error if status == 1 else MpiError)(library.lodemill_last_error().decode(errors="replace"))
+        raise (Error if status == 1 else MpiError)(
+            library.lodemill_last_error().decode(errors="replace")
+        )
 
 
 def listed(items: Iterable[object]) -> str:

@@ -117,10 +117,18 @@ class MLPRegressor(options.BpOptions, Regressor, LearnsOnline):
         model = self._fitted()
         X = reals(matched(table(X), self._schema["columns"]))
         if is_frame(vectors) and names_of(vectors):
-            vectors = vectors[self._schema["targets"]] if transposed else matched(vectors, self._schema["columns"])
+            vectors = (
+                vectors[self._schema["targets"]]
+                if transposed
+                else matched(vectors, self._schema["columns"])
+            )
         vectors = reals(vectors)
-        results = np.empty((len(X), self.n_features_in_ if transposed else len(self._schema["targets"])))
-        library.lodemill_jacobian_product(model, transposed, view(X), view(vectors), view(results), self._threads())
+        results = np.empty(
+            (len(X), self.n_features_in_ if transposed else len(self._schema["targets"]))
+        )
+        library.lodemill_jacobian_product(
+            model, transposed, view(X), view(vectors), view(results), self._threads()
+        )
         return results
 
 
@@ -217,7 +225,9 @@ def load(path: Path) -> Any:
     kind, schema = model.text("kind").decode(), model.json("schema")
     kinds: dict[str, tuple[type[Estimator], ...]] = {
         "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
-        "ensemble": (GradientBoostingClassifier, GradientBoostingRegressor) if schema.get("loss") else (RandomForestClassifier, RandomForestRegressor),
+        "ensemble": (GradientBoostingClassifier, GradientBoostingRegressor)
+        if schema.get("loss")
+        else (RandomForestClassifier, RandomForestRegressor),
         "network": (MLPClassifier, MLPRegressor),
         "linear": (SGDClassifier if schema.get("loss") == "logistic" else AveragedSVC,),
         "cluster": (SparseGridClustering if schema.get("density") else DBSCAN,),

@@ -30,11 +30,15 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(Handle(library.lodemill_model_free, library.lodemill_load, encoded(os.fspath(path))))
+        return cls(
+            Handle(library.lodemill_model_free, library.lodemill_load, encoded(os.fspath(path)))
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        return cls(Handle(library.lodemill_model_free, library.lodemill_load_bytes, content, len(content)))
+        return cls(
+            Handle(library.lodemill_model_free, library.lodemill_load_bytes, content, len(content))
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.text("safetensors"),)
@@ -62,7 +66,9 @@ class Model:
     def predict(self, result: Result, features: Any, columns: int, threads: int) -> Array:
         """So many `columns` of results for each row of a `table`."""
         count = features.shape[0]
-        results: Array = np.empty((count, columns), np.int64 if result == Result.LABELS else np.float64)
+        results: Array = np.empty(
+            (count, columns), np.int64 if result == Result.LABELS else np.float64
+        )
         rows = features.iloc if is_frame(features) else features
         for first in range(0, count, BATCH):
             batch = rows[first : first + BATCH] if count > BATCH else features

@@ -26,7 +26,9 @@ class Learner(Generic[E]):
             with self._ranks.together():
                 options = estimator._options(files, memory=memory)
             arguments = self._ranks.context, estimator._method.encode(), options
-            self._handle = Handle(library.lodemill_learner_free, library.lodemill_learner_create, *arguments)
+            self._handle = Handle(
+                library.lodemill_learner_free, library.lodemill_learner_create, *arguments
+            )
 
     @property
     def trained(self) -> bool:

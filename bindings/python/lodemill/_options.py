@@ -110,7 +110,7 @@ class BpOptions:
     loss: The loss; by default cross-entropy for a softmax output or a sigmoid classifier, and otherwise half the squared error.
     optimizer: The rule that updates the weights.
     epochs: The number of passes over the rows; by default 30, but up to 1,000 for small data and down to 3 for many millions of rows.
-    batch: The batch size over all ranks, where 1 is online and 0 is full batch; by default 128, or less below 2,048 rows.
+    batch: The batch size over all ranks, where 1 is online and 0 is full batch; by default 128; less below 2,048 rows, and above 65,536 growing as the rows to the power 2/3.
     rate: The initial learning rate, for a batch's mean gradient; by default chosen from the layer widths and the batch size.
     schedule: Whether the learning rate falls linearly to 0 or stays constant.
     momentum: SGD's momentum, or Adam's beta1.
@@ -189,7 +189,7 @@ class SgdOptions:
     loss: The loss function: logistic or hinge.
     c: The inverse regularisation strength C, as in liblinear.
     sync: How the workers synchronise their weights.
-    batch: The mini-batch size: in total if `sync` is bulk, and else per worker.
+    batch: The mini-batch size: in total if `sync` is bulk, and else per worker; by default 32, and if bulk at least 1/2,048 of the rows.
     epochs: The number of epochs; by default as many as it takes to converge.
     rate: The initial learning rate, which decays linearly to 0; by default the inverse of a mini-batch's estimated curvature.
     period: The steps between averaging, if `sync` is periodic.
@@ -204,7 +204,7 @@ class SgdOptions:
     loss: Literal["squared_hinge", "hinge", "logistic"] = "logistic"
     c: float = 1
     sync: Literal["bulk", "periodic", "final", "stale"] = "bulk"
-    batch: int = 32
+    batch: int | None = None
     epochs: int | None = None
     rate: float | None = None
     period: int = 16

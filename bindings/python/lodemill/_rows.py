@@ -36,7 +36,9 @@ def reals(values: Any) -> Array:
     array = array.astype(np.float32 if narrow else np.float64, copy=False)
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.nan, array)
-    in_place = array.flags.aligned and all(step > 0 and step % array.itemsize == 0 for step in array.strides)
+    in_place = array.flags.aligned and all(
+        step > 0 and step % array.itemsize == 0 for step in array.strides
+    )
     return array if in_place else array.copy()
 
 
@@ -47,7 +49,9 @@ def table(values: Any) -> Any:
             return table(values.to_pandas())
         values = reals(values)
     if values.ndim != 2:
-        raise Error(f"X must have 2 dimensions, not {values.ndim}. Reshape your data to rows x features")
+        raise Error(
+            f"X must have 2 dimensions, not {values.ndim}. Reshape your data to rows x features"
+        )
     if is_sparse(values):
         values = values.tocsr()
         if not values.has_canonical_format:
@@ -92,9 +96,13 @@ def check_words(features: Any) -> None:
         if len(different) <= 20:
             continue
         if sys.modules["pandas"].to_numeric(different, errors="coerce").notna().mean() > 0.5:
-            raise Error(f"the column {name!r} is text with mostly numbers; convert it by pandas.to_numeric, or by astype('category')")
+            raise Error(
+                f"the column {name!r} is text with mostly numbers; convert it by pandas.to_numeric, or by astype('category')"
+            )
         if len(series) >= 50 and len(different) > 0.9 * len(series):
-            raise Error(f"the column {name!r} has a word for nearly each row, like an identifier; drop it")
+            raise Error(
+                f"the column {name!r} has a word for nearly each row, like an identifier; drop it"
+            )
 
 
 def matched(features: Any, columns: list[dict[str, Any]]) -> Any:
@@ -103,7 +111,9 @@ def matched(features: Any, columns: list[dict[str, Any]]) -> Any:
     categorical = [column["name"] for column in columns if column["categories"]]
     if not is_frame(features) or not names_of(features):
         if categorical:
-            raise Error(f"the model has categories in {categorical[0]!r}, so X must be a frame with its columns")
+            raise Error(
+                f"the model has categories in {categorical[0]!r}, so X must be a frame with its columns"
+            )
         return features
     if absent := [name for name in names if name not in features]:
         raise Error(f"X has no column {absent[0]!r}")
@@ -125,7 +135,9 @@ def column_of(series: Any, declared: bool) -> Array | Coded:
     if not isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
         return reals(series.to_numpy(np.float64, na_value=np.nan))
     if series.dtype.kind == "M":
-        raise Error(f"the column {series.name!r} has dates, which must be converted to numbers first")
+        raise Error(
+            f"the column {series.name!r} has dates, which must be converted to numbers first"
+        )
     return reals(series)
 
 
@@ -140,7 +152,9 @@ class Rows:
         if is_sparse(features):
             starts, indices = map(np.ascontiguousarray, (features.indptr, features.indices))
             values = np.ascontiguousarray(reals(features.data))
-            library.lodemill_data_set_sparse(self, features.shape[1], view(starts), view(indices), view(values))
+            library.lodemill_data_set_sparse(
+                self, features.shape[1], view(starts), view(indices), view(values)
+            )
         elif not is_frame(features):
             self.parts = [features]
         elif set(features.dtypes) in ({np.dtype("float32")}, {np.dtype("float64")}):
@@ -166,7 +180,10 @@ class Rows:
                 names = sorted({name for theirs in everyone for name in theirs.get(i, [])})
                 if names and not isinstance(part, Coded) and not np.isnan(part).all():
                     raise Error(f"feature {i} has numbers here, and categories on another rank")
-                self.give(library.lodemill_data_add_features, part.recoded(names) if isinstance(part, Coded) else part)
+                self.give(
+                    library.lodemill_data_add_features,
+                    part.recoded(names) if isinstance(part, Coded) else part,
+                )
                 if names:
                     library.lodemill_data_set_categories(self, i, encoded(listed(names)))
         return self

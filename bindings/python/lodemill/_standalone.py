@@ -25,7 +25,9 @@ class BaseEstimator:
         return self
 
     def __repr__(self) -> str:
-        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v is not getattr(type(self), k))
+        changed = (
+            f"{k}={v!r}" for k, v in self.get_params().items() if v is not getattr(type(self), k)
+        )
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
@@ -39,8 +41,13 @@ class RegressorMixin:
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, averaged over the targets."""
         y = np.asarray(y)
-        errors, deviations = y - self.predict(X).reshape(y.shape), y - np.average(y, 0, sample_weight)
-        unexplained = np.average(errors**2, 0, sample_weight) / np.average(deviations**2, 0, sample_weight)
+        errors, deviations = (
+            y - self.predict(X).reshape(y.shape),
+            y - np.average(y, 0, sample_weight),
+        )
+        unexplained = np.average(errors**2, 0, sample_weight) / np.average(
+            deviations**2, 0, sample_weight
+        )
         return float(1 - np.mean(unexplained))
 
 

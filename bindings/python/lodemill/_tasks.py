@@ -33,7 +33,9 @@ class Supervised(Estimator):
             raise Error(f"{type(self).__name__} requires y to be passed, but the target y is None")
         values: Array = np.asanyarray(y)
         if is_sparse(y) or values.ndim not in (1, 2) or len(values) != count:
-            raise Error(f"y must be a dense array of {count} rows, as X has, but has the shape {values.shape}")
+            raise Error(
+                f"y must be a dense array of {count} rows, as X has, but has the shape {values.shape}"
+            )
         return values
 
 
@@ -86,7 +88,11 @@ class Classifier(ClassifierMixin, Supervised):
         with ranks.together():
             values = self._checked(y, count)
             if values.ndim == 2 and values.shape[1] == 1:
-                warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=5)
+                warnings.warn(
+                    "A column-vector y was passed when a 1d array was expected.",
+                    DataConversionWarning,
+                    stacklevel=5,
+                )
                 values = values[:, 0]
             if values.ndim != 1:
                 raise Error(f"y must have one label for each row, but has the shape {values.shape}")
@@ -102,7 +108,11 @@ class Classifier(ClassifierMixin, Supervised):
             if dtype is None or dtype.kind not in WORDS:
                 labels = integers(values) if count else np.empty(0, np.int64)
             else:
-                known = sorted(set().union(*(words for words, _ in everyone), [] if classes is None else classes))
+                known = sorted(
+                    set().union(
+                        *(words for words, _ in everyone), [] if classes is None else classes
+                    )
+                )
                 rows.describe("classes", list(map(name_of, known)))
                 place = {word: i for i, word in enumerate(known)}
                 labels = np.fromiter(map(place.__getitem__, values.tolist()), np.int64, count)
@@ -114,10 +124,21 @@ class Classifier(ClassifierMixin, Supervised):
         super()._adopt(model, notes, ranks)
         names, labels = self._schema["classes"], self._schema["labels"]
         if notes is None:
-            kind = "i" if names == list(map(str, labels)) or labels != list(range(len(labels))) else "b" if set(names) <= {"False", "True"} else "U"
+            kind = (
+                "i"
+                if names == list(map(str, labels)) or labels != list(range(len(labels)))
+                else "b"
+                if set(names) <= {"False", "True"}
+                else "U"
+            )
         else:
             kind = notes.kind
-        classes = {"b": [name == "True" for name in names], "S": [name.encode() for name in names], "U": names, "O": names}
+        classes = {
+            "b": [name == "True" for name in names],
+            "S": [name.encode() for name in names],
+            "U": names,
+            "O": names,
+        }
         self.classes_: Array = np.array(classes.get(kind, labels), None if kind in "SU" else notes)
 
 

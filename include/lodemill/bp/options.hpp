@@ -38,9 +38,10 @@ struct BpOptions {
   LODEMILL_FIELD(std::optional<Index>, epochs,
                  "The number of passes over the rows; by default 30, but up to 1,000 for small "
                  "data and down to 3 for many millions of rows") = {};
-  LODEMILL_FIELD(std::optional<Index>, batch,
-                 "The batch size over all ranks, where 1 is online and 0 is full batch; by default "
-                 "128; less below 2,048 rows, and above 65,536 growing as the rows to the power 2/3") = {};
+  LODEMILL_FIELD(
+      std::optional<Index>, batch,
+      "The batch size over all ranks, where 1 is online and 0 is full batch; by default "
+      "128; less below 2,048 rows, and above 65,536 growing as the rows to the power 2/3") = {};
   LODEMILL_FIELD(std::optional<double>, rate,
                  "The initial learning rate, for a batch's mean gradient; by default chosen from "
                  "the layer widths and the batch size") = {};

@@ -59,7 +59,8 @@ class OutputFile {
 
   /// Replaces the first bytes, as for a header that counts what follows. Throws for a pipe.
   void overwrite_start(std::string_view text) const {
-    if (pwrite(file_.number(), text.data(), text.size(), 0) != std::ssize(text)) detail::fail(name_, ": ", detail::system_reason());
+    if (pwrite(file_.number(), text.data(), text.size(), 0) != std::ssize(text))
+      detail::fail(name_, ": ", detail::system_reason());
   }
 
   void commit() {

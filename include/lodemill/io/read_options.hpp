@@ -42,7 +42,9 @@ struct ReadOptions {
   LODEMILL_FIELD(std::optional<char>, delimiter,
                  "The character between fields, where a blank means any run of blanks and tabs; by "
                  "default detected") = {};
-  LODEMILL_FIELD(Format, format, "The kind of file. Arrays are detected by the ending of their name, and text by its content") = Format::detect;
+  LODEMILL_FIELD(Format, format,
+                 "The kind of file. Arrays are detected by the ending of their name, and text by "
+                 "its content") = Format::detect;
   LODEMILL_FIELD(
       std::string, encoding,
       "The file's encoding, by its iconv name, such as windows-1252; by default UTF-8") = {};
@@ -99,7 +101,8 @@ struct File {
 
   /// The first path, without any part inside an HDF5 file.
   [[nodiscard]] std::filesystem::path on_disk() const {
-    return format() == Format::hdf5 ? path.string().substr(0, path.string().rfind(":/")) : path.string();
+    return format() == Format::hdf5 ? path.string().substr(0, path.string().rfind(":/"))
+                                    : path.string();
   }
 
   /// Whether it is a single text file, whose rows the linear methods fetch as they need them.

@@ -22,7 +22,8 @@ LODEMILL_API std::string libsvm_rows(const Dataset& data);
 
 /// The header of a NumPy array in row-major order, of doubles or of 64-bit integers. It always has
 /// 128 bytes, and without `columns` one dimension.
-LODEMILL_API std::string npy_header(Index rows, std::optional<Index> columns, bool integers = false);
+LODEMILL_API std::string npy_header(Index rows, std::optional<Index> columns,
+                                    bool integers = false);
 
 /// The rows as doubles, row after row, with any label last. A category is its index.
 LODEMILL_API std::string npy_rows(const Dataset& data);

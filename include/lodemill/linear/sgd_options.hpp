@@ -24,7 +24,8 @@ struct SgdOptions {
                  "The weights of the classes: balanced, or by name; by default all 1") = {};
   LODEMILL_FIELD(Sync, sync, "How the workers synchronise their weights") = Sync::bulk;
   LODEMILL_FIELD(std::optional<Index>, batch,
-                 "The mini-batch size: in total if `sync` is bulk, and else per worker; by default 32, and if bulk at least 1/2,048 of the rows") = {};
+                 "The mini-batch size: in total if `sync` is bulk, and else per worker; by default "
+                 "32, and if bulk at least 1/2,048 of the rows") = {};
   LODEMILL_FIELD(std::optional<Index>, epochs,
                  "The number of epochs; by default as many as it takes to converge") = {};
   LODEMILL_FIELD(std::optional<double>, rate,
@@ -56,7 +57,8 @@ struct SgdOptions {
     detail::check_linear_options(c, cache_mb);
     const Range counts{1, Index{1} << 31};
     if (loss == Loss::squared_hinge) detail::fail("SGD's `loss` is logistic or the hinge");
-    if (!counts.contains(batch.value_or(1))) detail::fail("`batch` must be from 1 to ", counts.end - 1);
+    if (!counts.contains(batch.value_or(1)))
+      detail::fail("`batch` must be from 1 to ", counts.end - 1);
     if (!counts.contains(epochs.value_or(1)))
       detail::fail("`epochs` must be from 1 to ", counts.end - 1);
     if (!counts.contains(period)) detail::fail("`period` must be from 1 to ", counts.end - 1);

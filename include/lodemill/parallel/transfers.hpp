@@ -63,7 +63,8 @@ LODEMILL_API void broadcast_chars(const Communicator& ranks, std::span<char> cha
 
 /// The sizes of the ranks' runs in an all-gather, and room for them in MPI's form.
 struct AllGatherLayout {
-  explicit AllGatherLayout(const Communicator& ranks) : bytes(ranks.size()), counts(ranks.size()), offsets(ranks.size()) {}
+  explicit AllGatherLayout(const Communicator& ranks)
+      : bytes(ranks.size()), counts(ranks.size()), offsets(ranks.size()) {}
 
   /// Completes `all`, in which each rank has filled its own run. It allocates nothing, and makes no
   /// peer check. Collective.
@@ -137,7 +138,8 @@ template <std::ranges::contiguous_range Values>
   if (ranks.size() == 1) return gathered;
 
   detail::AllGatherLayout layout{ranks};
-  for (int rank = 0; rank < ranks.size(); ++rank) layout.bytes[rank] = std::ssize(detail::chars_of(gathered[rank]));
+  for (int rank = 0; rank < ranks.size(); ++rank)
+    layout.bytes[rank] = std::ssize(detail::chars_of(gathered[rank]));
   ranks.check_peers();
   layout.all_gather(ranks, detail::chars_of(gathered.all()));
   return gathered;

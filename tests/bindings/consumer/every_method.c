@@ -8,7 +8,8 @@ static int rank, ranks;
 static lodemill_context* context;
 
 static lodemill_array own_columns(int first, int count) {
-  const lodemill_array part = {&all[1200 / ranks * rank][first], LODEMILL_DOUBLE, 1200 / ranks, count, 5, 1};
+  const lodemill_array part = {
+      &all[1200 / ranks * rank][first], LODEMILL_DOUBLE, 1200 / ranks, count, 5, 1};
   return part;
 }
 
@@ -23,7 +24,8 @@ static void save(const char* method, const char* options, const lodemill_data* d
   char path[20];
   lodemill_model* model = NULL;
   snprintf(path, sizeof path, "%s.json", method);
-  if (lodemill_train(context, method, options, data, &model) || (rank == 0 && lodemill_save(model, path)))
+  if (lodemill_train(context, method, options, data, &model) ||
+      (rank == 0 && lodemill_save(model, path)))
     printf("failed: %s\n", lodemill_last_error());
   lodemill_model_free(model);
 }

@@ -19,7 +19,8 @@ int main(int count, char** arguments) {
     const Eigen::VectorXd z = rows.col(4);
     const std::vector<lm::Column> columns{{"a"}, {"b"}, {"c"}};
     const lm::Dataset points{x, {.columns = columns}};
-    const lm::Dataset classes{x, Eigen::VectorXi{rows.col(3).cast<int>()}, {.columns = columns, .label = "y"}};
+    const lm::Dataset classes{
+        x, Eigen::VectorXi{rows.col(3).cast<int>()}, {.columns = columns, .label = "y"}};
     const lm::Dataset reals{x, lm::Features{z}, {.columns = columns, .targets = {"z"}}};
     const auto save = [&](const std::string& name, const auto& trainer, const lm::Dataset& data) {
       const auto model = trainer.fit(context, data);

@@ -86,7 +86,9 @@ struct Hyperparameters {
                   double widest_input, double new_share, bool version_1)
       : batch{options.batch == full_batch
                   ? rows
-                  : std::min(rows, options.batch.value_or(version_1 ? std::clamp<Index>(rows / 16, 8, 128) : default_batch(rows)))} {
+                  : std::min(rows,
+                             options.batch.value_or(version_1 ? std::clamp<Index>(rows / 16, 8, 128)
+                                                              : default_batch(rows)))} {
     const Index steps = ceil_div(rows, batch);
     const Index usual_steps = ceil_div(rows, std::max<Index>(batch, 128));
     const Index wanted =

@@ -2,8 +2,8 @@
 
 #include "lodemill/bp/detail/descent.hpp"
 #include "lodemill/bp/detail/propagation.hpp"
-#include "lodemill/training/detail/shuffle.hpp"
 #include "lodemill/bp/detail/touched_inputs.hpp"
+#include "lodemill/training/detail/shuffle.hpp"
 
 namespace lodemill::detail {
 

@@ -7,8 +7,8 @@ namespace lodemill::detail {
 /// Back-propagation as a method of `OnlineRun`.
 ///
 /// A network's neurons bend where its first rows lay, and it learns a region far from them only
-/// slowly. So when the rows have moved on, a challenger with new weights trains beside it, and takes
-/// its place once it fits the memory better.
+/// slowly. So when the rows have moved on, a challenger with new weights trains beside it, and
+/// takes its place once it fits the memory better.
 class OnlineNetwork {
  public:
   using Model = Network;
@@ -50,23 +50,37 @@ class OnlineNetwork {
   bool refresh(const ReplayMemory& memory, Report& report) {
     sample_ = memory.unpack(memory.sample(online_sample_rows));
     if (model_.layers().empty() && !sample_.y.empty() && !has_two_classes(sample_.y)) return false;
-    batch_ = options_.batch == full_batch ? std::min(memory.seen, memory.capacity()) : options_.batch.value_or(128);
+    batch_ = options_.batch == full_batch ? std::min(memory.seen, memory.capacity())
+                                          : options_.batch.value_or(128);
     network_.emplace(alone_, options_, sample_, batch_, model_, state.own, report);
     challenger_.reset();
-    if (!state.challenger.layers().empty()) challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs, report);
-    if (memory.seen > std::exchange(state.rows, memory.seen) && !options_.start && (challenger_ ? is_outdated(*challenger_, 0.7) : is_outdated(*network_, 0.24))) {
+    if (!state.challenger.layers().empty())
+      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs,
+                          report);
+    if (memory.seen > std::exchange(state.rows, memory.seen) && !options_.start &&
+        (challenger_ ? is_outdated(*challenger_, 0.7) : is_outdated(*network_, 0.24))) {
       state.challenger = {};
-      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs, report);
+      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs,
+                          report);
     }
     std::vector<ShapePlan> plans;
-    if (!grid_) grid_.emplace(context_.ranks(), choose_layout(context_, policies_, options_, network_->data(), batch_, batch_, plans));
+    if (!grid_)
+      grid_.emplace(context_.ranks(), choose_layout(context_, policies_, options_, network_->data(),
+                                                    batch_, batch_, plans));
     return true;
   }
 
-  [[nodiscard]] bool wants_novelty() const { return options_.novelty.value_or(sample_.y.empty() || model_.has_novelty()); }
-  [[nodiscard]] const std::vector<Transform>& transforms() const { return network_->data().parts().preprocessor.transforms(); }
+  [[nodiscard]] bool wants_novelty() const {
+    return options_.novelty.value_or(sample_.y.empty() || model_.has_novelty());
+  }
+  [[nodiscard]] const std::vector<Transform>& transforms() const {
+    return network_->data().parts().preprocessor.transforms();
+  }
 
-  [[nodiscard]] Index most_steps() const { return std::max<Index>(1, sample_rows_for(1 << 16, std::lround(network_->data().nonzeros())) / batch_); }
+  [[nodiscard]] Index most_steps() const {
+    return std::max<Index>(
+        1, sample_rows_for(1 << 16, std::lround(network_->data().nonzeros())) / batch_);
+  }
 
   double run(const Stretch& stretch, Report& report) {
     const Communicator& ranks = context_.ranks();
@@ -75,7 +89,8 @@ class OnlineNetwork {
     const bool weighted = stretch.memory.weighted && has_weights(ranks, rows);
     network_->train(context_, *grid_, stretch, 1, rows, weighted, report);
     if (challenger_) {
-      challenger_->train(context_, *grid_, stretch, challenger_repeats, std::move(rows), weighted, report);
+      challenger_->train(context_, *grid_, stretch, challenger_repeats, std::move(rows), weighted,
+                         report);
       if (stretch.steps.end == stretch.length) settle_challenge(report);
     }
     return state.own.loss;
@@ -84,9 +99,11 @@ class OnlineNetwork {
   void store(const PutArray& put) const {
     state.own.store(put);
     state.theirs.store(put);
-    const auto bytes = state.challenger.layers().empty() ? Buffer<char>{} : to_bytes(state.challenger);
+    const auto bytes =
+        state.challenger.layers().empty() ? Buffer<char>{} : to_bytes(state.challenger);
     std::vector<double> words(2 + ceil_div(std::ssize(bytes), 8));
-    std::tie(words[0], words[1]) = std::pair{static_cast<double>(state.rows), static_cast<double>(bytes.size())};
+    std::tie(words[0], words[1]) =
+        std::pair{static_cast<double>(state.rows), static_cast<double>(bytes.size())};
     std::ranges::copy(bytes, chars_of(std::span{words}.subspan(2)).begin());
     put(words);
   }
@@ -97,7 +114,8 @@ class OnlineNetwork {
     state.rows = static_cast<Index>(words.at(0));
     const auto size = static_cast<std::size_t>(words.at(1));
     const auto bytes = chars_of(std::span{words}.subspan(2)).first(size);
-    if (size > 0) state.challenger = ModelFile{"the saved state", {bytes.begin(), bytes.end()}}.get<Network>();
+    if (size > 0)
+      state.challenger = ModelFile{"the saved state", {bytes.begin(), bytes.end()}}.get<Network>();
   }
 
   struct State {
@@ -113,12 +131,17 @@ class OnlineNetwork {
 
   /// Whether the scaling has drifted past a `limit`, or a signed log would now get another unit.
   [[nodiscard]] bool is_outdated(const StreamNetwork& network, double limit) const {
-    const auto moved = [](std::span<const Transform> known, const Features& x, const Schema& columns) {
-      const auto near = [](Transform a, Transform b) { return std::abs(std::log10(a.unit / b.unit)) < 1.5; };
+    const auto moved = [](std::span<const Transform> known, const Features& x,
+                          const Schema& columns) {
+      const auto near = [](Transform a, Transform b) {
+        return std::abs(std::log10(a.unit / b.unit)) < 1.5;
+      };
       return !std::ranges::equal(known, choose_transforms(scales_of(known), "", x, columns), near);
     };
     const NetworkParts& parts = network.data().parts();
-    return network.drift() > limit || moved(parts.preprocessor.transforms(), sample_.x, sample_.schema) || moved(parts.target_transforms, sample_.targets, {});
+    return network.drift() > limit ||
+           moved(parts.preprocessor.transforms(), sample_.x, sample_.schema) ||
+           moved(parts.target_transforms, sample_.targets, {});
   }
 
   /// A network's mean squared error on the sample, in the scaling of the challenger.
@@ -129,8 +152,11 @@ class OnlineNetwork {
     for (Index i = 0; i < outputs.cols(); ++i) {
       const Transform transform = transform_of(parts.target_transforms, i);
       for (Index row = 0; row < outputs.rows(); ++row) {
-        const double truth = sample_.y.empty() ? sample_.targets(row, i) : sample_.y[row] == sample_.schema.classes.labels[i] ? 1 : 0;
-        const double error = (transform(outputs(row, i)) - transform(truth)) * parts.targets.scale(i);
+        const double truth = sample_.y.empty() ? sample_.targets(row, i)
+                             : sample_.y[row] == sample_.schema.classes.labels[i] ? 1
+                                                                                  : 0;
+        const double error =
+            (transform(outputs(row, i)) - transform(truth)) * parts.targets.scale(i);
         sum += error * error;
       }
     }
@@ -141,12 +167,14 @@ class OnlineNetwork {
   /// is not after as many steps as the network has had, from 1,000 to 10,000.
   void settle_challenge(Report& report) {
     const double error = error_of(state.challenger);
-    const bool wins = !any_of(context_.ranks(), !(error < (sample_.y.empty() ? 1 : 0.25) && !(error_of(model_) <= error)));
+    const bool wins = !any_of(context_.ranks(), !(error < (sample_.y.empty() ? 1 : 0.25) &&
+                                                  !(error_of(model_) <= error)));
     if (!wins && state.theirs.steps < std::clamp<Index>(state.own.steps, 1000, 10'000)) return;
     if (wins) {
       model_ = std::move(state.challenger);
       state.own = state.theirs;
-      report.notes.emplace_back("a network with new weights fits the memory better, and has taken over");
+      report.notes.emplace_back(
+          "a network with new weights fits the memory better, and has taken over");
     }
     state.own.first_scaling = std::exchange(state.theirs, {}).first_scaling;
     state.challenger = {};

@@ -26,8 +26,9 @@ class Propagation {
                            shard[layer].outputs.size());
       // With this room for transposing and for sums over the parts, a step allocates nothing.
       const Index outputs = shard[layer].outputs.size();
-      for (auto& own : scratch_) ensure_size(own, (outputs + panel_width<T>) * panel_width<T>);
-      if (shard.parts().size() > 1) ensure_size(scratch_[0], most_rows * std::max(outputs, shard[layer].inputs.size()));
+      for (auto& own : scratch_) ensure_size(own, (outputs + panel_width<T>)*panel_width<T>);
+      if (shard.parts().size() > 1)
+        ensure_size(scratch_[0], most_rows * std::max(outputs, shard[layer].inputs.size()));
     }
     values_.emplace_back(most_rows, output.width);
   }

@@ -28,7 +28,6 @@ inline Network with_classes(const Network& network, const Classes& classes) {
   return Network{std::move(parts)};
 }
 
-
 /// One network that trains on draws from a replay memory.
 class StreamNetwork {
  public:
@@ -38,55 +37,78 @@ class StreamNetwork {
     Index steps = 0;     ///< Since its weights were drawn.
     double loss = 0;     ///< That of the last steps.
     double caution = 1;  ///< The factor on the default rate, which a divergence lowers.
-    Standardization first_scaling = {};  ///< That of the features and then the targets, when its weights were drawn.
+    Standardization first_scaling =
+        {};  ///< That of the features and then the targets, when its weights were drawn.
 
     void store(const PutArray& put) const {
-      put(std::array{static_cast<double>(optimizer.steps), static_cast<double>(steps), loss, caution});
-      for (const auto* values : {&optimizer.first, &optimizer.second, &first_scaling.offsets, &first_scaling.scales}) put(*values);
+      put(std::array{static_cast<double>(optimizer.steps), static_cast<double>(steps), loss,
+                     caution});
+      for (const auto* values :
+           {&optimizer.first, &optimizer.second, &first_scaling.offsets, &first_scaling.scales})
+        put(*values);
     }
 
     static State restore(const GetArray& get) {
       const auto head = get();
-      return {{0, static_cast<Index>(head.at(0)), get(), get()}, static_cast<Index>(head.at(1)), head.at(2), head.at(3), {get(), get()}};
+      return {{0, static_cast<Index>(head.at(0)), get(), get()},
+              static_cast<Index>(head.at(1)),
+              head.at(2),
+              head.at(3),
+              {get(), get()}};
     }
   };
 
   /// Fits the scaling to a `sample` of the memory, and rewrites the weights to keep their function.
   /// An untrained `network` gets new weights. `alone` is a context of one process.
-  StreamNetwork(const Context& alone, const BpOptions& options, const Dataset& sample, Index batch, Network& network, State& state, Report& report)
+  StreamNetwork(const Context& alone, const BpOptions& options, const Dataset& sample, Index batch,
+                Network& network, State& state, Report& report)
       : options_{options}, network_{network}, state_{state}, batch_{batch} {
     BpOptions own = options;
     own.epochs = 1;
     own.batch = batch;
     if (!network.layers().empty()) own.start = with_classes(network, sample.schema.classes);
     BpReport sample_report;
-    const TrainingData& data = data_.emplace(alone, own, sample, TrainingData::Use::replay, sample_report);
+    const TrainingData& data =
+        data_.emplace(alone, own, sample, TrainingData::Use::replay, sample_report);
     report.warnings = std::move(sample_report.warnings);
     if (!own.start) state = {.first_scaling = scaling()};
-    if (own.start && (data.rescales(*own.start) || own.start->connections() != network.connections())) state.optimizer = {};
-    weights_ = own.start ? inherited_weights(*own.start, data.parts()) : random_weights(data, options.seed);
+    if (own.start &&
+        (data.rescales(*own.start) || own.start->connections() != network.connections()))
+      state.optimizer = {};
+    weights_ = own.start ? inherited_weights(*own.start, data.parts())
+                         : random_weights(data, options.seed);
     rate_ = Hyperparameters{own, data.parts(), batch, data.widest_input(), 1, false}.rate;
   }
 
   [[nodiscard]] const TrainingData& data() const { return *data_; }
 
-  /// The most by which a column's spread, or its offset in spreads, has changed since the weights were
-  /// drawn, as a logarithm. Under 1 of 20 columns do not count, since a rare one's scaling is noisy.
+  /// The most by which a column's spread, or its offset in spreads, has changed since the weights
+  /// were drawn, as a logarithm. Under 1 of 20 columns do not count, since a rare one's scaling is
+  /// noisy.
   [[nodiscard]] double drift() const {
     const Standardization now = scaling();
     const Standardization& then = state_.first_scaling;
     std::vector<double> changes;
     for (std::size_t i = 0; i < then.scales.size(); ++i)
-      changes.push_back(std::max(std::abs(std::log(now.scales[i] / then.scales[i])), std::log1p(std::abs(now.offsets[i] - then.offsets[i]) * then.scales[i]) / 2));
+      changes.push_back(
+          std::max(std::abs(std::log(now.scales[i] / then.scales[i])),
+                   std::log1p(std::abs(now.offsets[i] - then.offsets[i]) * then.scales[i]) / 2));
     return changes.empty() ? 0 : nth_smallest(changes, changes.size() - 1 - changes.size() / 20);
   }
 
-  /// Takes `repeats` times the steps of a `stretch` on its `rows`, and updates the network. Collective.
-  void train(const Context& context, const Grid& grid, const Stretch& stretch, Index repeats, Dataset rows, bool weighted, Report& report) {
+  /// Takes `repeats` times the steps of a `stretch` on its `rows`, and updates the network.
+  /// Collective.
+  void train(const Context& context, const Grid& grid, const Stretch& stretch, Index repeats,
+             Dataset rows, bool weighted, Report& report) {
     data_->use_rows(std::move(rows), weighted);
-    for (int attempt = 1; !(options_.precision == Precision::float32 ? descend<float>(context, grid, stretch, repeats) : descend<double>(context, grid, stretch, repeats)); ++attempt) {
-      if (options_.rate || attempt == 5) fail("training diverged; lower the `rate` from ", rate_ * state_.caution);
-      report.notes.push_back(concat("a rate of ", rate_ * state_.caution, " diverged, and was lowered"));
+    for (int attempt = 1; !(options_.precision == Precision::float32
+                                ? descend<float>(context, grid, stretch, repeats)
+                                : descend<double>(context, grid, stretch, repeats));
+         ++attempt) {
+      if (options_.rate || attempt == 5)
+        fail("training diverged; lower the `rate` from ", rate_ * state_.caution);
+      report.notes.push_back(
+          concat("a rate of ", rate_ * state_.caution, " diverged, and was lowered"));
       state_.caution /= 4;
       state_.optimizer = {};
     }
@@ -104,7 +126,8 @@ class StreamNetwork {
   /// The training loss stands in for the noise of real targets.
   [[nodiscard]] double default_penalty(Index rows) const {
     if (options_.optimizer != Optimizer::adam || options_.start) return 0;
-    const double noise = 2 * state_.loss / static_cast<double>(data_->parts().layers.back().outputs);
+    const double noise =
+        2 * state_.loss / static_cast<double>(data_->parts().layers.back().outputs);
     return data_->prior_penalty(rows) * (data_->classifies() ? 1 : std::min(1.0, noise));
   }
 
@@ -112,7 +135,9 @@ class StreamNetwork {
   [[nodiscard]] double rate_at(const Stretch& stretch, double step) const {
     if (options_.schedule == Schedule::constant) return rate_ * state_.caution;
     constexpr double floor = 0.2;
-    const double peak = options_.rate ? 1 : options_.start ? floor : peak_rate(state_.steps, 3000, floor);
+    const double peak = options_.rate    ? 1
+                        : options_.start ? floor
+                                         : peak_rate(state_.steps, 3000, floor);
     return rate_ * state_.caution * peak * stretch.left(step);
   }
 
@@ -125,17 +150,26 @@ class StreamNetwork {
     const Samples<T> samples{grid, data, data.training, context.threads()};
     Descent<T> descent{shard, options_, shard.scatter(weights_), state_.optimizer};
     descent.penalty = options_.penalty.value_or(default_penalty(stretch.memory.seen));
-    Learner<T> learner{grid, shard, descent, samples, {layers.back().activation, data.parts().loss, layers.back().outputs},
-                       data.sparse(), data.is_lazy(batch_), batch_, useful_threads(context, grid, options_, data, batch_)};
+    Learner<T> learner{grid,
+                       shard,
+                       descent,
+                       samples,
+                       {layers.back().activation, data.parts().loss, layers.back().outputs},
+                       data.sparse(),
+                       data.is_lazy(batch_),
+                       batch_,
+                       useful_threads(context, grid, options_, data, batch_)};
     double loss = 0;
     for (Index pass = 0; pass < repeats; ++pass) {
       loss = learner.run_epoch(options_.seed, stretch.done + pass, [&](Index step) {
-        return rate_at(stretch, static_cast<double>(pass * learner.steps() + step) / static_cast<double>(repeats));
+        return rate_at(stretch, static_cast<double>(pass * learner.steps() + step) /
+                                    static_cast<double>(repeats));
       });
     }
     auto weights = shard.gather(descent.weights);
     const auto bounded = [](double weight) { return std::abs(weight) < 1e30; };
-    if (any_of(context.ranks(), !std::isfinite(loss) || !std::ranges::all_of(weights, bounded))) return false;
+    if (any_of(context.ranks(), !std::isfinite(loss) || !std::ranges::all_of(weights, bounded)))
+      return false;
     state_.optimizer = descent.state(shard, 0);
     state_.steps += repeats * learner.steps();
     state_.loss = loss;

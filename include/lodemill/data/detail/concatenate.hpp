@@ -12,9 +12,12 @@ Features concatenate_as(std::span<const Features> pieces, Index width) {
     Buffer<T> values;
     for (const Features& piece : pieces) {
       const SparseRows& own = *piece.sparse();
-      for (const Index start : std::span{own.starts}.subspan(1)) all.starts.push_back(std::ssize(values) + start);
+      for (const Index start : std::span{own.starts}.subspan(1))
+        all.starts.push_back(std::ssize(values) + start);
       all.columns.insert(all.columns.end(), own.columns.begin(), own.columns.end());
-      own.values.for_each({0, own.starts.back()}, [&](Index /*i*/, double value) { values.push_back(static_cast<T>(value)); });
+      own.values.for_each({0, own.starts.back()}, [&](Index /*i*/, double value) {
+        values.push_back(static_cast<T>(value));
+      });
     }
     all.values = std::move(values);
     return {std::move(all), width};
@@ -24,7 +27,9 @@ Features concatenate_as(std::span<const Features> pieces, Index width) {
   Buffer<T> values(rows * width);
   T* first = values.data();
   for (const Features& piece : pieces) {
-    piece.for_each({0, piece.rows()}, [&](Index row, Index column, double value) { first[column * rows + row] = static_cast<T>(value); });
+    piece.for_each({0, piece.rows()}, [&](Index row, Index column, double value) {
+      first[column * rows + row] = static_cast<T>(value);
+    });
     first += piece.rows();
   }
   return width == 0 ? Features{} : Features{Values{std::move(values)}, 0, rows, width, 1, rows};
@@ -39,11 +44,14 @@ inline Dataset concatenate(std::vector<Dataset> pieces) {
   const auto join = [&](auto part_of, Index width) {
     std::vector<Features> parts;
     for (const Dataset& piece : pieces) parts.push_back(std::invoke(part_of, piece));
-    return std::ranges::all_of(parts, &Features::single) ? concatenate_as<float>(parts, width) : concatenate_as<double>(parts, width);
+    return std::ranges::all_of(parts, &Features::single) ? concatenate_as<float>(parts, width)
+                                                         : concatenate_as<double>(parts, width);
   };
   all.x = join(&Dataset::x, all.schema.width);
   all.targets = join(&Dataset::targets, all.targets.width());
-  if (pieces.front().weights.size() > 0) all.weights = join([](const Dataset& piece) { return Features{std::vector{piece.weights}}; }, 1).column(0);
+  if (pieces.front().weights.size() > 0)
+    all.weights = join([](const Dataset& piece) { return Features{std::vector{piece.weights}}; }, 1)
+                      .column(0);
   all.y.clear();
   all.kept.clear();
   for (const Dataset& piece : pieces) {

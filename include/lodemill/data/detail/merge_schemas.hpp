@@ -23,7 +23,8 @@ inline Schema merge_schemas(std::span<const Schema> schemas, std::string_view pa
   std::map<std::string, Column*> columns;
   for (auto& column : merged.columns) columns[column.name] = &column;
   for (const auto& other : schemas) {
-    if (other.sparse != merged.sparse) fail("some ", parts, " have sparse rows, and others dense ones");
+    if (other.sparse != merged.sparse)
+      fail("some ", parts, " have sparse rows, and others dense ones");
     if (other.columns.empty() != merged.columns.empty()) {
       fail("some ", parts, " have named their columns, and others have not");
     }

@@ -16,7 +16,9 @@ inline Json write_points(const PointSet& points) {
   return array_of(std::move(numbers), points.dimensions(), true);
 }
 
-inline Json write_floats(const std::vector<float>& floats) { return array_of(std::vector<double>(floats.begin(), floats.end()), 0, true); }
+inline Json write_floats(const std::vector<float>& floats) {
+  return array_of(std::vector<double>(floats.begin(), floats.end()), 0, true);
+}
 
 /// Empty if `json` has no such `key`.
 inline std::vector<float> read_floats(const Json& json, const char* key) {
@@ -30,7 +32,8 @@ inline std::vector<float> read_floats(const Json& json, const char* key) {
 
 inline PointSet read_points(const Json& json, const char* key, Index dimensions) {
   const auto floats = read_floats(json, key);
-  if (dimensions > RowEmbedding::max_dimensions || std::ssize(floats) % dimensions != 0 || std::ssize(floats) > 256 * dimensions)
+  if (dimensions > RowEmbedding::max_dimensions || std::ssize(floats) % dimensions != 0 ||
+      std::ssize(floats) > 256 * dimensions)
     fail("the points of the novelty do not fit the features");
   PointSet points{dimensions};
   for (Index first = 0; first < std::ssize(floats); first += dimensions) points.add(&floats[first]);
@@ -42,9 +45,12 @@ inline Json write_novelty(const Novelty& novelty) {
   for (const auto& [low, high, gap_low, gap_high, mean, scale, missing] :
        novelty.embedding.ranges())
     ranges.insert(ranges.end(), {low, high, gap_low, gap_high, mean, scale, missing});
-  Json json = {{"ranges", array_of(std::move(ranges), 7)}, {"centres", write_points(novelty.cells.centres)}, {"radii", write_floats(novelty.cells.radii)}};
+  Json json = {{"ranges", array_of(std::move(ranges), 7)},
+               {"centres", write_points(novelty.cells.centres)},
+               {"radii", write_floats(novelty.cells.radii)}};
   const auto& [whitening, centres, weights] = novelty.holes;
-  if (centres.size() > 0) json.update({{"hole_centres", write_points(centres)}, {"hole_weights", write_points(weights)}});
+  if (centres.size() > 0)
+    json.update({{"hole_centres", write_points(centres)}, {"hole_weights", write_points(weights)}});
   if (!whitening.empty()) json["whitening"] = write_floats(whitening);
   if (!novelty.embedding.unseen().empty()) json["unseen"] = array_of(novelty.embedding.unseen());
   write_transforms(json, "transforms", novelty.embedding.transforms());
@@ -59,13 +65,18 @@ inline Novelty read_novelty(const Json& json, const Schema& schema) {
   Novelty novelty{{schema, read_transforms(json, "transforms"), std::move(ranges),
                    read_integers<Index>(json.value("unseen", Json::array()))}};
   const Index dimensions = novelty.embedding.dimensions();
-  const Balls& cells = novelty.cells = {read_points(json, "centres", dimensions), read_floats(json, "radii")};
-  if (novelty.empty() || std::ssize(cells.radii) != cells.centres.size() || !(std::ranges::min(cells.radii) > 0))
+  const Balls& cells =
+      novelty.cells = {read_points(json, "centres", dimensions), read_floats(json, "radii")};
+  if (novelty.empty() || std::ssize(cells.radii) != cells.centres.size() ||
+      !(std::ranges::min(cells.radii) > 0))
     fail("each cell of the novelty needs a radius");
   if (!json.contains("hole_centres")) return novelty;
   const Index extended = json.contains("whitening") ? 2 * dimensions : dimensions;
-  const Holes& holes = novelty.holes = {read_floats(json, "whitening"), read_points(json, "hole_centres", extended), read_points(json, "hole_weights", extended)};
-  if (holes.centres.size() == 0 || holes.weights.size() != holes.centres.size() || 2 * std::ssize(holes.whitening) != (extended - dimensions) * (dimensions + 1))
+  const Holes& holes =
+      novelty.holes = {read_floats(json, "whitening"), read_points(json, "hole_centres", extended),
+                       read_points(json, "hole_weights", extended)};
+  if (holes.centres.size() == 0 || holes.weights.size() != holes.centres.size() ||
+      2 * std::ssize(holes.whitening) != (extended - dimensions) * (dimensions + 1))
     fail("the holes of the novelty do not fit the features");
   return novelty;
 }

@@ -46,7 +46,8 @@ inline float least_relative_distance(const Holes& holes, const float* point) {
     Vector<float> sums{};
     for (Index i = 0; i < holes.centres.dimensions(); ++i) {
       const Index place = i * PointSet::block;
-      const Vector<float> gaps = (S::load(holes.centres[first] + place) - point[i]) * S::load(holes.weights[first] + place);
+      const Vector<float> gaps = (S::load(holes.centres[first] + place) - point[i]) *
+                                 S::load(holes.weights[first] + place);
       sums += gaps * gaps;
     }
     least = S::min(sums, least);

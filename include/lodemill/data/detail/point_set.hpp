@@ -37,7 +37,8 @@ class PointSet {
     part.values_.resize(part.padded_size() * part.dimensions_);
     for (Index first = 0; first < part.size_; first += block) {
       for (Index i = 0; i < part.dimensions_; ++i)
-        std::memcpy(&part.values_[part.start(first) + i * block], (*this)[first] + axes[i] * block, block * sizeof(float));
+        std::memcpy(&part.values_[part.start(first) + i * block], (*this)[first] + axes[i] * block,
+                    block * sizeof(float));
     }
     return part;
   }

@@ -9,7 +9,8 @@ namespace lodemill::detail {
 inline constexpr double max_value = 1e100;
 
 inline constexpr std::string_view missing_value_refused =
-    "the value is missing or NaN, and this method cannot use that; set the `missing` option to drop or "
+    "the value is missing or NaN, and this method cannot use that; set the `missing` option to "
+    "drop or "
     "mean";
 
 /// Whether `value` is an index into a list of `count` categories.

@@ -26,15 +26,21 @@ class ArrayFile {
 /// A number as a label or a category: an integer without a point, and nothing for NaN.
 inline std::string number_text(double value, bool single) {
   if (std::isnan(value)) return "";
-  if (std::abs(value) < 0x1p63 && std::trunc(value) == value) return concat(static_cast<Index>(value));
+  if (std::abs(value) < 0x1p63 && std::trunc(value) == value)
+    return concat(static_cast<Index>(value));
   return single ? concat(static_cast<float>(value)) : concat(value);
 }
 
 /// Some columns of a matrix within `all`, as a matrix if they follow each other.
-inline Features columns_of(const Values& all, Index first, Index rows, Index row_step, Index column_step, std::span<const Index> fields) {
-  const auto matrix = [&](Index field, Index width) { return Features{all, first + field * column_step, rows, width, row_step, column_step}; };
+inline Features columns_of(const Values& all, Index first, Index rows, Index row_step,
+                           Index column_step, std::span<const Index> fields) {
+  const auto matrix = [&](Index field, Index width) {
+    return Features{all, first + field * column_step, rows, width, row_step, column_step};
+  };
   if (fields.empty()) return {};
-  if (std::ranges::adjacent_find(fields, [](Index a, Index b) { return b != a + 1; }) == fields.end()) return matrix(fields.front(), std::ssize(fields));
+  if (std::ranges::adjacent_find(fields, [](Index a, Index b) { return b != a + 1; }) ==
+      fields.end())
+    return matrix(fields.front(), std::ssize(fields));
   std::vector<Values> columns;
   for (const Index field : fields) columns.push_back(matrix(field, 1).column(0));
   return Features{std::move(columns)};

@@ -21,7 +21,8 @@ struct Catalog {
   std::vector<std::string> warnings = {};
   std::string label_error = {};  ///< See `Dataset::label_error`.
   Homes rows = {};
-  Buffer<std::uint16_t> classes = {};  ///< The class index of each of this rank's rows, or `dropped`.
+  Buffer<std::uint16_t> classes =
+      {};  ///< The class index of each of this rank's rows, or `dropped`.
   bool weighted = false;
   Buffer<float> weights = {};      ///< Those of this rank's rows, if `weighted`.
   std::vector<Index> counts = {};  ///< The rows of each class on all ranks.
@@ -54,7 +55,8 @@ struct Catalog {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       std::vector<Index> starts = {0};
       // If the rows are replicated, each rank takes the others to hold none.
-      for (int rank = 0; rank < all.count(); ++rank) starts.push_back(starts.back() + (rows.of(rank).empty() ? 0 : all[rank][i]));
+      for (int rank = 0; rank < all.count(); ++rank)
+        starts.push_back(starts.back() + (rows.of(rank).empty() ? 0 : all[rank][i]));
       homes.emplace_back(rows.ranks(), std::move(starts));
     }
     return homes;
@@ -62,8 +64,9 @@ struct Catalog {
 
   /// The classes of any rows. Collective.
   [[nodiscard]] std::vector<std::uint16_t> classes_of(std::span<const Index> numbers) const {
-    return ask_homes(rows.ranks(), numbers, [this](Index row) { return rows.home_of(row); },
-                     [own = classes.data(), first = rows.own().begin](Index row) { return own[row - first]; });
+    return ask_homes(
+        rows.ranks(), numbers, [this](Index row) { return rows.home_of(row); },
+        [own = classes.data(), first = rows.own().begin](Index row) { return own[row - first]; });
   }
 };
 
@@ -71,7 +74,8 @@ struct Catalog {
 class KeptRows {
  public:
   /// Collective.
-  explicit KeptRows(const Catalog& catalog) : first_row_{catalog.rows.own().begin}, all_kept_{catalog.kept() == catalog.rows.total()} {
+  explicit KeptRows(const Catalog& catalog)
+      : first_row_{catalog.rows.own().begin}, all_kept_{catalog.kept() == catalog.rows.total()} {
     for (Index row = 0; !all_kept_ && row < std::ssize(catalog.classes); ++row) {
       if (catalog.classes[row] == Catalog::dropped) gaps_.push_back(row - std::ssize(gaps_));
     }
@@ -81,10 +85,12 @@ class KeptRows {
   /// Collective.
   [[nodiscard]] std::vector<Index> at(std::vector<Index> ordinals) const {
     if (all_kept_) return ordinals;
-    return ask_homes(homes_.ranks(), ordinals, [this](Index ordinal) { return homes_.home_of(ordinal); }, [this](Index ordinal) {
-      const Index own = ordinal - homes_.own().begin;
-      return first_row_ + own + (std::ranges::upper_bound(gaps_, own) - gaps_.begin());
-    });
+    return ask_homes(
+        homes_.ranks(), ordinals, [this](Index ordinal) { return homes_.home_of(ordinal); },
+        [this](Index ordinal) {
+          const Index own = ordinal - homes_.own().begin;
+          return first_row_ + own + (std::ranges::upper_bound(gaps_, own) - gaps_.begin());
+        });
   }
 
  private:

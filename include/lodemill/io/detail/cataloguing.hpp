@@ -3,11 +3,11 @@
 #include <atomic>
 
 #include "lodemill/data/detail/names.hpp"
+#include "lodemill/io/detail/catalog.hpp"
 #include "lodemill/io/detail/libsvm_check.hpp"
 #include "lodemill/io/detail/read_csv.hpp"
 #include "lodemill/io/detail/read_libsvm.hpp"
 #include "lodemill/io/detail/row_file.hpp"
-#include "lodemill/io/detail/catalog.hpp"
 
 namespace lodemill::detail {
 
@@ -18,11 +18,13 @@ inline Catalog catalogue_csv(const Context& context, RowFile& file, bool with_of
       CsvReader{context.ranks(), context.threads(), file, file.own_blocks(), nullptr}.read_labels();
   const Range own = rows_of(file.own_blocks());
   if (std::ssize(data.y) != own.size()) fail("the rows have no labels to train on");
-  Catalog catalog{std::move(data.schema), std::move(data.notes), std::move(data.warnings), std::move(data.label_error)};
+  Catalog catalog{std::move(data.schema), std::move(data.notes), std::move(data.warnings),
+                  std::move(data.label_error)};
   catalog.schema.check();
   Buffer<std::uint16_t> classes(own.size());
   std::ranges::transform(data.y, classes.begin(), [&](Label label) {
-    return label == no_label ? Catalog::dropped : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
+    return label == no_label ? Catalog::dropped
+                             : static_cast<std::uint16_t>(catalog.schema.classes.index(label));
   });
   data.y = std::vector<Label>{};
   catalog.set_rows(file.homes(context.ranks()), std::move(classes));
@@ -66,8 +68,12 @@ class LibsvmCataloguer {
       }
     }
     const Homes homes = file_.homes(context_.ranks());
-    catalog.set_rows(homes, join<std::uint16_t>(homes, [&](const Piece& piece, RowEntry row) { return classes[piece.thread][row.label]; }));
-    if (with_offsets) file_.adopt(join<Index>(homes, [](const Piece& piece, RowEntry row) { return piece.start + row.offset; }));
+    catalog.set_rows(homes, join<std::uint16_t>(homes, [&](const Piece& piece, RowEntry row) {
+                       return classes[piece.thread][row.label];
+                     }));
+    if (with_offsets)
+      file_.adopt(join<Index>(
+          homes, [](const Piece& piece, RowEntry row) { return piece.start + row.offset; }));
     return catalog;
   }
 

@@ -18,7 +18,10 @@ class DialectProbe {
       fail(head.name, ": the text is UTF-16, not UTF-8; set the `encoding` option to UTF-16");
     }
     if (head.text.find('\0') != std::string_view::npos) {
-      fail(head.name, ": this is a binary file, not CSV or libsvm text", head.text.starts_with("\x93NUMPY") ? "; set the `format` option to npy" : head.text.starts_with("\x89HDF") ? "; set the `format` option to hdf5" : "");
+      fail(head.name, ": this is a binary file, not CSV or libsvm text",
+           head.text.starts_with("\x93NUMPY") ? "; set the `format` option to npy"
+           : head.text.starts_with("\x89HDF") ? "; set the `format` option to hdf5"
+                                              : "");
     }
     dialect_.syntax.newline = newline_of(head.text);
     dialect_.body = after_skipped(head.text, options_.skip).data() - head.text.data();

@@ -17,7 +17,8 @@ class FileRows final : public RowSource {
   FileRows(const Context& context, const File& file, OpenLoader open,
            const std::filesystem::path& index, bool check_all)
       : RowSource{context}, file_{context, refusing_missing(file), open} {
-    catalog_ = index.empty() ? catalogue(context, file_, file_.indexed(), check_all) : IndexFile{context, index, file_}.open();
+    catalog_ = index.empty() ? catalogue(context, file_, file_.indexed(), check_all)
+                             : IndexFile{context, index, file_}.open();
     all_read_ = file_.dialect().format == Format::csv;
     if (file_.dialect().format != Format::csv) return;
     plan_ = CsvPlanner{file_.dialect(), file_.file(), nullptr}.plan();
@@ -39,14 +40,17 @@ class FileRows final : public RowSource {
   void read_part(Index part, const PairVisitor& visit) const override {
     RowParser parser{*this};
     file_.for_each_row(file_.own_blocks()[part], [&](std::string_view text, Index row) {
-      if (const RowTag tag = catalog_.tag(row); tag.index != Catalog::dropped) visit(tag, parser.parse(text));
+      if (const RowTag tag = catalog_.tag(row); tag.index != Catalog::dropped)
+        visit(tag, parser.parse(text));
     });
   }
 
  private:
   void own_rows_at(std::span<const Index> numbers, const PairVisitor& visit) const override {
     RowParser parser{*this};
-    file_.rows_at(numbers, [&](Index place, std::string_view text) { visit(catalog_.tag(numbers[place]), parser.parse(text)); });
+    file_.rows_at(numbers, [&](Index place, std::string_view text) {
+      visit(catalog_.tag(numbers[place]), parser.parse(text));
+    });
   }
 
   static File refusing_missing(File file) {

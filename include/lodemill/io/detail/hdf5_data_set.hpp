@@ -9,45 +9,58 @@ namespace lodemill::detail {
 /// `Hdf5Scope`.
 class Hdf5DataSet {
  public:
-  explicit Hdf5DataSet(Hdf5Object object) : set_{std::move(object)}, type_{LODEMILL_H5(H5Dget_type)(set_)} {
+  explicit Hdf5DataSet(Hdf5Object object)
+      : set_{std::move(object)}, type_{LODEMILL_H5(H5Dget_type)(set_)} {
     const Hdf5Object space{LODEMILL_H5(H5Dget_space)(set_)};
     shape_.resize(hdf5_checked(LODEMILL_H5(H5Sget_simple_extent_ndims)(space)));
     hdf5_checked(LODEMILL_H5(H5Sget_simple_extent_dims)(space, shape_.data(), nullptr));
     if (!is_numeric()) return;
-    for (const char* name : {"_FillValue", "missing_value"}) std::ranges::copy(attribute(name), std::back_inserter(fills_));
+    for (const char* name : {"_FillValue", "missing_value"})
+      std::ranges::copy(attribute(name), std::back_inserter(fills_));
     const Hdf5Object creation{LODEMILL_H5(H5Dget_create_plist)(set_)};
     H5D_fill_value_t state{};
     double fill = 0;
     hdf5_checked(LODEMILL_H5(H5Pfill_value_defined)(creation, &state));
-    if (state == H5D_FILL_VALUE_USER_DEFINED) hdf5_checked(LODEMILL_H5(H5Pget_fill_value)(creation, hdf5_type<double>(), &fill));
+    if (state == H5D_FILL_VALUE_USER_DEFINED)
+      hdf5_checked(LODEMILL_H5(H5Pget_fill_value)(creation, hdf5_type<double>(), &fill));
     // A fill value of 0 that no attribute declares is only what unwritten values start as.
     if (fill != 0) fills_.push_back(fill);
-    if (const auto range = attribute("valid_range"); range.size() == 2) valid_ = {range[0], range[1]};
+    if (const auto range = attribute("valid_range"); range.size() == 2)
+      valid_ = {range[0], range[1]};
     for (const double low : attribute("valid_min")) valid_[0] = low;
     for (const double high : attribute("valid_max")) valid_[1] = high;
-    if (class_ == H5T_INTEGER && bytes_ < 8 && text_attribute("_Unsigned").starts_with("true")) wrap_ = std::ldexp(1.0, static_cast<int>(8 * bytes_));
+    if (class_ == H5T_INTEGER && bytes_ < 8 && text_attribute("_Unsigned").starts_with("true"))
+      wrap_ = std::ldexp(1.0, static_cast<int>(8 * bytes_));
     for (const double factor : attribute("scale_factor")) factor_ = factor;
     for (const double offset : attribute("add_offset")) offset_ = offset;
   }
 
   [[nodiscard]] Index dimensions() const { return std::ssize(shape_); }
   [[nodiscard]] Index rows() const { return static_cast<Index>(shape_.front()); }
-  [[nodiscard]] Index columns() const { return dimensions() == 2 ? static_cast<Index>(shape_.back()) : 1; }
+  [[nodiscard]] Index columns() const {
+    return dimensions() == 2 ? static_cast<Index>(shape_.back()) : 1;
+  }
   [[nodiscard]] bool is_numeric() const { return class_ == H5T_INTEGER || class_ == H5T_FLOAT; }
   [[nodiscard]] bool has_words() const { return class_ == H5T_STRING || class_ == H5T_ENUM; }
 
   /// Whether NetCDF keeps it only to stand for a dimension that has no values.
-  [[nodiscard]] bool is_bare_dimension() const { return text_attribute("NAME").starts_with("This is a netCDF dimension but not"); }
+  [[nodiscard]] bool is_bare_dimension() const {
+    return text_attribute("NAME").starts_with("This is a netCDF dimension but not");
+  }
 
   /// Some rows and columns, row after row.
-  [[nodiscard]] Values numbers(Range rows, Range columns) const { return is_single() ? unpacked<float>(rows, columns) : unpacked<double>(rows, columns); }
+  [[nodiscard]] Values numbers(Range rows, Range columns) const {
+    return is_single() ? unpacked<float>(rows, columns) : unpacked<double>(rows, columns);
+  }
 
   [[nodiscard]] std::vector<std::string> texts(Range rows, Index column) const {
     const Range own{column, column + 1};
     if (has_words()) return class_ == H5T_STRING ? strings(rows, own) : enumerators(rows, own);
     const Values values = numbers(rows, own);
     std::vector<std::string> all;
-    values.for_each({0, rows.size()}, [&](Index /*row*/, double value) { all.push_back(number_text(value, is_single())); });
+    values.for_each({0, rows.size()}, [&](Index /*row*/, double value) {
+      all.push_back(number_text(value, is_single()));
+    });
     if (class_ != H5T_INTEGER || is_packed() || wrap_ > 0) return all;
     const auto respell = [&]<class T>(T /*type*/) {
       const auto exact = read<T>(hdf5_type<T>(), rows, own);
@@ -59,7 +72,9 @@ class Hdf5DataSet {
 
  private:
   [[nodiscard]] bool is_packed() const { return factor_ != 1 || offset_ != 0; }
-  [[nodiscard]] bool is_single() const { return !is_packed() && bytes_ <= (class_ == H5T_FLOAT ? 4 : 2); }
+  [[nodiscard]] bool is_single() const {
+    return !is_packed() && bytes_ <= (class_ == H5T_FLOAT ? 4 : 2);
+  }
 
   [[nodiscard]] bool is_all_written() const {
     H5D_space_status_t status{};
@@ -68,7 +83,8 @@ class Hdf5DataSet {
   }
 
   static Index count_of(const Hdf5Object& attribute) {
-    return hdf5_checked(LODEMILL_H5(H5Sget_simple_extent_npoints)(Hdf5Object{LODEMILL_H5(H5Aget_space)(attribute)}));
+    return hdf5_checked(LODEMILL_H5(H5Sget_simple_extent_npoints)(
+        Hdf5Object{LODEMILL_H5(H5Aget_space)(attribute)}));
   }
 
   /// The text of an attribute, if there is one of a fixed length.
@@ -76,7 +92,8 @@ class Hdf5DataSet {
     if (LODEMILL_H5(H5Aexists)(set_, name) <= 0) return {};
     const Hdf5Object own{LODEMILL_H5(H5Aopen)(set_, name, H5P_DEFAULT)};
     const Hdf5Object type{LODEMILL_H5(H5Aget_type)(own)};
-    if (LODEMILL_H5(H5Tget_class)(type) != H5T_STRING || LODEMILL_H5(H5Tis_variable_str)(type) != 0) return {};
+    if (LODEMILL_H5(H5Tget_class)(type) != H5T_STRING || LODEMILL_H5(H5Tis_variable_str)(type) != 0)
+      return {};
     std::string text(count_of(own) * LODEMILL_H5(H5Tget_size)(type), '\0');
     return !text.empty() && LODEMILL_H5(H5Aread)(own, type, text.data()) >= 0 ? text : "";
   }
@@ -86,7 +103,8 @@ class Hdf5DataSet {
     if (LODEMILL_H5(H5Aexists)(set_, name) <= 0) return {};
     const Hdf5Object own{LODEMILL_H5(H5Aopen)(set_, name, H5P_DEFAULT)};
     std::vector<double> values(count_of(own));
-    if (values.empty() || LODEMILL_H5(H5Aread)(own, hdf5_type<double>(), values.data()) < 0) return {};
+    if (values.empty() || LODEMILL_H5(H5Aread)(own, hdf5_type<double>(), values.data()) < 0)
+      return {};
     return values;
   }
 
@@ -99,8 +117,10 @@ class Hdf5DataSet {
     const std::array start{static_cast<hsize_t>(rows.begin), static_cast<hsize_t>(columns.begin)};
     const std::array count{static_cast<hsize_t>(rows.size()), static_cast<hsize_t>(columns.size())};
     const Hdf5Object stored{LODEMILL_H5(H5Dget_space)(set_)};
-    const Hdf5Object wanted{LODEMILL_H5(H5Screate_simple)(static_cast<int>(dimensions()), count.data(), nullptr)};
-    hdf5_checked(LODEMILL_H5(H5Sselect_hyperslab)(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+    const Hdf5Object wanted{
+        LODEMILL_H5(H5Screate_simple)(static_cast<int>(dimensions()), count.data(), nullptr)};
+    hdf5_checked(LODEMILL_H5(H5Sselect_hyperslab)(stored, H5S_SELECT_SET, start.data(), nullptr,
+                                                  count.data(), nullptr));
     hdf5_checked(LODEMILL_H5(H5Dread)(set_, type, wanted, stored, H5P_DEFAULT, values.data()));
     return values;
   }
@@ -108,15 +128,21 @@ class Hdf5DataSet {
   template <class T>
   [[nodiscard]] Values unpacked(Range rows, Range columns) const {
     Buffer<T> values = read<T>(hdf5_type<T>(), rows, columns);
-    for (const double fill : fills_) std::ranges::replace(values, static_cast<T>(fill), static_cast<T>(missing_value));
-    const auto unsigned_of = [this](double value) { return static_cast<T>(std::isless(value, 0) && std::isfinite(value) ? value + wrap_ : value); };
+    for (const double fill : fills_)
+      std::ranges::replace(values, static_cast<T>(fill), static_cast<T>(missing_value));
+    const auto unsigned_of = [this](double value) {
+      return static_cast<T>(std::isless(value, 0) && std::isfinite(value) ? value + wrap_ : value);
+    };
     const T low = unsigned_of(valid_[0]);
     const T high = unsigned_of(valid_[1]);
-    for (T& value : std::span{values}.first(wrap_ > 0 || std::isfinite(low) || std::isfinite(high) ? values.size() : 0)) {
+    for (T& value : std::span{values}.first(
+             wrap_ > 0 || std::isfinite(low) || std::isfinite(high) ? values.size() : 0)) {
       value = unsigned_of(value);
-      if (std::isless(value, low) || std::isgreater(value, high)) value = static_cast<T>(missing_value);
+      if (std::isless(value, low) || std::isgreater(value, high))
+        value = static_cast<T>(missing_value);
     }
-    for (T& value : std::span{values}.first(is_packed() ? values.size() : 0)) value = static_cast<T>(value * factor_ + offset_);
+    for (T& value : std::span{values}.first(is_packed() ? values.size() : 0))
+      value = static_cast<T>(value * factor_ + offset_);
     return values;
   }
 
@@ -132,7 +158,8 @@ class Hdf5DataSet {
     }
     const auto letters = read<char>(type_, rows, column, bytes_);
     for (Index i = 0; i < rows.size(); ++i) {
-      std::string& text = all.emplace_back(&letters[i * bytes_], strnlen(&letters[i * bytes_], bytes_));
+      std::string& text =
+          all.emplace_back(&letters[i * bytes_], strnlen(&letters[i * bytes_], bytes_));
       text.erase(text.find_last_not_of(' ') + 1);
     }
     return all;
@@ -146,7 +173,9 @@ class Hdf5DataSet {
     for (Index i = 0; i < rows.size(); ++i) {
       const auto [entry, added] = known.try_emplace(std::string_view(&values[i * bytes_], bytes_));
       std::array<char, 256> name{};
-      if (added && LODEMILL_H5(H5Tenum_nameof)(type_, &values[i * bytes_], name.data(), name.size() - 1) >= 0) entry->second = name.data();
+      if (added && LODEMILL_H5(H5Tenum_nameof)(type_, &values[i * bytes_], name.data(),
+                                               name.size() - 1) >= 0)
+        entry->second = name.data();
       all.push_back(entry->second);
     }
     return all;

@@ -28,9 +28,11 @@ class Hdf5File final : public ArrayFile {
     if (fields.empty()) return result;
     guarded([&] {
       std::vector<Values> columns;
-      for (const Index field : fields.first(names.empty() ? 0 : fields.size())) columns.push_back(sets_[field].numbers(rows, {0, 1}));
+      for (const Index field : fields.first(names.empty() ? 0 : fields.size()))
+        columns.push_back(sets_[field].numbers(rows, {0, 1}));
       const auto [low, high] = std::ranges::minmax(fields);
-      result = names.empty() ? columns_of(sets_.front().numbers(rows, {low, high + 1}), -low, rows.size(), high + 1 - low, 1, fields)
+      result = names.empty() ? columns_of(sets_.front().numbers(rows, {low, high + 1}), -low,
+                                          rows.size(), high + 1 - low, 1, fields)
                              : Features{std::move(columns)};
     });
     return result;
@@ -50,16 +52,26 @@ class Hdf5File final : public ArrayFile {
     fail(name_, ": ", error.what());
   }
 
-  [[nodiscard]] const Hdf5DataSet& set_of(Index field) const { return sets_[names.empty() ? 0 : field]; }
-  static bool is_data_set(const Hdf5Object& object) { return LODEMILL_H5(H5Iget_type)(object) == H5I_DATASET; }
+  [[nodiscard]] const Hdf5DataSet& set_of(Index field) const {
+    return sets_[names.empty() ? 0 : field];
+  }
+  static bool is_data_set(const Hdf5Object& object) {
+    return LODEMILL_H5(H5Iget_type)(object) == H5I_DATASET;
+  }
 
   void open_data_set(Hdf5DataSet set, const std::string& name) {
-    if (set.dimensions() < 1 || set.dimensions() > 2) fail("the data set has ", set.dimensions(), " dimensions, and a table has rows and columns");
-    if (!set.is_numeric() && !set.has_words()) fail("the data set has records or the like; store numbers, or a group with a data set for each column");
-    if (!Range{1, max_width + 1}.contains(set.columns())) fail("the data set has ", set.columns(), " columns, and the limits are 1 and ", max_width);
+    if (set.dimensions() < 1 || set.dimensions() > 2)
+      fail("the data set has ", set.dimensions(), " dimensions, and a table has rows and columns");
+    if (!set.is_numeric() && !set.has_words())
+      fail(
+          "the data set has records or the like; store numbers, or a group with a data set for "
+          "each column");
+    if (!Range{1, max_width + 1}.contains(set.columns()))
+      fail("the data set has ", set.columns(), " columns, and the limits are 1 and ", max_width);
     if (set.dimensions() == 1) names.push_back(name);
     has_words.assign(set.columns(), set.has_words());
-    notes.push_back(concat("the data set has ", set.rows(), " rows and ", set.columns(), " columns"));
+    notes.push_back(
+        concat("the data set has ", set.rows(), " rows and ", set.columns(), " columns"));
     sets_.push_back(std::move(set));
   }
 
@@ -68,11 +80,14 @@ class Hdf5File final : public ArrayFile {
     H5G_info_t info{};
     hdf5_checked(LODEMILL_H5(H5Gget_info)(group, &info));
     unsigned flags = 0;
-    hdf5_checked(LODEMILL_H5(H5Pget_link_creation_order)(Hdf5Object{LODEMILL_H5(H5Gget_create_plist)(group)}, &flags));
+    hdf5_checked(LODEMILL_H5(H5Pget_link_creation_order)(
+        Hdf5Object{LODEMILL_H5(H5Gget_create_plist)(group)}, &flags));
     std::vector<std::string> all;
     for (hsize_t i = 0; i < info.nlinks; ++i) {
       const auto get = [&](char* text, std::size_t size) {
-        return hdf5_checked(LODEMILL_H5(H5Lget_name_by_idx)(group, ".", flags != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, i, text, size, H5P_DEFAULT));
+        return hdf5_checked(LODEMILL_H5(H5Lget_name_by_idx)(
+            group, ".", flags != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, i, text, size,
+            H5P_DEFAULT));
       };
       std::string& name = all.emplace_back(get(nullptr, 0), '\0');
       get(name.data(), name.size() + 1);
@@ -100,9 +115,13 @@ class Hdf5File final : public ArrayFile {
       notes.push_back(concat("the table is ", quote(matrices.front().second)));
       return open_data_set(std::move(matrices.front().first), "");
     }
-    if (names.empty()) fail(others.empty() ? "the group is empty" : concat("name one of ", shorten(others, 300), ", as in file.h5:/name"));
-    notes.push_back(concat("the group's ", names.size(), " data sets of one dimension are the columns"));
-    if (!others.empty()) notes.push_back(concat("these are no columns, and are left out: ", shorten(others, 300)));
+    if (names.empty())
+      fail(others.empty() ? "the group is empty"
+                          : concat("name one of ", shorten(others, 300), ", as in file.h5:/name"));
+    notes.push_back(
+        concat("the group's ", names.size(), " data sets of one dimension are the columns"));
+    if (!others.empty())
+      notes.push_back(concat("these are no columns, and are left out: ", shorten(others, 300)));
   }
 
   std::string name_;

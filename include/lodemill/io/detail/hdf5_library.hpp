@@ -18,7 +18,8 @@ inline void* hdf5_symbol(const char* name) {
   return symbol;
 }
 
-#define LODEMILL_H5(name) (*reinterpret_cast<decltype(&(name))>(::lodemill::detail::hdf5_symbol(#name)))
+#define LODEMILL_H5(name) \
+  (*reinterpret_cast<decltype(&(name))>(::lodemill::detail::hdf5_symbol(#name)))
 
 /// While it lives, no other thread reads HDF5 through lodemill, and HDF5 prints no errors.
 class Hdf5Scope {
@@ -59,7 +60,8 @@ Result hdf5_checked(Result result) {
 class Hdf5Object {
  public:
   explicit Hdf5Object(hid_t id) : id_{hdf5_checked(id)} {}
-  Hdf5Object(Hdf5Object&& other) noexcept : id_{std::exchange(other.id_, -1)}, close_{other.close_} {}
+  Hdf5Object(Hdf5Object&& other) noexcept
+      : id_{std::exchange(other.id_, -1)}, close_{other.close_} {}
   Hdf5Object& operator=(Hdf5Object&&) = delete;
   ~Hdf5Object() {
     if (id_ < 0) return;
@@ -77,7 +79,8 @@ class Hdf5Object {
 /// HDF5's identifier of the type `T` in memory.
 template <class T>
 hid_t hdf5_type() {
-  if constexpr (std::floating_point<T>) return sizeof(T) == 4 ? LODEMILL_H5(H5T_NATIVE_FLOAT_g) : LODEMILL_H5(H5T_NATIVE_DOUBLE_g);
+  if constexpr (std::floating_point<T>)
+    return sizeof(T) == 4 ? LODEMILL_H5(H5T_NATIVE_FLOAT_g) : LODEMILL_H5(H5T_NATIVE_DOUBLE_g);
   return std::is_signed_v<T> ? LODEMILL_H5(H5T_NATIVE_INT64_g) : LODEMILL_H5(H5T_NATIVE_UINT64_g);
 }
 

@@ -17,7 +17,8 @@ namespace lodemill::detail {
 /// stale, damaged or from another version is rebuilt.
 ///
 /// The layout is `magic`, a `Header`, the description as JSON, and the blocks, the offsets and the
-/// classes as they lie in memory. The first rank alone reads and writes it, one rank's rows at a time.
+/// classes as they lie in memory. The first rank alone reads and writes it, one rank's rows at a
+/// time.
 class IndexFile {
  public:
   IndexFile(const Context& context, std::filesystem::path path, RowFile& data)
@@ -65,9 +66,12 @@ class IndexFile {
   }
 
   /// It does not depend on how the ranks divide the rows. Collective.
-  [[nodiscard]] std::uint64_t checksum_of(Index first_row, std::span<const Index> offsets, std::span<const std::uint16_t> classes) const {
+  [[nodiscard]] std::uint64_t checksum_of(Index first_row, std::span<const Index> offsets,
+                                          std::span<const std::uint16_t> classes) const {
     std::uint64_t sum = 0;
-    for (Index i = 0; i < std::ssize(offsets); ++i) sum += Random::mix(Random::mix(first_row + i + (std::uint64_t{classes[i]} << 48U)) + offsets[i]);
+    for (Index i = 0; i < std::ssize(offsets); ++i)
+      sum +=
+          Random::mix(Random::mix(first_row + i + (std::uint64_t{classes[i]} << 48U)) + offsets[i]);
     return all_reduce<Sum>(context_.ranks(), sum);
   }
 
@@ -78,7 +82,8 @@ class IndexFile {
                            ? static_cast<Index>(std::filesystem::file_size(path_))
                            : -1;
     if (size == 0) return false;
-    const Descriptor& file = file_.emplace(Descriptor::open(path_, O_RDONLY | O_NONBLOCK, path_.string()));
+    const Descriptor& file =
+        file_.emplace(Descriptor::open(path_, O_RDONLY | O_NONBLOCK, path_.string()));
     std::string start(std::clamp<Index>(size, 0, magic.size()), '\0');
     file.read_at(0, start);
     if (!start.starts_with(magic.substr(0, magic.size() - 1))) {
@@ -100,13 +105,15 @@ class IndexFile {
     blocks_.resize(header.blocks);
     file.read_at(place, description_);
     file.read_at(place + header.description, chars_of(std::span{blocks_}));
-    return digest(description_, digest(blocks_)) == header.head_checksum && Json::parse(description_).at("stamp") == stamp;
+    return digest(description_, digest(blocks_)) == header.head_checksum &&
+           Json::parse(description_).at("stamp") == stamp;
   }
 
   /// The catalog, unless its rows are damaged. Collective.
   std::optional<Catalog> read_rows() {
     const auto& ranks = context_.ranks();
-    const Index start = std::ssize(magic) + Index{sizeof header_} + header_.description + header_.blocks * Index{sizeof(Block)};
+    const Index start = std::ssize(magic) + Index{sizeof header_} + header_.description +
+                        header_.blocks * Index{sizeof(Block)};
     broadcast(ranks, description_);
     broadcast(ranks, blocks_);
     data_.adopt(context_, std::move(blocks_));
@@ -117,7 +124,8 @@ class IndexFile {
     if (any_of(ranks, ranks.rank() == 0 && checksum != header_.rows_checksum)) return {};
     data_.adopt(std::move(offsets));
     const Json description = Json::parse(description_);
-    Catalog catalog{decode<Schema>(description.at("schema")), description.at("notes"), description.at("warnings"), description.at("label_objection")};
+    Catalog catalog{decode<Schema>(description.at("schema")), description.at("notes"),
+                    description.at("warnings"), description.at("label_objection")};
     catalog.set_rows(homes, std::move(classes));
     return catalog;
   }
@@ -138,19 +146,27 @@ class IndexFile {
 
   /// Collective.
   void write(const Json& stamp, const Catalog& catalog) const {
-    const Json fields{{"stamp", stamp}, {"schema", encode(catalog.schema)}, {"notes", catalog.notes}, {"warnings", catalog.warnings}, {"label_objection", catalog.label_error}};
+    const Json fields{{"stamp", stamp},
+                      {"schema", encode(catalog.schema)},
+                      {"notes", catalog.notes},
+                      {"warnings", catalog.warnings},
+                      {"label_objection", catalog.label_error}};
     const std::string description = fields.dump();
     const RowMap& map = data_.map();
-    const Header header{std::ssize(description), std::ssize(map.blocks), map.rows(), digest(description, digest(map.blocks)),
-                        checksum_of(catalog.rows.own().begin, data_.own_offsets(), catalog.classes)};
+    const Header header{
+        std::ssize(description), std::ssize(map.blocks), map.rows(),
+        digest(description, digest(map.blocks)),
+        checksum_of(catalog.rows.own().begin, data_.own_offsets(), catalog.classes)};
     std::optional<OutputFile> file;
     if (context_.rank() == 0) file.emplace(path_);
     const auto put = [&](const auto& values) {
-      if (const auto bytes = chars_of(std::span{values}); file) file->write({bytes.data(), bytes.size()});
+      if (const auto bytes = chars_of(std::span{values}); file)
+        file->write({bytes.data(), bytes.size()});
     };
     const auto put_in_turn = [&](auto own) {
       put(own);
-      for (int rank = 1; rank < context_.size(); ++rank) put(gather(context_.ranks(), own.first(rank == context_.rank() ? own.size() : 0)).take());
+      for (int rank = 1; rank < context_.size(); ++rank)
+        put(gather(context_.ranks(), own.first(rank == context_.rank() ? own.size() : 0)).take());
     };
     put(magic);
     put(std::span{&header, 1});

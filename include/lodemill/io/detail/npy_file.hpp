@@ -9,19 +9,24 @@ namespace lodemill::detail {
 /// A mapped NumPy array. Floats and doubles are viewed in place, and other types are converted.
 class NpyFile final : public ArrayFile {
  public:
-  explicit NpyFile(const std::filesystem::path& path) : file_{std::make_shared<Mapped>(path)}, header_{read_header(path)} {
+  explicit NpyFile(const std::filesystem::path& path)
+      : file_{std::make_shared<Mapped>(path)}, header_{read_header(path)} {
     has_words.resize(header_.columns);
-    notes.push_back(concat("the array has ", header_.rows, " rows and ", header_.columns, " columns"));
+    notes.push_back(
+        concat("the array has ", header_.rows, " rows and ", header_.columns, " columns"));
   }
 
   [[nodiscard]] Index rows(Index /*field*/) const override { return header_.rows; }
 
   [[nodiscard]] Features numbers(Range rows, std::span<const Index> fields) const override {
-    if (header_.kind == 'f' && header_.bytes >= 4 && !header_.swapped && header_.data % header_.bytes == 0) {
+    if (header_.kind == 'f' && header_.bytes >= 4 && !header_.swapped &&
+        header_.data % header_.bytes == 0) {
       const auto view = [&]<class T>(T /*type*/) {
-        return Values{reinterpret_cast<const T*>(place_of(0, 0)), header_.rows * header_.columns, 1, file_};
+        return Values{reinterpret_cast<const T*>(place_of(0, 0)), header_.rows * header_.columns, 1,
+                      file_};
       };
-      return columns_of(header_.bytes == 4 ? view(0.0F) : view(0.0), rows.begin * row_step(), rows.size(), row_step(), column_step(), fields);
+      return columns_of(header_.bytes == 4 ? view(0.0F) : view(0.0), rows.begin * row_step(),
+                        rows.size(), row_step(), column_step(), fields);
     }
     return is_single() ? convert<float>(rows, fields) : convert<double>(rows, fields);
   }
@@ -31,8 +36,10 @@ class NpyFile final : public ArrayFile {
     with_type([&](auto value_at) {
       for (Index row = rows.begin; row < rows.end; ++row) {
         const auto value = value_at(row, field);
-        if constexpr (std::integral<decltype(value)>) all.push_back(concat(+value));
-        else all.push_back(number_text(value, is_single()));
+        if constexpr (std::integral<decltype(value)>)
+          all.push_back(concat(+value));
+        else
+          all.push_back(number_text(value, is_single()));
       }
     });
     return all;
@@ -56,7 +63,9 @@ class NpyFile final : public ArrayFile {
   static float from_half(std::uint16_t bits) {
     const int exponent = bits >> 10 & 31;
     const auto fraction = static_cast<float>(bits & 1023);
-    const float size = exponent == 31 ? (fraction == 0 ? HUGE_VALF : std::nanf("")) : std::ldexp(fraction + (exponent > 0 ? 1024.0F : 0.0F), std::max(exponent, 1) - 25);
+    const float size = exponent == 31 ? (fraction == 0 ? HUGE_VALF : std::nanf(""))
+                                      : std::ldexp(fraction + (exponent > 0 ? 1024.0F : 0.0F),
+                                                   std::max(exponent, 1) - 25);
     return bits >> 15 == 0 ? size : -size;
   }
 
@@ -75,11 +84,18 @@ class NpyFile final : public ArrayFile {
       if (header_.bytes == sizeof(T) && (header_.kind == 'b' ? 'u' : header_.kind) == kind)
         use([this](Index row, Index field) { return stored_at<T>(row, field); });
     };
-    std::apply([&](auto... types) { (as(types, 'i'), ...); (as(std::make_unsigned_t<decltype(types)>{}, 'u'), ...); },
-               std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t>{});
+    std::apply(
+        [&](auto... types) {
+          (as(types, 'i'), ...);
+          (as(std::make_unsigned_t<decltype(types)>{}, 'u'), ...);
+        },
+        std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t>{});
     as(0.0F, 'f');
     as(0.0, 'f');
-    if (header_.kind == 'f' && header_.bytes == 2) use([this](Index row, Index field) { return from_half(stored_at<std::uint16_t>(row, field)); });
+    if (header_.kind == 'f' && header_.bytes == 2)
+      use([this](Index row, Index field) {
+        return from_half(stored_at<std::uint16_t>(row, field));
+      });
   }
 
   /// The copy is in the file's order.
@@ -90,14 +106,17 @@ class NpyFile final : public ArrayFile {
     Buffer<T> values(count * width);
     with_type([&, out = values.data()](auto value_at) {
       for (Index i = 0; header_.fortran_order && i < width; ++i) {
-        for (Index row = 0; row < count; ++row) out[i * count + row] = static_cast<T>(value_at(rows.begin + row, fields[i]));
+        for (Index row = 0; row < count; ++row)
+          out[i * count + row] = static_cast<T>(value_at(rows.begin + row, fields[i]));
       }
       for (Index row = 0; !header_.fortran_order && row < count; ++row) {
-        for (Index i = 0; i < width; ++i) out[row * width + i] = static_cast<T>(value_at(rows.begin + row, fields[i]));
+        for (Index i = 0; i < width; ++i)
+          out[row * width + i] = static_cast<T>(value_at(rows.begin + row, fields[i]));
       }
     });
     if (width == 0) return {};
-    return {Values{std::move(values)}, 0, count, width, header_.fortran_order ? 1 : width, header_.fortran_order ? count : 1};
+    return {Values{std::move(values)},        0, count, width, header_.fortran_order ? 1 : width,
+            header_.fortran_order ? count : 1};
   }
 
   std::shared_ptr<const Mapped> file_;

@@ -16,15 +16,18 @@ class ArrayReader {
   ArrayReader(std::unique_ptr<ArrayFile> array, File file, const Schema* schema)
       : array_{std::move(array)}, file_{std::move(file)}, schema_{schema} {
     if (file_.options.skip != 0) fail(name(), ": an array has no lines to `skip`");
-    const auto& marks = file_.options.missing_values || schema == nullptr ? file_.options.missing_values : schema->missing_values;
+    const auto& marks = file_.options.missing_values || schema == nullptr
+                            ? file_.options.missing_values
+                            : schema->missing_values;
     if (marks) marks_ = MissingMarks{*marks};
     has_marks_ = marks.has_value();
     plan_ = CsvPlanner{dialect(), file_, schema}.plan();
     for (Index field = 0; field < std::ssize(plan_.names); ++field) {
       const bool used = plan_.uses[field] != Use::skip || std::ranges::count(plan_.kept, field) > 0;
       if (used && array_->rows(field) != rows())
-        fail(name(), ": column ", quote(plan_.names[field]), " has ", array_->rows(field), " rows, and ", quote(plan_.names[plan_.features.front()]),
-             " has ", rows(), "; leave one out with the `ignore` option");
+        fail(name(), ": column ", quote(plan_.names[field]), " has ", array_->rows(field),
+             " rows, and ", quote(plan_.names[plan_.features.front()]), " has ", rows(),
+             "; leave one out with the `ignore` option");
     }
   }
 
@@ -35,21 +38,26 @@ class ArrayReader {
   /// `ranks` agree on the categories and the classes of their `rows`. Collective.
   [[nodiscard]] Dataset read(const Communicator& ranks, Range rows) const {
     Dataset data;
-    data.schema = {.fields = plan_.names, .width = std::ssize(plan_.features), .missing = plan_.missing, .missing_values = file_.options.missing_values};
+    data.schema = {.fields = plan_.names,
+                   .width = std::ssize(plan_.features),
+                   .missing = plan_.missing,
+                   .missing_values = file_.options.missing_values};
     data.notes = plan_.notes;
     data.notes.insert(data.notes.end(), array_->notes.begin() + 1, array_->notes.end());
     if (schema_ == nullptr) data.warnings = plan_.warnings;
     read_features(ranks, rows, data);
     data.targets = numbers(rows, plan_.targets);
     for (const Index field : plan_.targets) data.schema.targets.push_back(plan_.names[field]);
-    if (plan_.weight && array_->has_words[*plan_.weight]) fail(name(), ": the `weight` needs a column of numbers");
+    if (plan_.weight && array_->has_words[*plan_.weight])
+      fail(name(), ": the `weight` needs a column of numbers");
     if (plan_.weight) data.weights = numbers(rows, std::array{*plan_.weight}).column(0);
     if (plan_.label) read_labels(ranks, rows, data);
     if (schema_ == nullptr) return data;
     data.kept.resize(rows.size() * plan_.kept.size());
     for (std::size_t i = 0; i < plan_.kept.size(); ++i) {
       auto texts = array_->texts(rows, plan_.kept[i]);
-      for (Index row = 0; row < rows.size(); ++row) data.kept[row * plan_.kept.size() + i] = std::move(texts[row]);
+      for (Index row = 0; row < rows.size(); ++row)
+        data.kept[row * plan_.kept.size() + i] = std::move(texts[row]);
     }
     try {
       return conform(std::move(data), *schema_);
@@ -74,10 +82,12 @@ class ArrayReader {
     own.header_note = array_->notes.front();
     own.syntax.fields = std::ssize(array_->has_words);
     for (Index field = 0; field < own.syntax.fields; ++field) {
-      auto& profile = own.profiles.emplace_back(FieldProfile{array_->has_words[field] ? CellKind::word : CellKind::number});
+      auto& profile = own.profiles.emplace_back(
+          FieldProfile{array_->has_words[field] ? CellKind::word : CellKind::number});
       if (!has_names() || array_->has_words[field] || schema_ != nullptr) continue;
       std::vector<SampleRow> head;
-      for (auto& text : array_->texts({0, std::min<Index>(1000, array_->rows(field))}, field)) head.push_back({{std::move(text)}, {}});
+      for (auto& text : array_->texts({0, std::min<Index>(1000, array_->rows(field))}, field))
+        head.push_back({{std::move(text)}, {}});
       profile.counter = counter_in(head, 0, array_->names[field]);
     }
     return own;
@@ -90,7 +100,9 @@ class ArrayReader {
     std::vector<Values> columns;
     const auto replace = [&]<class T>(const T* values, Index stride) {
       Buffer<T> own(rows.size());
-      for (Index row = 0; row < rows.size(); ++row) own[row] = marks_.is_mark(values[row * stride]) ? static_cast<T>(missing_value) : values[row * stride];
+      for (Index row = 0; row < rows.size(); ++row)
+        own[row] = marks_.is_mark(values[row * stride]) ? static_cast<T>(missing_value)
+                                                        : values[row * stride];
       columns.emplace_back(std::move(own));
     };
     for (Index column = 0; column < x.width(); ++column) x.with_column(column, replace);
@@ -106,11 +118,14 @@ class ArrayReader {
     bool exact = true;
     values.for_each({0, rows.size()}, [&](Index row, double value) {
       const bool is_small = is_category(value, small.size());
-      std::int32_t& place = coded.places[row] = is_small ? small[static_cast<std::size_t>(value)] : -1;
+      std::int32_t& place = coded.places[row] =
+          is_small ? small[static_cast<std::size_t>(value)] : -1;
       if (place >= 0 || std::isnan(value) || coded.words.size() > limit) return;
       exact = exact && std::abs(value) < 0x1p53;
       const auto [entry, added] = known.try_emplace(value);
-      if (added) entry->second = static_cast<std::int32_t>(coded.words.add(number_text(value, values.single())));
+      if (added)
+        entry->second =
+            static_cast<std::int32_t>(coded.words.add(number_text(value, values.single())));
       place = entry->second;
       if (is_small) small[static_cast<std::size_t>(value)] = place;
     });
@@ -122,9 +137,12 @@ class ArrayReader {
     Coded coded{{}, Buffer<std::int32_t>(rows.size()), {}};
     if (array_->has_words[field] || !code_numbers(rows, field, limit, coded)) {
       coded.words = {};
-      std::ranges::transform(array_->texts(rows, field), coded.places.begin(), [&](const std::string& text) {
-        return marks_.among_words(text, true) || coded.words.size() > limit ? -1 : static_cast<std::int32_t>(coded.words.add(text));
-      });
+      std::ranges::transform(array_->texts(rows, field), coded.places.begin(),
+                             [&](const std::string& text) {
+                               return marks_.among_words(text, true) || coded.words.size() > limit
+                                          ? -1
+                                          : static_cast<std::int32_t>(coded.words.add(text));
+                             });
     }
     std::vector<Index> counts(coded.words.size() + 1);
     for (const std::int32_t place : coded.places) ++counts[place + 1];
@@ -132,13 +150,17 @@ class ArrayReader {
     for (Index i = 0; i < coded.words.size(); ++i) all[0][coded.words.words()[i]] = counts[i + 1];
     if (coded.words.size() <= limit) merge(ranks, all);
     if (std::ssize(all[0]) > limit)
-      fail(name(), ": column ", quote(plan_.names[field]), " has over ", limit, " different values; if they are real numbers to predict, name it in the `target` option");
+      fail(
+          name(), ": column ", quote(plan_.names[field]), " has over ", limit,
+          " different values; if they are real numbers to predict, name it in the `target` option");
     coded.all = std::move(all[0]);
     return coded;
   }
 
   void read_features(const Communicator& ranks, Range rows, Dataset& data) const {
-    const auto is_coded = [&](Index field) { return array_->has_words[field] || plan_.uses[field] == Use::category; };
+    const auto is_coded = [&](Index field) {
+      return array_->has_words[field] || plan_.uses[field] == Use::category;
+    };
     std::vector<Index> numeric = plan_.features;
     std::erase_if(numeric, is_coded);
     data.x = numbers(rows, numeric);
@@ -152,11 +174,17 @@ class ArrayReader {
         continue;
       }
       const Coded coded = code(ranks, rows, field, max_categories);
-      if (plan_.uses[field] == Use::word && looks_like_identifiers(std::ssize(coded.all), this->rows()))
-        fail(name(), ": column ", quote(plan_.names[field]), " has a word for nearly each row, like an identifier; leave it out with the `ignore` option");
-      const auto codes = codes_of(coded.words, data.schema.columns[columns.size()].categories = words_of(coded.all));
+      if (plan_.uses[field] == Use::word &&
+          looks_like_identifiers(std::ssize(coded.all), this->rows()))
+        fail(name(), ": column ", quote(plan_.names[field]),
+             " has a word for nearly each row, like an identifier; leave it out with the `ignore` "
+             "option");
+      const auto codes = codes_of(
+          coded.words, data.schema.columns[columns.size()].categories = words_of(coded.all));
       Buffer<double> values(rows.size());
-      std::ranges::transform(coded.places, values.begin(), [&](std::int32_t place) { return place < 0 ? missing_value : codes[place]; });
+      std::ranges::transform(coded.places, values.begin(), [&](std::int32_t place) {
+        return place < 0 ? missing_value : codes[place];
+      });
       columns.emplace_back(std::move(values));
     }
     data.x = Features{std::move(columns)};
@@ -170,10 +198,12 @@ class ArrayReader {
     data.y = large_vector<Label>(rows.size());
     for (Index row = 0; row < rows.size(); ++row) {
       if (coded.places[row] < 0 && !plan_.labels_optional && plan_.missing != Missing::drop)
-        fail(name(), ": row ", rows.begin + row + 1, ", ", where, ": the label is missing; set `missing` to drop to leave such rows out");
+        fail(name(), ": row ", rows.begin + row + 1, ", ", where,
+             ": the label is missing; set `missing` to drop to leave such rows out");
       data.y[row] = coded.places[row] < 0 ? no_label : labels[coded.places[row]];
     }
-    if (schema_ == nullptr && !plan_.declared_classes) data.label_error = continuous_label_error(coded.all, where, continuous_label_cure);
+    if (schema_ == nullptr && !plan_.declared_classes)
+      data.label_error = continuous_label_error(coded.all, where, continuous_label_cure);
   }
 
   std::unique_ptr<ArrayFile> array_;

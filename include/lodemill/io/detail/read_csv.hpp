@@ -107,9 +107,8 @@ class CsvReader {
     for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
     inspect_words(data.schema.label, data.schema.classes.names);
     if (!plan_.label || plan_.declared_classes) return;
-    data.label_error =
-        continuous_label_error(vocabularies_[*plan_.label], "column " + quote(data.schema.label),
-                               continuous_label_cure);
+    data.label_error = continuous_label_error(
+        vocabularies_[*plan_.label], "column " + quote(data.schema.label), continuous_label_cure);
   }
 
   /// Throws if the last row of a target is a spreadsheet's total, which would be a huge outlier.

@@ -8,8 +8,8 @@
 #include "lodemill/io/detail/source.hpp"
 #include "lodemill/io/read_options.hpp"
 #include "lodemill/parallel/detail/agreement.hpp"
-#include "lodemill/policy/loader.hpp"
 #include "lodemill/parallel/detail/homes.hpp"
+#include "lodemill/policy/loader.hpp"
 
 namespace lodemill::detail {
 
@@ -69,10 +69,14 @@ class RowFile {
     map_.offsets.push_back(map_.blocks.back().bytes.end);
   }
 
-  [[nodiscard]] std::span<const Index> own_offsets() const { return std::span{map_.offsets}.first(map_.offsets.size() - 1); }
+  [[nodiscard]] std::span<const Index> own_offsets() const {
+    return std::span{map_.offsets}.first(map_.offsets.size() - 1);
+  }
 
   /// Which rank's blocks have which rows. Collective.
-  [[nodiscard]] Homes homes(const Communicator& ranks) const { return Homes::of_counts(ranks, rows_of(own_blocks()).size()); }
+  [[nodiscard]] Homes homes(const Communicator& ranks) const {
+    return Homes::of_counts(ranks, rows_of(own_blocks()).size());
+  }
 
   bool may_be_empty = false;  ///< Else a file without rows is an error.
 

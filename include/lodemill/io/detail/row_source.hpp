@@ -23,31 +23,34 @@ inline std::span<const Pair> pairs_of(const Features& x, Index row, std::vector<
   return pairs;
 }
 
-/// Labelled rows that any rank can fetch by number, from a file or from distributed memory. A row is
-/// read by its home in the catalog, and sent from there. It is an interface, not a concept, so that
-/// a method is compiled once for both.
+/// Labelled rows that any rank can fetch by number, from a file or from distributed memory. A row
+/// is read by its home in the catalog, and sent from there. It is an interface, not a concept, so
+/// that a method is compiled once for both.
 class RowSource {
  public:
-  explicit RowSource(const Context& context) : ranks_{context.ranks()}, threads_{context.threads()} {}
+  explicit RowSource(const Context& context)
+      : ranks_{context.ranks()}, threads_{context.threads()} {}
   RowSource(const RowSource&) = delete;
   RowSource& operator=(const RowSource&) = delete;
   virtual ~RowSource() = default;
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
 
-  /// Makes every rank a home of all rows, if they are in a file, before any is prepared. Collective.
+  /// Makes every rank a home of all rows, if they are in a file, before any is prepared.
+  /// Collective.
   virtual void replicate() {}
   [[nodiscard]] bool replicated() const { return replicated_; }
 
-  /// Fetches the rows that this rank needs until the next call. On several ranks, they must be sorted
-  /// and unique. Collective.
+  /// Fetches the rows that this rank needs until the next call. On several ranks, they must be
+  /// sorted and unique. Collective.
   void prepare(std::span<const Index> numbers) {
     if (ranks_.size() == 1) return note_read(numbers);
     fetched_ = {};
     std::vector<std::span<const Index>> requests(ranks_.size());
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       const Range held = catalog_.rows.of(rank);
-      requests[rank] = {std::ranges::lower_bound(numbers, held.begin), std::ranges::lower_bound(numbers, held.end)};
+      requests[rank] = {std::ranges::lower_bound(numbers, held.begin),
+                        std::ranges::lower_bound(numbers, held.end)};
     }
     note_read(std::exchange(requests[ranks_.rank()], {}));
     RaggedArray<Index> asked;
@@ -112,7 +115,8 @@ class RowSource {
   }
 
   /// Reads the rows that each rank has `asked` for.
-  void serve(const RaggedArray<Index>& asked, std::span<Buffer<Head>> heads, std::span<Buffer<Pair>> pairs) const {
+  void serve(const RaggedArray<Index>& asked, std::span<Buffer<Head>> heads,
+             std::span<Buffer<Pair>> pairs) const {
     const Index stripes = ceil_div(threads_, ranks_.size() - 1);
     std::vector<Buffer<Pair>> parts(ranks_.size() * stripes);
     for (int rank = 0; rank < ranks_.size(); ++rank) heads[rank].resize(asked[rank].size());
@@ -122,11 +126,12 @@ class RowSource {
       if (some.empty()) return;
       Buffer<Pair> own;
       Index next = some.begin;
-      own_rows_at(asked[rank].subspan(some.begin, some.size()), [&](RowTag tag, std::span<const Pair> row) {
-        if (next == some.begin + 16) own.reserve(own.size() * some.size() / 14);
-        heads[rank][next++] = {tag, std::ssize(row)};
-        own.insert(own.end(), row.begin(), row.end());
-      });
+      own_rows_at(asked[rank].subspan(some.begin, some.size()),
+                  [&](RowTag tag, std::span<const Pair> row) {
+                    if (next == some.begin + 16) own.reserve(own.size() * some.size() / 14);
+                    heads[rank][next++] = {tag, std::ssize(row)};
+                    own.insert(own.end(), row.begin(), row.end());
+                  });
       parts[part] = std::move(own);
     });
     for (Index part = 0; part < std::ssize(parts); ++part) {
@@ -140,7 +145,9 @@ class RowSource {
     const auto heads = fetched_.heads.all();
     auto next = heads.begin();
     for (const Index number : numbers) {
-      if (next->tag.number != number) next = std::ranges::lower_bound(next, heads.end(), number, {}, [](const Head& head) { return head.tag.number; });
+      if (next->tag.number != number)
+        next = std::ranges::lower_bound(next, heads.end(), number, {},
+                                        [](const Head& head) { return head.tag.number; });
       const Index start = next == heads.begin() ? 0 : next[-1].end;
       visit(next->tag, fetched_.pairs.all().subspan(start, next->end - start));
       ++next;
@@ -149,7 +156,8 @@ class RowSource {
 
   int threads_;
   Fetched fetched_;
-  std::vector<std::uint32_t> read_;  // Unless `all_read_`, a bit for each own row that was prepared.
+  std::vector<std::uint32_t>
+      read_;  // Unless `all_read_`, a bit for each own row that was prepared.
 };
 
 }  // namespace lodemill::detail

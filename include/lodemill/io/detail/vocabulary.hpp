@@ -112,7 +112,8 @@ inline std::vector<std::string> words_of(const Vocabulary& vocabulary) {
 }
 
 inline constexpr std::string_view continuous_label_cure =
-    "to predict them, name the column in the `target` option of a tree, an ensemble or a network; if "
+    "to predict them, name the column in the `target` option of a tree, an ensemble or a network; "
+    "if "
     "they are classes, name it in `categorical`";
 
 /// An error message if the labels in `where` look like a regression target, or else "". They do if

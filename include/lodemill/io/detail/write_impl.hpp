@@ -46,8 +46,11 @@ LODEMILL_API std::string csv_field(std::string_view name) {
 LODEMILL_API void append_real(std::string& text, double value) { detail::append_real(text, value); }
 
 LODEMILL_API std::string npy_header(Index rows, std::optional<Index> columns, bool integers) {
-  std::string text = detail::concat(std::string_view{"\x93NUMPY\1\0\x76\0", 10}, "{'descr': '", std::endian::native == std::endian::little ? '<' : '>', integers ? 'i' : 'f',
-                                    "8', 'fortran_order': False, 'shape': (", rows, ',', columns ? detail::concat(' ', *columns) : "", "), }");
+  std::string text =
+      detail::concat(std::string_view{"\x93NUMPY\1\0\x76\0", 10}, "{'descr': '",
+                     std::endian::native == std::endian::little ? '<' : '>', integers ? 'i' : 'f',
+                     "8', 'fortran_order': False, 'shape': (", rows, ',',
+                     columns ? detail::concat(' ', *columns) : "", "), }");
   text.resize(127, ' ');
   return text + '\n';
 }
@@ -56,9 +59,12 @@ LODEMILL_API std::string npy_rows(const Dataset& data) {
   data.check();
   const Index width = data.x.width() + (data.y.empty() ? 0 : 1);
   std::string bytes(data.rows() * width * sizeof(double), '\0');
-  const auto put = [&](Index row, Index column, double value) { std::memcpy(&bytes[(row * width + column) * sizeof value], &value, sizeof value); };
+  const auto put = [&](Index row, Index column, double value) {
+    std::memcpy(&bytes[(row * width + column) * sizeof value], &value, sizeof value);
+  };
   data.x.for_each({0, data.rows()}, put);
-  for (Index row = 0; row < std::ssize(data.y); ++row) put(row, width - 1, data.y[row] == no_label ? missing_value : static_cast<double>(data.y[row]));
+  for (Index row = 0; row < std::ssize(data.y); ++row)
+    put(row, width - 1, data.y[row] == no_label ? missing_value : static_cast<double>(data.y[row]));
   return bytes;
 }
 

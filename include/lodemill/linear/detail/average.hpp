@@ -21,8 +21,7 @@ class SubsampleAverage {
       : context_{context},
         problem_{problem},
         options_{options},
-        sampler_{problem.catalog, std::min(options.subsample_size, problem.total),
-                 options.seed},
+        sampler_{problem.catalog, std::min(options.subsample_size, problem.total), options.seed},
         costs_{sampler_.importance_weights()},
         batches_(context.threads()) {
     const double ratio = static_cast<double>(problem.total) / static_cast<double>(sampler_.size());
@@ -114,8 +113,8 @@ class SubsampleAverage {
     return samples;
   }
 
-  /// Solves this rank's share of `numbers`, and if the rows are replicated, also those that it steals
-  /// from slower ranks. Returns the number and the solution of each. Collective.
+  /// Solves this rank's share of `numbers`, and if the rows are replicated, also those that it
+  /// steals from slower ranks. Returns the number and the solution of each. Collective.
   std::vector<double> solve_some(Range numbers) {
     const auto share_of = [&](int rank) { return share(numbers, context_.size(), rank); };
     const Index own = share_of(context_.rank()).size();
@@ -128,7 +127,8 @@ class SubsampleAverage {
     while (const auto some = packets.next(packet > 0 ? context_.threads() : own)) {
       parallel_for(context_.threads(), some->items.size(), [&](Index i, int thread) {
         const Index number = share_of(some->home).begin + some->items.begin + i;
-        const auto solution = solve_all_planes(samples[number - drawn.begin], batches_[thread], packets);
+        const auto solution =
+            solve_all_planes(samples[number - drawn.begin], batches_[thread], packets);
         const std::scoped_lock guard{lock};
         ++solved_;
         message.push_back(static_cast<double>(number));

@@ -61,7 +61,8 @@ class Exchange {
   void gather_across_ranks(int turn) {
     const auto sizes = sum_->values();
     std::ranges::fill(sizes, 0);
-    for (const auto& member : members_) sizes[ranks_.rank()] += static_cast<double>(member.lists[turn].size());
+    for (const auto& member : members_)
+      sizes[ranks_.rank()] += static_cast<double>(member.lists[turn].size());
     sum_->reduce();
     const auto total = static_cast<Index>(std::reduce(sizes.begin(), sizes.end()));
     if (total > room_) {
@@ -69,9 +70,12 @@ class Exchange {
       room_ = 2 * total;
     }
     merged_.resize(total);
-    auto own = merged_.begin() + static_cast<Index>(std::reduce(sizes.begin(), sizes.begin() + ranks_.rank()));
+    auto own = merged_.begin() +
+               static_cast<Index>(std::reduce(sizes.begin(), sizes.begin() + ranks_.rank()));
     for (const auto& member : members_) own = std::ranges::copy(member.lists[turn], own).out;
-    std::ranges::transform(sizes, layout_.bytes.begin(), [](double size) { return static_cast<Index>(size) * Index{sizeof(Update)}; });
+    std::ranges::transform(sizes, layout_.bytes.begin(), [](double size) {
+      return static_cast<Index>(size) * Index{sizeof(Update)};
+    });
     layout_.all_gather(ranks_, chars_of(std::span{merged_}));
   }
 

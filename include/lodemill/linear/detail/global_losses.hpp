@@ -20,7 +20,8 @@ class GlobalLosses {
     for (const double weight : problem.class_weights) costs_.push_back(c * weight);
     highest_cost_ = std::ranges::max(costs_);
     const auto& weights = problem.catalog.weights;
-    if (problem.catalog.weighted) highest_cost_ *= all_reduce<Maximum>(ranks, weights.empty() ? 0 : std::ranges::max(weights));
+    if (problem.catalog.weighted)
+      highest_cost_ *= all_reduce<Maximum>(ranks, weights.empty() ? 0 : std::ranges::max(weights));
     measure();
   }
 

@@ -90,7 +90,8 @@ class OnlineSgd {
   }
 
   void store(const PutArray& put) const {
-    put(std::array{static_cast<double>(state.rows), static_cast<double>(state.steps), state.unchecked ? 1.0 : 0.0});
+    put(std::array{static_cast<double>(state.rows), static_cast<double>(state.steps),
+                   state.unchecked ? 1.0 : 0.0});
     put(state.sample);
   }
 
@@ -102,8 +103,8 @@ class OnlineSgd {
   }
 
   struct State {
-    Index rows = 0;  ///< The rows that had been added when the sample was taken.
-    Index steps = 0;  ///< Since the weights were 0.
+    Index rows = 0;          ///< The rows that had been added when the sample was taken.
+    Index steps = 0;         ///< Since the weights were 0.
     bool unchecked = false;  ///< Whether the model has not been tried on the sample.
     Buffer<double> sample = {};
   };
@@ -114,11 +115,12 @@ class OnlineSgd {
   struct Setup {
     Setup(const Context& context, const SgdOptions& options, Dataset sample)
         : batch{options.batch.value_or(least_default_batch)},
- rows{Context{{.threads = 1}}, std::move(sample)},
+          rows{Context{{.threads = 1}}, std::move(sample)},
           problem{rows, options.class_weights, packing_for(options, batch), options.seed},
           width{OneHot{problem.catalog.schema}.inputs() + 1},
           workers{context, options, problem, width, batch, {}},
-          rate{options.rate.value_or(default_rate(options, problem, weights, batch, workers.count()))} {}
+          rate{options.rate.value_or(
+              default_rate(options, problem, weights, batch, workers.count()))} {}
 
     Index batch;
     MemoryRows rows;
@@ -154,7 +156,9 @@ class OnlineSgd {
       own.resize(setup_->width);
       all.insert(all.end(), own.begin(), own.end());
       if (state.unchecked)
-        gain += problem.pilot_loss(own, plane, [&](double margin) { return Replica::loss(options_.loss, 0) - Replica::loss(options_.loss, margin); });
+        gain += problem.pilot_loss(own, plane, [&](double margin) {
+          return Replica::loss(options_.loss, 0) - Replica::loss(options_.loss, margin);
+        });
     }
     if (std::exchange(state.unchecked, false) && gain < 0) {
       std::ranges::fill(all, 0);

@@ -144,9 +144,11 @@ class Replica {
     }
   }
 
-  /// Nesterov's extrapolation: repeats `momentum` times the move since the last call, or since `rest`.
+  /// Nesterov's extrapolation: repeats `momentum` times the move since the last call, or since
+  /// `rest`.
   void extrapolate(double momentum) {
-    for (std::size_t i = 0; i < previous_.size(); ++i) values_[i] += momentum * (values_[i] - std::exchange(previous_[i], values_[i]));
+    for (std::size_t i = 0; i < previous_.size(); ++i)
+      values_[i] += momentum * (values_[i] - std::exchange(previous_[i], values_[i]));
   }
   void rest() { previous_ = values_; }
 

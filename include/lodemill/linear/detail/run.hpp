@@ -10,7 +10,8 @@ namespace lodemill::detail {
 /// The novelty of a sample of the rows, for a model of this `schema`. Collective.
 inline Novelty fit_novelty(RowSource& source, const Schema& schema) {
   const Index total = source.catalog().kept();
-  std::vector<Index> numbers(std::min(total, sample_rows_for(novelty_rows, schema.sparse ? 100 : schema.width)));
+  std::vector<Index> numbers(
+      std::min(total, sample_rows_for(novelty_rows, schema.sparse ? 100 : schema.width)));
   for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = permuted(i, total, sampling_seed);
   numbers = KeptRows{source.catalog()}.at(std::move(numbers));
   std::ranges::sort(numbers);
@@ -48,8 +49,11 @@ auto train_linear(const Context& context, const Options& options, const Training
     if (input.file == nullptr || input.file->options.weight.given() || !input.file->is_one_text()) {
       const auto read = [&](File file) {
         if (!options.index.empty())
-          fail("arrays, several files and a file with a `weight` are read whole, and take no `index`");
- if (!file.options.target.empty()) fail("a linear method predicts classes, and takes no `target`");
+          fail(
+              "arrays, several files and a file with a `weight` are read whole, and take no "
+              "`index`");
+        if (!file.options.target.empty())
+          fail("a linear method predicts classes, and takes no `target`");
         file.options.missing = file.options.missing.value_or(Missing::error);
         return input.read(context, file, input.loader, nullptr);
       };

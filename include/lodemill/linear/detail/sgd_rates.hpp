@@ -10,7 +10,8 @@ inline constexpr Index least_default_batch = 32;
 /// Under `bulk`, every step is a sum over all ranks, so a large job must not take more of them. The
 /// loss is convex and preconditioned, and a larger batch only makes a step less noisy.
 inline Index batch_for(const SgdOptions& options, Index rows) {
-  return options.batch.value_or(std::max(least_default_batch, options.sync == Sync::bulk ? ceil_div(rows, 2048) : 0));
+  return options.batch.value_or(
+      std::max(least_default_batch, options.sync == Sync::bulk ? ceil_div(rows, 2048) : 0));
 }
 
 /// A given rate on features that are not standardised means plain SGD. No column's rate for a row
@@ -41,9 +42,11 @@ inline double default_rate(const SgdOptions& options, const LinearProblem& probl
 
 /// The curvature limits the `rate` of a large default batch. Momentum makes up for its fewer steps,
 /// so that a row moves the weights as far as in a batch of 32.
-inline double default_momentum(const SgdOptions& options, const LinearProblem& problem, const RowWeights& weights, Index batch, double rate) {
+inline double default_momentum(const SgdOptions& options, const LinearProblem& problem,
+                               const RowWeights& weights, Index batch, double rate) {
   if (options.batch || options.rate || batch == least_default_batch) return 0;
-  const double wanted = default_rate(options, problem, weights, least_default_batch, 1) * static_cast<double>(batch) / least_default_batch;
+  const double wanted = default_rate(options, problem, weights, least_default_batch, 1) *
+                        static_cast<double>(batch) / least_default_batch;
   return std::clamp(1 - rate / wanted, 0.0, 0.9);
 }
 

@@ -49,7 +49,8 @@ class SgdTraining {
     goal_ = options_.epochs ? first : first * ((1 << max_cycles) - 1);
     checkpoints_.resume(report_, [&](const GetArray& get) { return restore(get); });
 
-    const double momentum = default_momentum(options_, problem_, windows_.weights(), batch_, report_.rate);
+    const double momentum =
+        default_momentum(options_, problem_, windows_.weights(), batch_, report_.rate);
     auto weights = planes_of(workers_.mean());
     const auto run_epoch = [&] {
       workers_.set_momentum(momentum);

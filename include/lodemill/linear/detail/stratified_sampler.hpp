@@ -15,7 +15,11 @@ class StratifiedSampler {
  public:
   /// Collective.
   StratifiedSampler(const Catalog& catalog, Index size, std::uint64_t seed)
-      : catalog_{catalog}, counts_{catalog.counts}, seed_{seed}, total_{catalog.kept()}, lists_(counts_.size()) {
+      : catalog_{catalog},
+        counts_{catalog.counts},
+        seed_{seed},
+        total_{catalog.kept()},
+        lists_(counts_.size()) {
     const double fraction = static_cast<double>(size) / static_cast<double>(total_);
     for (const Index count : counts_) {
       const Index fair = std::llround(fraction * static_cast<double>(count));
@@ -39,17 +43,20 @@ class StratifiedSampler {
     return weights;
   }
 
-  /// The rows of each of the `samples`, in ascending order. Each rank may ask for others. Collective.
+  /// The rows of each of the `samples`, in ascending order. Each rank may ask for others.
+  /// Collective.
   [[nodiscard]] std::vector<std::vector<Index>> draw(Range samples, int threads) const {
     std::vector<Draw> draws;
-    for (Index sample = samples.begin; sample < samples.end; ++sample) draws.push_back({Random{seed_, sample}});
+    for (Index sample = samples.begin; sample < samples.end; ++sample)
+      draws.push_back({Random{seed_, sample}});
     for (Index i = 0; i < classes(); ++i) {
       if (!is_listed(i)) {
         reject(i, draws, threads);
         continue;
       }
       for (Draw& own : draws) {
-        for (const Index ordinal : takes_many(i) ? select(i, own.random) : pick(i, own.random)) own.keys.push_back(ordinal << 16 | i);
+        for (const Index ordinal : takes_many(i) ? select(i, own.random) : pick(i, own.random))
+          own.keys.push_back(ordinal << 16 | i);
       }
     }
     std::vector<Index> keys;
@@ -62,7 +69,8 @@ class StratifiedSampler {
       own.rows.insert(own.rows.end(), first, next);
       all.push_back(std::move(own.rows));
     }
-    parallel_for(threads, samples.size(), [&](Index i, int /*thread*/) { std::ranges::sort(all[i]); });
+    parallel_for(threads, samples.size(),
+                 [&](Index i, int /*thread*/) { std::ranges::sort(all[i]); });
     return all;
   }
 
@@ -71,7 +79,8 @@ class StratifiedSampler {
   struct Draw {
     Random random;
     std::vector<Index> rows = {};
-    std::vector<Index> keys = {};  ///< For the listed classes: a row's ordinal in its class, and that.
+    std::vector<Index> keys =
+        {};  ///< For the listed classes: a row's ordinal in its class, and that.
     std::vector<Index> found = {};  ///< The rows of the class that is being drawn.
   };
 
@@ -100,16 +109,19 @@ class StratifiedSampler {
 
   /// The rows that some `Draw::keys` stand for. Collective.
   [[nodiscard]] std::vector<Index> listed_rows(std::span<const Index> keys) const {
-    return ask_homes(catalog_.rows.ranks(), keys, [this](Index key) { return homes_[key & 0xffff].home_of(key >> 16); },
-                     [this](Index key) { return lists_[key & 0xffff][(key >> 16) - homes_[key & 0xffff].own().begin]; });
+    return ask_homes(
+        catalog_.rows.ranks(), keys,
+        [this](Index key) { return homes_[key & 0xffff].home_of(key >> 16); },
+        [this](Index key) {
+          return lists_[key & 0xffff][(key >> 16) - homes_[key & 0xffff].own().begin];
+        });
   }
 
   /// Ordinals within a class, by selection sampling in one pass (Knuth's algorithm S).
   std::vector<Index> select(Index i, Random& random) const {
     std::vector<Index> rows;
     for (Index place = 0; place < counts_[i]; ++place) {
-      if (random.below(counts_[i] - place) < quotas_[i] - std::ssize(rows))
-        rows.push_back(place);
+      if (random.below(counts_[i] - place) < quotas_[i] - std::ssize(rows)) rows.push_back(place);
     }
     return rows;
   }
@@ -148,7 +160,10 @@ class StratifiedSampler {
       std::vector<Index> starts = {0};
       for (const Draw& own : draws) {
         Random ahead = own.random;
-        const Index count = lacking(own) == 0 ? 0 : std::lround(1.1 * static_cast<double>((lacking(own) + 8) * total) / static_cast<double>(counts_[i]));
+        const Index count =
+            lacking(own) == 0 ? 0
+                              : std::lround(1.1 * static_cast<double>((lacking(own) + 8) * total) /
+                                            static_cast<double>(counts_[i]));
         for (Index j = 0; j < count; ++j) candidates.push_back(ahead.below(total));
         starts.push_back(std::ssize(candidates));
       }
@@ -179,7 +194,7 @@ class StratifiedSampler {
   Index size_ = 0;
   std::vector<Index> quotas_;
   std::vector<std::vector<Index>> lists_;  // This rank's rows of each listed class.
-  std::vector<Homes> homes_;  // Of the ordinals of each listed class.
+  std::vector<Homes> homes_;               // Of the ordinals of each listed class.
 };
 
 }  // namespace lodemill::detail

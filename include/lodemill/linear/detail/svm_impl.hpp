@@ -37,7 +37,8 @@ class SvmTraining {
     if (report_.refined) refine(weights);
     report_.refine_seconds = watch.lap();
 
-    report_.rows_read = report_.refined ? problem_.catalog.rows.total() : problem_.source.rows_read();
+    report_.rows_read =
+        report_.refined ? problem_.catalog.rows.total() : problem_.source.rows_read();
     problem_.add_warnings(context_.ranks(), weights, report_);
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
@@ -49,7 +50,8 @@ class SvmTraining {
 
   /// A rank can steal a subsample only if it can read all its rows by itself. Collective.
   RowSource& replicated_if_stealing(RowSource& rows) const {
-    if (context_.size() > 1 && any_of(context_.ranks(), options_.packet_size.value_or(0) > 0)) rows.replicate();
+    if (context_.size() > 1 && any_of(context_.ranks(), options_.packet_size.value_or(0) > 0))
+      rows.replicate();
     return rows;
   }
 

@@ -47,9 +47,10 @@ class RowWeights {
 
 /// A shuffled part of an epoch's rows, of which this rank holds its share.
 struct Window {
-  Index rows = 0;                 ///< The number of rows on all ranks.
-  std::vector<Example> examples;  ///< This rank's: step by step under `bulk`, and else worker by worker.
-  std::vector<Index> starts;      ///< The first example of each of those, and then their count.
+  Index rows = 0;  ///< The number of rows on all ranks.
+  std::vector<Example>
+      examples;  ///< This rank's: step by step under `bulk`, and else worker by worker.
+  std::vector<Index> starts;  ///< The first example of each of those, and then their count.
 };
 
 /// The order of the rows in each epoch. Rows are known here by their ordinals among the kept ones.
@@ -64,16 +65,26 @@ struct Window {
 class Windows {
  public:
   /// Loads the rows if they fit in the cache, and else only finds their width. Collective.
-  Windows(const Context& context, const LinearProblem& problem, const SgdOptions& options, Index batch)
-      : context_{context}, problem_{problem}, weights_{problem}, kept_{problem.catalog}, seed_{options.seed}, batch_{batch},
+  Windows(const Context& context, const LinearProblem& problem, const SgdOptions& options,
+          Index batch)
+      : context_{context},
+        problem_{problem},
+        weights_{problem},
+        kept_{problem.catalog},
+        seed_{options.seed},
+        batch_{batch},
         bulk_{options.sync == Sync::bulk},
-        held_{bulk_ ? share({0, problem.total}, context.size(), context.rank()) : Range{0, problem.total}} {
+        held_{bulk_ ? share({0, problem.total}, context.size(), context.rank())
+                    : Range{0, problem.total}} {
     workers_ = global_range(context.ranks(), bulk_ ? 1 : Team{context.threads()}.size());
     all_workers_ = all_reduce<Sum>(context.ranks(), workers_.size());
     const Index row_bytes = 8 * problem.mean_nonzeros + 64;
-    count_ = std::min(ceil_div(problem.total, run_rows), ceil_div(problem.total * row_bytes, window_bytes));
+    count_ = std::min(ceil_div(problem.total, run_rows),
+                      ceil_div(problem.total * row_bytes, window_bytes));
     const Index kept_bytes = problem.dense_width > 0 ? 4 * problem.dense_width + 64 : row_bytes;
-    in_memory_ = !any_of(context.ranks(), count_ > 1 && problem.total / context.size() * kept_bytes > options.cache_mb << 20U);
+    in_memory_ =
+        !any_of(context.ranks(), count_ > 1 && problem.total / context.size() * kept_bytes >
+                                                   options.cache_mb << 20U);
     if (in_memory_) keep_all(row_bytes);
     width_ = all_reduce<Maximum>(context.ranks(), find_width());
   }
@@ -86,8 +97,10 @@ class Windows {
   /// The result is valid until the next call. Collective.
   const Window& window(Index epoch, Index number) {
     const auto run_in = [&](Index group) {
-      const Index run = group * count_ + (number + Random{seed_ + 1 + epoch, group}.below(count_)) % count_;
-      return Range{std::min(run * run_rows, problem_.total), std::min((run + 1) * run_rows, problem_.total)};
+      const Index run =
+          group * count_ + (number + Random{seed_ + 1 + epoch, group}.below(count_)) % count_;
+      return Range{std::min(run * run_rows, problem_.total),
+                   std::min((run + 1) * run_rows, problem_.total)};
     };
     const Index group_rows = count_ * run_rows;
     const Index last = (problem_.total - 1) / group_rows;
@@ -96,10 +109,15 @@ class Windows {
     window_.examples.clear();
     window_.starts.assign(1, 0);
     own_.clear();
-    for (Index group = first; !(bulk_ && count_ == 1) && group < ceil_div(held_.end, group_rows); ++group) add_own(run_in(group));
+    for (Index group = first; !(bulk_ && count_ == 1) && group < ceil_div(held_.end, group_rows);
+         ++group)
+      add_own(run_in(group));
     const auto examples = examples_of_own();
     if (bulk_)
-      deal_to_steps(examples, first * run_rows + std::clamp<Index>(held_.begin - run_in(first).begin, 0, run_in(first).size()), epoch * count_ + number);
+      deal_to_steps(examples,
+                    first * run_rows + std::clamp<Index>(held_.begin - run_in(first).begin, 0,
+                                                         run_in(first).size()),
+                    epoch * count_ + number);
     else
       deal_to_workers(examples, epoch * count_ + number);
     return window_;
@@ -110,7 +128,9 @@ class Windows {
   static constexpr Index window_bytes = Index{1} << 26;
 
   /// Which of the P rows from `turn` P on goes to worker 0.
-  [[nodiscard]] Index shift_at(Index turn) const { return Random{~seed_, turn}.below(all_workers_); }
+  [[nodiscard]] Index shift_at(Index turn) const {
+    return Random{~seed_, turn}.below(all_workers_);
+  }
   [[nodiscard]] Index own_worker_of(Index row) const {
     return (row + all_workers_ - shift_at(row / all_workers_)) % all_workers_ - workers_.begin;
   }
@@ -118,7 +138,9 @@ class Windows {
   /// Appends this rank's share of some rows to `own_`.
   void add_own(Range rows) {
     if (bulk_) {
-      for (Index row = std::max(rows.begin, held_.begin); row < std::min(rows.end, held_.end); ++row) own_.push_back(row);
+      for (Index row = std::max(rows.begin, held_.begin); row < std::min(rows.end, held_.end);
+           ++row)
+        own_.push_back(row);
       return;
     }
     for (Index turn = rows.begin / all_workers_; turn < ceil_div(rows.end, all_workers_); ++turn) {
@@ -141,7 +163,8 @@ class Windows {
     if (bulk_ && count_ == 1) return examples_;
     listed_.resize(own_.size());
     if (in_memory_) {
-      std::ranges::transform(own_, listed_.begin(), [this](Index row) { return examples_[slot_of(row)]; });
+      std::ranges::transform(own_, listed_.begin(),
+                             [this](Index row) { return examples_[slot_of(row)]; });
     } else {
       pieces_.clear();
       load(own_, [this](Index place) -> Example& { return listed_[place]; });
@@ -162,7 +185,8 @@ class Windows {
 
   void deal_to_workers(std::span<const Example> examples, Index stream) {
     std::vector<std::vector<Example>> dealt(workers_.size());
-    for (std::size_t i = 0; i < own_.size(); ++i) dealt[own_worker_of(own_[i])].push_back(examples[i]);
+    for (std::size_t i = 0; i < own_.size(); ++i)
+      dealt[own_worker_of(own_[i])].push_back(examples[i]);
     for (Index worker = workers_.begin; auto& own : dealt) {
       Random{seed_, stream * all_workers_ + worker++}.shuffle(std::span{own});
       window_.examples.insert(window_.examples.end(), own.begin(), own.end());
@@ -173,11 +197,17 @@ class Windows {
   /// Rows from other ranks come in rounds of about 16 MB a rank, each from all over the data.
   void keep_all(Index row_bytes) {
     constexpr Index stretch = 1024;
-    const Index rounds = context_.size() == 1 ? 1 : ceil_div(8 * row_bytes * ceil_div(problem_.total, context_.size()), window_bytes);
-    examples_.resize(bulk_ ? held_.size() : ceil_div(problem_.total, all_workers_) * workers_.size());
+    const Index rounds =
+        context_.size() == 1
+            ? 1
+            : ceil_div(8 * row_bytes * ceil_div(problem_.total, context_.size()), window_bytes);
+    examples_.resize(bulk_ ? held_.size()
+                           : ceil_div(problem_.total, all_workers_) * workers_.size());
     for (Index round = 0; round < rounds; ++round) {
       own_.clear();
-      for (Index first = held_.begin + round * stretch; first < held_.end; first += rounds * stretch) add_own({first, std::min(first + stretch, held_.end)});
+      for (Index first = held_.begin + round * stretch; first < held_.end;
+           first += rounds * stretch)
+        add_own({first, std::min(first + stretch, held_.end)});
       load(own_, [this](Index place) -> Example& { return examples_[slot_of(own_[place])]; });
     }
     own_ = std::vector<Index>{};
@@ -189,14 +219,17 @@ class Windows {
     const auto rows = kept_.at(ordinals);
     problem_.source.prepare(rows);
     // Large enough for huge pages, and small enough to share among the threads.
-    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.mean_nonzeros), 1 + std::ssize(rows) / (Index{4} * context_.threads()));
+    const Index piece_rows = std::min(ceil_div(Index{1} << 20, problem_.mean_nonzeros),
+                                      1 + std::ssize(rows) / (Index{4} * context_.threads()));
     const Index before = std::ssize(pieces_);
     pieces_.resize(before + ceil_div(std::ssize(rows), piece_rows));
     std::vector<PerThread<Batch>> scratch(context_.threads());
     parallel_for(context_.threads(), std::ssize(pieces_) - before, [&](Index number, int thread) {
       const Index first = number * piece_rows;
       scratch[thread].clear();
-      problem_.append_rows(std::span{rows}.subspan(first, std::min(piece_rows, std::ssize(rows) - first)), scratch[thread]);
+      problem_.append_rows(
+          std::span{rows}.subspan(first, std::min(piece_rows, std::ssize(rows) - first)),
+          scratch[thread]);
       const Batch& piece = pieces_[before + number] = scratch[thread];  // A copy has no spare room.
       for (Index i = 0; i < piece.rows(); ++i) example_at(first + i) = weights_(piece, i);
     });

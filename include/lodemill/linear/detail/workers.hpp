@@ -51,8 +51,8 @@ class Workers {
     for (auto& member : members_) std::ranges::copy(weights, member.replica.weights().begin());
   }
 
-  /// Gives the following steps a `momentum`, starting from rest, unless the model is so wide that it
-  /// would cost more than they do.
+  /// Gives the following steps a `momentum`, starting from rest, unless the model is so wide that
+  /// it would cost more than they do.
   void set_momentum(double momentum) {
     if (momentum == 0 || !members_.front().change.dense()) return;
     momentum_ = momentum;
@@ -72,7 +72,8 @@ class Workers {
     } else if (options_.sync == Sync::bulk) {
       exchange_.run(round.steps, members_.front().change, [&](int member) { bulk(round, member); });
     } else if (options_.sync == Sync::periodic) {
-      exchange_.run(ceil_div(round.steps, options_.period), members_.front().change, [&](int member) { periodic(round, member); });
+      exchange_.run(ceil_div(round.steps, options_.period), members_.front().change,
+                    [&](int member) { periodic(round, member); });
     } else {
       try {
         StaleExchange exchange{ranks_, team_, firsts_, round.steps};
@@ -156,16 +157,17 @@ class Workers {
   void compute_step(const Round& round, int member, Index step, double share_of_rate = 1) {
     if (watcher_) watcher_(firsts_[ranks_.rank()] + member, step);
     const Window& window = round.window;
-    const Range rows = options_.sync == Sync::bulk ? share({window.starts[step], window.starts[step + 1]}, team_.size(), member)
-                                                   : share({window.starts[member], window.starts[member + 1]}, round.steps, step);
+    const Range rows =
+        options_.sync == Sync::bulk
+            ? share({window.starts[step], window.starts[step + 1]}, team_.size(), member)
+            : share({window.starts[member], window.starts[member + 1]}, round.steps, step);
     // A step on fewer rows than a whole batch is that much shorter, and so is its penalty.
     const double done = static_cast<double>(window.rows) / static_cast<double>(round.steps);
     const double rate =
         round.schedule.rate - round.schedule.decline * done * static_cast<double>(step);
     members_[member].replica.compute_step(
         std::span{window.examples}.subspan(rows.begin, rows.size()),
-        std::ssize(window.examples) - rows.end,
-        share_of_rate * rate / static_cast<double>(batch_));
+        std::ssize(window.examples) - rows.end, share_of_rate * rate / static_cast<double>(batch_));
     members_[member].owed +=
         rate * round.schedule.penalty * done / static_cast<double>(step_rows());
   }

@@ -80,7 +80,8 @@ class Importer {
       width *= static_cast<double>(dim);
     if (!(width <= max_width)) fail("the input has over ", max_width, " features");
     signals_[name] = {.width = static_cast<Index>(width),
-                      .flat = dims.size() < 3 || static_cast<double>(dims.back()) == width, .axes = dims.empty() ? 2 : std::ssize(dims)};
+                      .flat = dims.size() < 3 || static_cast<double>(dims.back()) == width,
+                      .axes = dims.empty() ? 2 : std::ssize(dims)};
   }
 
   /// The one output that is not labels, or else what the labels are of.

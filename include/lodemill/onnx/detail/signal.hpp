@@ -80,7 +80,9 @@ struct Signal {
   Index axes = 2;
 
   /// Whether an attribute names the last axis.
-  [[nodiscard]] bool is_last(double axis) const { return axis == -1 || axis == static_cast<double>(axes - 1); }
+  [[nodiscard]] bool is_last(double axis) const {
+    return axis == -1 || axis == static_cast<double>(axes - 1);
+  }
 
   [[nodiscard]] bool is_linear() const {
     return form == Form::plain && activation == Activation::linear;

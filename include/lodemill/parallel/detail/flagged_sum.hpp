@@ -14,7 +14,8 @@ namespace lodemill::detail {
 class FlaggedSum {
  public:
   /// For so many `steps` that each sum `size` values. Collective.
-  FlaggedSum(const Communicator& ranks, Index size, Index steps) : ranks_{ranks}, values_(size + 1), left_{steps} {
+  FlaggedSum(const Communicator& ranks, Index size, Index steps)
+      : ranks_{ranks}, values_(size + 1), left_{steps} {
     ranks.check_peers();
   }
   FlaggedSum(const FlaggedSum&) = delete;

@@ -11,10 +11,13 @@ class Homes {
   Homes() = default;
 
   /// `starts` has each rank's first item, and then their number.
-  Homes(Communicator ranks, std::vector<Index> starts) : ranks_{std::move(ranks)}, starts_{std::move(starts)} {}
+  Homes(Communicator ranks, std::vector<Index> starts)
+      : ranks_{std::move(ranks)}, starts_{std::move(starts)} {}
 
   /// The ranks hold so many items each, in their order. Collective.
-  static Homes of_counts(const Communicator& ranks, Index own) { return {ranks, all_starts(ranks, own)}; }
+  static Homes of_counts(const Communicator& ranks, Index own) {
+    return {ranks, all_starts(ranks, own)};
+  }
 
   /// The rank `holder` has all items.
   static Homes all_on(const Communicator& ranks, int holder, Index total) {
@@ -36,9 +39,12 @@ class Homes {
   template <class T>
   [[nodiscard]] Buffer<T> send_home(Buffer<T> values, Index first) const {
     if (ranks_.size() == 1) return values;
-    const auto place = [&](Index item) { return values.begin() + std::clamp<Index>(item - first, 0, std::ssize(values)); };
+    const auto place = [&](Index item) {
+      return values.begin() + std::clamp<Index>(item - first, 0, std::ssize(values));
+    };
     std::vector<std::span<const T>> outgoing;
-    for (int rank = 0; rank < ranks_.size(); ++rank) outgoing.emplace_back(place(of(rank).begin), place(of(rank).end));
+    for (int rank = 0; rank < ranks_.size(); ++rank)
+      outgoing.emplace_back(place(of(rank).begin), place(of(rank).end));
     RaggedArray<T> incoming;
     all_to_all(ranks_, outgoing, incoming);
     return std::move(incoming).take();
@@ -51,7 +57,8 @@ class Homes {
 
 /// `answer(key)` for each of the `keys`, computed on the rank `home_of(key)`. Collective.
 template <class HomeOf, class Answer>
-auto ask_homes(const Communicator& ranks, std::span<const Index> keys, HomeOf home_of, Answer answer) {
+auto ask_homes(const Communicator& ranks, std::span<const Index> keys, HomeOf home_of,
+               Answer answer) {
   using T = std::invoke_result_t<Answer, Index>;
   std::vector<T> answers(keys.size());
   if (ranks.size() == 1) {
@@ -60,7 +67,8 @@ auto ask_homes(const Communicator& ranks, std::span<const Index> keys, HomeOf ho
   }
   std::vector<int> homes(keys.size());
   std::vector<std::vector<Index>> questions(ranks.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) questions[homes[i] = home_of(keys[i])].push_back(keys[i]);
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    questions[homes[i] = home_of(keys[i])].push_back(keys[i]);
   RaggedArray<Index> asked;
   all_to_all(ranks, questions, asked);
   RaggedArray<T> replies;

@@ -13,12 +13,15 @@ LODEMILL_API void broadcast_chars(const Communicator& ranks, std::span<char> cha
 
 LODEMILL_API void AllGatherLayout::all_gather(const Communicator& ranks, std::span<char> all) {
   if (!ranks.staging().empty() || std::ssize(all) > ranks.message_limit()) {
-    for (int rank = 0; rank < ranks.size(); all = all.subspan(bytes[rank++])) broadcast_chars(ranks, all.first(bytes[rank]), rank);
+    for (int rank = 0; rank < ranks.size(); all = all.subspan(bytes[rank++]))
+      broadcast_chars(ranks, all.first(bytes[rank]), rank);
     return;
   }
   std::ranges::transform(bytes, counts.begin(), [](Index size) { return static_cast<int>(size); });
   std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), counts.data(), offsets.data(), MPI_BYTE, ranks.mpi()), "MPI_Allgatherv");
+  ranks.check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), counts.data(), offsets.data(),
+                             MPI_BYTE, ranks.mpi()),
+              "MPI_Allgatherv");
 }
 
 LODEMILL_API std::vector<Index> all_sizes(const Communicator& ranks, Index size) {

@@ -69,15 +69,16 @@ class Checkpoints {
     settings_["defaults"] = defaults_;
   }
 
-  /// Records the training rows, and throws if the run to resume had others. `values` gives their digest, and is called only
-  /// if there is a file. Collective.
+  /// Records the training rows, and throws if the run to resume had others. `values` gives their
+  /// digest, and is called only if there is a file. Collective.
   void bind_data(const Schema& schema, const std::function<std::uint64_t()>& values) {
     if (path_.empty()) return;
     const std::uint64_t sum = values();
     settings_["data"] = digest(packed(encode(schema)), sum);
     Schema in_memory = schema;  // Version 1 gave rows in memory no fields.
     in_memory.fields.clear();
-    if (reader_ && stored_["data"] != settings_["data"] && stored_["data"] != digest(packed(encode(in_memory)), sum))
+    if (reader_ && stored_["data"] != settings_["data"] &&
+        stored_["data"] != digest(packed(encode(in_memory)), sum))
       fail(path_.string(), ": the checkpoint is of a run on other data");
   }
 
@@ -151,8 +152,8 @@ class Checkpoints {
       fail(path_.string(), ": the checkpoint is of another method");
     // What version 1 wrote for an unset option, where that is not today's default.
     Json unset_then = {{"epochs", 0},          {"rate", 0},
-                             {"start", 0},           {"hidden", Json::array({128})},
-                             {"standardize", false}, {"weight_decay", 0}};
+                       {"start", 0},           {"hidden", Json::array({128})},
+                       {"standardize", false}, {"weight_decay", 0}};
     if (settings_["method"] == "sgd") unset_then["batch"] = 32;
     const Json ours = unpacked(packed(settings_));
     for (auto each = defaults.begin(); each != defaults.end(); ++each) {

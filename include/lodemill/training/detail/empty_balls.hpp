@@ -14,14 +14,17 @@ class EmptyBalls {
   explicit EmptyBalls(PointSet points) : points_{std::move(points)} {}
 
   /// The rim of a ball at a random place has 1.5^(d / 2) - 1 points on average, in d dimensions.
-  [[nodiscard]] double least_rim() const { return points_.dimensions() <= 2 ? 7 : points_.dimensions() <= 3 ? 10 : 16; }
+  [[nodiscard]] double least_rim() const {
+    return points_.dimensions() <= 2 ? 7 : points_.dimensions() <= 3 ? 10 : 16;
+  }
 
   /// The number of points on the rim of the empty ball around `centre`.
   int rim_of(const Point& centre) {
     const float limit = rim_reach * measure(centre);
     return vectorized([&] {
       int count = 0;
-      for (const float squared : std::span{squares_}.first(points_.size())) count += int{squared < limit};
+      for (const float squared : std::span{squares_}.first(points_.size()))
+        count += int{squared < limit};
       return count;
     });
   }
@@ -34,13 +37,18 @@ class EmptyBalls {
       Point centre = best.centre;
       for (Index i = 0; i < points_.dimensions(); ++i) centre[i] += step * best.away[i];
       const Probe next = look_from(centre);
-      if (next.score > best.score) best = next; else step /= 2;
+      if (next.score > best.score)
+        best = next;
+      else
+        step /= 2;
     }
     return best.score >= least_rim() ? std::optional{best.centre} : std::nullopt;
   }
 
   /// The squared distance to the nearest point.
-  float measure(const Point& centre) { return LODEMILL_KERNEL(write_distances)(points_, centre.data(), squares_.data()); }
+  float measure(const Point& centre) {
+    return LODEMILL_KERNEL(write_distances)(points_, centre.data(), squares_.data());
+  }
 
  private:
   /// The rim reaches to this multiple of the squared radius.
@@ -56,7 +64,8 @@ class EmptyBalls {
     Probe probe{centre};
     const float least = measure(centre);
     double rim = 0;
-    LODEMILL_KERNEL(sum_within)(points_, squares_.data(), rim_reach * least, probe.away.data(), rim);
+    LODEMILL_KERNEL(sum_within)
+    (points_, squares_.data(), rim_reach * least, probe.away.data(), rim);
     if (rim == 0) return probe;
     float length = 0;
     for (Index i = 0; i < points_.dimensions(); ++i) {

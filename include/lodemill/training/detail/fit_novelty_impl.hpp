@@ -2,9 +2,9 @@
 
 #include "lodemill/data/conform.hpp"
 #include "lodemill/training/detail/covering_cells.hpp"
-#include "lodemill/training/detail/hole_search.hpp"
 #include "lodemill/training/detail/feature_ranges.hpp"
 #include "lodemill/training/detail/fit_novelty.hpp"
+#include "lodemill/training/detail/hole_search.hpp"
 #include "lodemill/training/detail/row_records.hpp"
 #include "lodemill/training/detail/transforms.hpp"
 
@@ -28,7 +28,8 @@ LODEMILL_API Novelty fit_novelty(const Features& sample, const Schema& schema,
     if (some.size() < 4096) some.add(point.data());
   }
   novelty.cells = CoveringCells{points, some}.run();
-  if (points.dimensions() <= HoleSearch::max_dimensions) novelty.holes = HoleSearch{points, some}.run(novelty.cells);
+  if (points.dimensions() <= HoleSearch::max_dimensions)
+    novelty.holes = HoleSearch{points, some}.run(novelty.cells);
   return novelty;
 }
 

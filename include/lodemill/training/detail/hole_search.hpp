@@ -13,7 +13,8 @@ inline std::vector<float> whitening_of(const PointSet& points) {
   for (Index i = 0; i < size; ++i) {
     for (Index j = 0; j <= i; ++j) {
       double sum = 0;
-      for (Index k = 0; k < points.size(); ++k) sum += points[k][i * PointSet::block] * points[k][j * PointSet::block];
+      for (Index k = 0; k < points.size(); ++k)
+        sum += points[k][i * PointSet::block] * points[k][j * PointSet::block];
       sum /= static_cast<double>(points.size());
       if (j < i) strongest = std::max(strongest, std::abs(sum));
       for (Index k = 0; k < j; ++k) sum -= factor[i][k] * factor[j][k];
@@ -42,8 +43,10 @@ class HoleSearch {
   static constexpr Index max_dimensions = 24;
 
   /// `points` are in a random order, and `some` are the first of them.
-  HoleSearch(const PointSet& points, const PointSet& some) : dimensions_{points.dimensions()}, holes_{whitening_of(some)} {
-    holes_.centres = holes_.weights = points_ = PointSet{holes_.whitening.empty() ? dimensions_ : 2 * dimensions_};
+  HoleSearch(const PointSet& points, const PointSet& some)
+      : dimensions_{points.dimensions()}, holes_{whitening_of(some)} {
+    holes_.centres = holes_.weights = points_ =
+        PointSet{holes_.whitening.empty() ? dimensions_ : 2 * dimensions_};
     Point point;
     for (Index i = 0; i < points.size(); ++i) {
       points.get(i, point.data());
@@ -85,7 +88,8 @@ class HoleSearch {
     std::vector<std::vector<Index>> level(1);
     for (Index size = 1; size < std::min<Index>(5, dimensions_); ++size) {
       for (const auto& axes : std::exchange(level, {})) {
-        for (Index axis = axes.empty() ? 0 : axes.back() + 1; axis < dimensions_; ++axis) level.emplace_back(axes).push_back(axis);
+        for (Index axis = axes.empty() ? 0 : axes.back() + 1; axis < dimensions_; ++axis)
+          level.emplace_back(axes).push_back(axis);
       }
       if (all.size() + level.size() > 70) break;
       if (size > 1) all.insert(all.end(), level.begin(), level.end());
@@ -104,14 +108,17 @@ class HoleSearch {
     EmptyBalls balls{points_.project(axes, size)};
     std::vector<std::pair<int, Index>> starts;
     for (Index i = 0; i < std::min(probes, std::ssize(probes_)); ++i) {
-      if (const int rim = balls.rim_of(project(probes_[i], axes)); rim >= 0.7 * balls.least_rim()) starts.emplace_back(-rim, i);
+      if (const int rim = balls.rim_of(project(probes_[i], axes)); rim >= 0.7 * balls.least_rim())
+        starts.emplace_back(-rim, i);
     }
     std::ranges::sort(starts);
     std::optional<EmptyBalls> all;
     for (const auto& [rim, i] : starts) {
       if (LODEMILL_KERNEL(least_relative_distance)(holes_, probes_[i].data()) < 0.36F) continue;
       // A new point falls into each hole with a chance of about 1 in the number of points.
-      if (tries-- == 0 || holes_.centres.size() >= std::min<Index>(48, 4 + points_.size() / 150) * (std::ssize(axes) < dimensions_ ? 1 : 2) / 2) break;
+      if (tries-- == 0 || holes_.centres.size() >= std::min<Index>(48, 4 + points_.size() / 150) *
+                                                       (std::ssize(axes) < dimensions_ ? 1 : 2) / 2)
+        break;
       const auto centre = balls.climb(project(probes_[i], axes));
       if (!centre) continue;
       if (!all) all.emplace(points_.project(axes, points_.padded_size()));
@@ -123,7 +130,8 @@ class HoleSearch {
     if (!(radius > 1e-5F && radius < 1e6F)) return;
     Point centre{};
     Point weights{};
-    for (std::size_t i = 0; i < axes.size(); ++i) std::tie(centre[axes[i]], weights[axes[i]]) = std::pair{within[i], 1 / radius};
+    for (std::size_t i = 0; i < axes.size(); ++i)
+      std::tie(centre[axes[i]], weights[axes[i]]) = std::pair{within[i], 1 / radius};
     holes_.centres.add(centre.data());
     holes_.weights.add(weights.data());
   }

@@ -10,8 +10,8 @@ namespace lodemill::detail {
 /// The rows in the sample from which an online method takes its scaling.
 inline constexpr Index online_sample_rows = 2048;
 
-/// The factor on the learning rate after so many `steps`. It falls as their square root, to a `floor`
-/// that keeps the model able to follow the stream.
+/// The factor on the learning rate after so many `steps`. It falls as their square root, to a
+/// `floor` that keeps the model able to follow the stream.
 inline double peak_rate(Index steps, double half_life, double floor) {
   return std::max(floor, 1 / std::sqrt(1 + 3 * static_cast<double>(steps) / half_life));
 }

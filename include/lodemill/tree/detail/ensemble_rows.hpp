@@ -3,8 +3,8 @@
 #include "lodemill/parallel/grid.hpp"
 #include "lodemill/tree/detail/binned_rows.hpp"
 #include "lodemill/tree/detail/choose_bins.hpp"
-#include "lodemill/tree/detail/score_block.hpp"
 #include "lodemill/tree/detail/responses.hpp"
+#include "lodemill/tree/detail/score_block.hpp"
 
 namespace lodemill::detail {
 

@@ -36,7 +36,8 @@ class ForestTraining {
     const Index workers =
         all_reduce<Maximum>(context_.ranks(), context_.threads()) * Index{grid_.shape().model};
     // The observer sees at least five batches, and for many rows one every few seconds.
-    const Index batch = workers * std::min(ceil_div(options_.trees, 5 * workers), ceil_div(10'000'000, data_.responses.total));
+    const Index batch = workers * std::min(ceil_div(options_.trees, 5 * workers),
+                                           ceil_div(10'000'000, data_.responses.total));
     while (std::ssize(parts.trees) < options_.trees && !report_.stopped) {
       const Range trees{std::ssize(parts.trees),
                         std::min(options_.trees, std::ssize(parts.trees) + batch)};
