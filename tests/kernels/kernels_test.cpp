@@ -156,7 +156,7 @@ TEMPLATE_TEST_CASE("activations, losses and their slopes match the formulas", "[
       for (const double size : {1e-3, 3.0, 60.0}) {
         const auto sums = random_matrix<T>(50, width, 0, size);
         auto values = sums;
-        LODEMILL_KERNEL(activate<T>)(kind, values.from(0, 0), 50, width);
+        LODEMILL_KERNEL(activate<T>)(kind, values.from(0, 0), 50, width, {});
         CHECK(gap(values, 50, width,
                   [&](Index row, Index i) { return activated(kind, sums[row], width, i); }) < 8);
       }

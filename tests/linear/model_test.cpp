@@ -45,7 +45,8 @@ TEST_CASE("missing values are refused by cell, dropped or filled in", "[mpi]") {
   const auto gaps = folder.write("gaps.csv", rows + "?,p,a\n");
   const lm::AveragedSvm<> trainer;
   CHECK_ERROR(
-      "gaps.csv:82: column \"x\": the value is missing, and this method cannot use that; set the "
+      "gaps.csv:82: column \"x\": the value is missing or NaN, and this method cannot use that; "
+      "set the "
       "`missing` option",
       trainer.fit(context, gaps));
   const auto clean = trainer.fit(context, folder.write("clean.csv", rows));

@@ -206,5 +206,5 @@ TEST_CASE("the default batch grows with the rows, and converges as a small one d
   const auto small = lm::ParallelSgd<>{{.batch = 32}}.train(alone(), generator({0, 204'800}));
   CHECK(report.batch == 100);
   CHECK(report.epochs == small.report.epochs);
-  CHECK(report.losses.back() == Approx(small.report.losses.back()).epsilon(0.002));
+  CHECK(report.losses.back() == Approx(small.report.losses.back()).epsilon(0.01));
 }

@@ -22,6 +22,7 @@ TEST_CASE("every loader gives the rows at given numbers", "[mpi]") {
     lm::detail::RowFile rows{context, file, open};
     rows.scan(context, 64);
     rows.index(context);
+    rows.replicate_offsets(context.ranks());
     std::size_t seen = 0;
     rows.rows_at(numbers, [&](Index place, std::string_view found) {
       seen += std::size_t{found == row(numbers[place])};

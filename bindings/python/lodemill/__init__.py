@@ -24,6 +24,7 @@ __version__: str = library.lodemill_version().decode()
 __all__ = [
     "DBSCAN",
     "AveragedSVC",
+    "DataWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Error",
@@ -39,6 +40,5 @@ __all__ = [
     "SGDClassifier",
     "SelfOrganizingMap",
     "SparseGridClustering",
-    "DataWarning",
     "load",
 ]

@@ -16,7 +16,7 @@ from ._bases import BaseEstimator, NotFittedError
 from ._library import Array, DataWarning, Error, Handle, Result, encoded, library, listed
 from ._model import Model, Path, Picture
 from ._ranks import Ranks, default_threads
-from ._rows import Rows, check_words, is_frame, matched, reals, table
+from ._rows import Rows, check_words, matched, reals, table
 
 
 def items_of(name: str, value: Any, files: contextlib.ExitStack) -> list[str]:
