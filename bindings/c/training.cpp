@@ -136,8 +136,8 @@ lodemill_model train_with_table(const lodemill_context& own, OptionList& list,
                      : train_by<Trainer<>>(own, list, rows);
 }
 
-lodemill_model train_named(const lodemill_context& own, const std::string& method, OptionList list,
-                           const lm::Dataset& rows) {
+lodemill_model train_named(const lodemill_context& own, const std::string& method,
+                           OptionList&& list, const lm::Dataset& rows) {
   static const std::map<std::string, decltype(&train_by<lm::RandomForest<>>)> methods = {
       {"tree", train_with_table<lm::DecisionTree>},
       {"forest", train_by<lm::RandomForest<>>},
