@@ -14,8 +14,9 @@
 namespace bindings {
 namespace {
 
-/// It has a fixed size, since the failure may be a lack of memory.
-thread_local std::array<char, 4096> last_message{};
+/// Thread-local data stays small: the kernels' choice puts all of a library's into the static
+/// block, in which a library that Python loads finds only some hundred bytes.
+thread_local std::string last_message;
 
 template <class... Models>
 void load_into(std::variant<Models...>& model, const lm::ModelFile& file) {
@@ -116,8 +117,12 @@ std::string model_text(const Model& model, const std::string& name) {
 }  // namespace
 
 void keep_message() noexcept {
-  const auto keep = [](std::string_view message) {
-    last_message.at(message.copy(last_message.data(), last_message.size() - 1)) = '\0';
+  const auto keep = [](const char* message) noexcept {
+    try {
+      last_message = message;
+    } catch (const std::bad_alloc&) {
+      last_message = "out of memory";  // A string always has room for that.
+    }
   };
   try {
     throw;

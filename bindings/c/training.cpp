@@ -219,9 +219,13 @@ void lodemill_context_observe(lodemill_context* context, lodemill_observer obser
 }
 
 const char* lodemill_mpi_version() {
-  thread_local std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int size = 0;
-  return MPI_Get_library_version(text.data(), &size) == MPI_SUCCESS ? text.data() : "";
+  static const auto version = [] {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int size = 0;
+    if (MPI_Get_library_version(text.data(), &size) != MPI_SUCCESS) text = {};
+    return text;
+  }();
+  return version.data();
 }
 
 int lodemill_train(const lodemill_context* context, const char* method, const char* options,

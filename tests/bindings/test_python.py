@@ -225,6 +225,11 @@ class Python(InstalledTest):
             lodemill.MLPClassifier(epochs=10**7).fit(*clouds())
         self.assertIs(signal.getsignal(signal.SIGINT), signal.default_int_handler)
 
+    def test_the_library_fits_the_thread_storage_that_other_packages_leave(self):
+        headers = self.call("readelf", "--segments", "--wide", lodemill.library._name)
+        (storage,) = (line.split() for line in headers.splitlines() if line.split()[:1] == ["TLS"])
+        self.assertLessEqual(int(storage[5], 16), 128)
+
     def test_it_needs_neither_scikit_learn_nor_mpi(self):
         self.script("""
             sys.modules["sklearn"] = None
