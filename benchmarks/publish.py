@@ -10,19 +10,20 @@ import sys
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 
-# The README's rows: the job, the peer, and the name of the ratio on the page.
+# The README's rows: the method, and how its row of `breadth` starts.
 HEADLINES = [
-    ("Exact decision tree, 1M x 9, one core", "scikit-learn", "scikit-learn / lodemill, 1 core"),
-    ("", "LightGBM's approximate tree", "LightGBM / lodemill, 1 core"),
-    (
-        "Averaged SVM, a 520 MB file, two cores",
-        "liblinear, which is exact and has one thread",
-        "liblinear / lodemill, training",
-    ),
-    ("An epoch of SGD, one core", "scikit-learn", "scikit-learn / lodemill, an epoch"),
-    ("Clustering, 100k x 10, two cores", "hdbscan", "hdbscan / lodemill"),
-    ("Network, 784-256-10, two cores", "PyTorch", "PyTorch / lodemill, 2 cores"),
-    ("Map, Fashion-MNIST, two cores", "somoclu", "somoclu / lodemill, Fashion-MNIST"),
+    ("Exact decision tree", "Tree of depth 12"),
+    ("Random forest", "Forest, 3 classes"),
+    ("Gradient boosting", "Boosting, 3 classes"),
+    ("SVM, sparse text", "SVM, sparse text, squared-hinge"),
+    ("SVM, few rows of many columns", "SVM, 120 dense rows"),
+    ("SGD, dense images", "SGD, Fashion-MNIST"),
+    ("Network, training", "Network 784-960-960-10"),
+    ("Network, predicting", "Predict, network 10-64-64-8 |"),
+    ("Network, Jacobians", "Its Jacobians"),
+    ("SOM, batch", "SOM, batch"),
+    ("SOM, online", "SOM, online"),
+    ("Reading quoted CSV", "Read CSV, quoted"),
 ]
 
 
@@ -42,12 +43,17 @@ def hardware() -> str:
 
 
 def headlines() -> str:
-    page = PAGE.read_text()
-    rows = ["| Method | Against | Times as fast |", "|---|---|---|"]
-    for job, peer, ratio in HEADLINES:
-        if found := re.search(rf"^\| {re.escape(ratio)} \| ([\d.]+)", page, re.MULTILINE):
-            value = float(found[1])
-            rows.append(f"| {job} | {peer} | {value:.{0 if value >= 10 else 1}f} |")
+    lines = PAGE.read_text().splitlines()
+    rows = [
+        "| On one core | Fastest peer | Times as fast, small input | Large |",
+        "|---|---|---|---|",
+    ]
+    for method, start in HEADLINES:
+        line = next(line for line in lines if line.startswith(f"| {start}"))
+        peer, small, large = (cell.strip() for cell in line.split("|")[3:6])
+        rows.append(
+            f"| {method} | {peer.removesuffix(' †')} | {float(small):.2g} | {float(large):.2g} |"
+        )
     return "\n".join(rows)
 
 
