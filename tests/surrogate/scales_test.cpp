@@ -40,7 +40,8 @@ TEST_CASE("On a log scale, a target of eight decades is predicted to a tenth", "
   std::array<double, 1> one{};
   network.outputs_one(test.x.row(3), one);
   CHECK(one[0] == network.outputs(test.x)(3, 0));
-  CHECK_ERROR("0 has no logarithm", network.outputs(Eigen::MatrixXd{{1000, 0}}));
+  const lm::Network& model = network;
+  CHECK_ERROR("0 has no logarithm", model.outputs(Eigen::MatrixXd{{1000, 0}}));
   CHECK(network.novelty_one(std::array{1000.0, 0.0}) > 1);
 }
 
