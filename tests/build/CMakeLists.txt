@@ -50,12 +50,16 @@ add_test(NAME compilers COMMAND Python3::Interpreter -B -m unittest -v test_comp
 set_tests_properties(compilers PROPERTIES TIMEOUT 400 COST 100 ENVIRONMENT
   "CXX=${CMAKE_CXX_COMPILER};LODEMILL_INCLUDES=$<JOIN:${includes},:>")
 
-# The target lodemill-headers compiles each header after none but the dependencies', which are
+# The target lodemill-headers compiles each public header after none but the dependencies', which are
 # precompiled, since they take most of the time.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
 if(NOT TARGET lodemill-opencl)
   list(FILTER headers EXCLUDE REGEX /opencl/)
+endif()
+option(LODEMILL_ALL_HEADERS "Let lodemill-headers compile those in detail/ too, which takes ten minutes" OFF)
+if(NOT LODEMILL_ALL_HEADERS)
+  list(FILTER headers EXCLUDE REGEX /detail/)
 endif()
 if(NOT TARGET lodemill-hdf5)
   list(FILTER headers EXCLUDE REGEX /hdf5_)
