@@ -118,6 +118,32 @@ TEST_CASE("labels and model are the same for all ranks, threads and tables", "[m
   }
 }
 
+TEST_CASE("basins that merge across ranks give the same clusters on any layout", "[mpi]") {
+  // With five neighbours, these rows have several times the basins that a rank may gather.
+  const auto context = world();
+  const lm::ClusterOptions options{.level = 3, .neighbours = 5};
+  const lm::Range own = lm::share({0, 60'000}, context.size(), context.rank());
+  const auto expected = lm::SparseGridClustering<>{options}
+                            .train(alone(), rows_from({0, 60'000}, 3, three_blobs))
+                            .report;
+  const auto report = lm::SparseGridClustering<lm::TablePolicy<lm::Distributed>>{options}
+                          .train(context, rows_from(own, 3, three_blobs))
+                          .report;
+  CHECK((report.labels == part_of(expected.labels, own)));
+  CHECK(report.significances == expected.significances);
+}
+
+TEST_CASE("thousands of basins merge into the clusters, and no further") {
+  const auto x = rows_from({0, 300'000}, 2, [](Index row, Index column) {
+    return (column == 0 ? 4.5 * static_cast<double>(row % 3) : 0) +
+           lm::Random{5, 2 * row + column}.normal();
+  });
+  const auto sizes = lm::SparseGridClustering<>{}.train(alone(2), x).report.sizes;
+  REQUIRE(sizes.size() == 3);
+  CHECK(sizes[0] < 103'000);
+  CHECK(sizes[2] > 97'000);
+}
+
 TEST_CASE("the order of the rows changes neither labels nor model") {
   const auto blobs =
       lm::BlobGenerator{{.dimensions = 3, .clusters = 9, .noise = 0.2, .separation = 6}}({0, 9000});

@@ -2,35 +2,34 @@
 
 #include <unordered_map>
 #include "lodemill/cluster/detail/components.hpp"
+#include "lodemill/cluster/detail/hill_graph.hpp"
 #include "lodemill/cluster/detail/log_density.hpp"
-#include "lodemill/cluster/detail/merging.hpp"
 #include "lodemill/core/detail/fixed_point.hpp"
 
 namespace lodemill::detail {
 
-/// The basins of the density's modes, and their statistics. Every rank gets the same hills and
-/// borders, from fixed-point sums.
+/// The basins of the density's modes, and their statistics, from fixed-point sums. A rank knows
+/// only the basins of its own points and ghosts.
 class Basins {
  public:
   /// Links each point to its nearest neighbour of higher density. Collective.
   Basins(int threads, const PointCloud& cloud, const Graph& graph, const LogDensity& log_density)
       : threads_{threads},
+        cloud_{cloud},
         graph_{graph},
         log_density_{log_density},
         scale_{fixed_point_scale(cloud.total() * graph.degree(), 1)} {
-    UnionFind sets = climb(cloud);
-    groups = components(cloud, graph, sets, 1, [](Index /*point*/) { return true; });
+    number_basins(climb());
     tops_ = {maxima(log_density.smooth), maxima(log_density.blended)};
   }
 
   /// Collective.
-  [[nodiscard]] std::vector<Hill> hills() const {
-    auto result = measure_basins();
-    add_borders(result);
-    return result;
+  [[nodiscard]] HillGraph hills() const {
+    auto own = measure_basins();
+    return {cloud_.homes(), keys_, std::move(own), measure_borders()};
   }
 
-  Groups groups;
+  std::vector<std::int32_t> of_point;  ///< Each point's and ghost's basin, among this rank's.
 
  private:
   /// Fixed-point sums of a weight, of that times a depth below some top, and of the weight squared.
@@ -44,9 +43,9 @@ class Basins {
 
   static constexpr double max_depth = 256;
 
-  [[nodiscard]] UnionFind climb(const PointCloud& cloud) const {
+  [[nodiscard]] UnionFind climb() const {
     const auto rows =
-        graph_.field(threads_, [&](Index point) { return cloud.points().rows[point]; });
+        graph_.field(threads_, [&](Index point) { return cloud_.points().rows[point]; });
     const auto height = [&](Index point) {
       return std::pair{log_density_.smooth[point], -rows[point]};
     };
@@ -60,6 +59,41 @@ class Basins {
       }
     });
     return sets;
+  }
+
+  void number_basins(UnionFind sets) {
+    const auto own = component_keys(graph_, cloud_.homes(), sets);
+    const auto keys = graph_.field(threads_, [&](Index point) { return own[point]; });
+    const auto first_in_set = [&](Index point) {
+      return point < graph_.size() ? sets.root(point) : point;
+    };
+    for (Index point = 0; point < std::ssize(keys); ++point) {
+      if (first_in_set(point) == point) keys_.push_back(static_cast<Index>(keys[point]));
+    }
+    sort_unique(keys_);
+    of_point.resize(keys.size());
+    for (Index point = 0; point < std::ssize(keys); ++point) {
+      of_point[point] =
+          first_in_set(point) < point
+              ? of_point[first_in_set(point)]
+              : static_cast<std::int32_t>(index_in(keys_, static_cast<Index>(keys[point])));
+    }
+  }
+
+  /// Completes the `values` of the basins at home, by `add(value, part)` for each other rank's
+  /// part. Collective.
+  template <class T, class Add>
+  void add_at_homes(std::vector<T>& values, Add add) const {
+    struct Part {
+      Index key;
+      T value;
+    };
+    std::vector<Part> parts;
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      if (!graph_.own().contains(keys_[i])) parts.push_back({keys_[i], values[i]});
+    }
+    for (const auto& [key, value] : cloud_.homes().send(std::move(parts), &Part::key))
+      std::invoke(add, values[index_in(keys_, key)], value);
   }
 
   [[nodiscard]] const std::vector<double>& field(int which) const {
@@ -83,58 +117,65 @@ class Basins {
   }
 
   [[nodiscard]] std::vector<double> maxima(const std::vector<double>& values) const {
-    std::vector<double> highest(groups.sizes.size(), -HUGE_VAL);
+    std::vector<double> highest(keys_.size(), -HUGE_VAL);
+    const auto raise = [](double& top, double value) { top = std::max(top, value); };
     for (Index point = 0; point < graph_.size(); ++point)
-      highest[groups.of_point[point]] = std::max(highest[groups.of_point[point]], values[point]);
-    all_reduce<Maximum>(graph_.ranks(), highest);
-    return highest;
+      raise(highest[of_point[point]], values[point]);
+    add_at_homes(highest, raise);
+    return cloud_.homes().ask(keys_, [&](Index key) { return highest[index_in(keys_, key)]; });
   }
 
-  /// The level of one field in each basin, with each point weighted by its density^`power` by the
-  /// field `by`.
+  /// The level of one field in each basin at home, with each point weighted by its density^`power`
+  /// by the field `by`.
   [[nodiscard]] std::vector<Level> levels(int which, int by, double power) const {
-    std::vector<Index> sums(3 * groups.sizes.size());
+    std::vector<Sums> sums(keys_.size());
     std::vector<double> weights(4096);
     for (Index first = 0; first < graph_.size(); first += std::ssize(weights)) {
       const Index count = std::min(std::ssize(weights), graph_.size() - first);
-      const std::int32_t* const basins = &groups.of_point[first];
+      const std::int32_t* const basins = &of_point[first];
       for (Index i = 0; i < count; ++i)
         weights[i] = std::max(-60.0, power * (field(by)[first + i] - tops_.at(by)[basins[i]]));
       LODEMILL_KERNEL(exponentiate<double>)(std::span{weights}.first(count));
-      for (Index i = 0; i < count; ++i) {
-        const Sums own = term(weights[i], tops_.at(which)[basins[i]] - field(which)[first + i]);
-        for (Index j = 0; j < 3; ++j) sums[Index{3} * basins[i] + j] += own.terms.at(j);
-      }
+      for (Index i = 0; i < count; ++i)
+        sums[basins[i]].add(term(weights[i], tops_.at(which)[basins[i]] - field(which)[first + i]));
     }
-    all_reduce<Sum>(graph_.ranks(), sums);
-    std::vector<Level> result(groups.sizes.size());
+    add_at_homes(sums, &Sums::add);
+    std::vector<Level> result(keys_.size());
     for (std::size_t i = 0; i < result.size(); ++i)
-      result[i] = level_of({{sums[3 * i], sums[3 * i + 1], sums[3 * i + 2]}}, tops_.at(which)[i]);
+      result[i] = level_of(sums[i], tops_.at(which)[i]);
     return result;
   }
 
   [[nodiscard]] std::vector<Hill> measure_basins() const {
-    std::vector<double> points(groups.sizes.size());
-    for (const Index basin : groups.of_point) ++points[basin];
-    all_reduce<Sum>(graph_.ranks(), points);
+    std::vector<double> points(keys_.size());
+    std::vector<GroupPart> parts(keys_.size());
+    for (Index point = 0; point < graph_.size(); ++point) {
+      ++points[of_point[point]];
+      parts[of_point[point]].add(part_of(cloud_, point));
+    }
+    add_at_homes(points, [](double& sum, double more) { sum += more; });
+    add_at_homes(parts, &GroupPart::add);
     const auto means = levels(1, 0, 0.5);
     const auto typical = levels(0, 0, 1 / log_density_.dimension);
     const std::array peaks{levels(0, 0, 2), levels(1, 1, 2)};
-    std::vector<Hill> result(points.size());
-    for (std::size_t i = 0; i < result.size(); ++i)
-      result[i] = {
-          points[i], points[i], means[i].mean, typical[i].mean, {peaks[0][i], peaks[1][i]}};
+    std::vector<Hill> result;
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      if (!graph_.own().contains(keys_[i])) continue;
+      const Levels own{peaks[0][i], peaks[1][i]};
+      result.push_back({points[i], points[i], means[i].mean, typical[i].mean, own, own,
+                        parts[i].rows, parts[i].first_row});
+    }
     return result;
   }
 
   /// Of the edges between two basins: the two levels; then the weights, plain and by valley_power.
   struct BorderSums {
-    Index pair = 0;
+    std::array<Index, 2> keys = {};
+    std::array<double, 2> lower_tops = {};
     std::array<Sums, 2> levels = {};
     Sums weights = {};
 
     void add(const BorderSums& other) {
-      pair = other.pair;
       for (const int i : {0, 1}) levels.at(i).add(other.levels.at(i));
       weights.add(other.weights);
     }
@@ -149,8 +190,7 @@ class Basins {
   }
 
   /// The sums over the edges of some `points` that lead to another basin.
-  [[nodiscard]] std::vector<BorderSums> border_sums(Range points,
-                                                    std::span<const double> basins) const {
+  [[nodiscard]] std::vector<BorderSums> border_sums(Range points) const {
     struct Crossing {
       Index pair;
       double weight;
@@ -162,9 +202,8 @@ class Basins {
     for (Index point = points.begin; point < points.end; ++point) {
       for (Index nth = 0; nth < graph_.degree(); ++nth) {
         const Index other = graph_.links(point)[nth].to;
-        if (basins[point] == basins[other]) continue;
-        const auto [low, high] =
-            std::minmax({static_cast<Index>(basins[point]), static_cast<Index>(basins[other])});
+        if (of_point[point] == of_point[other]) continue;
+        const auto [low, high] = std::minmax({Index{of_point[point]}, Index{of_point[other]}});
         Crossing crossing{low << 32U | high, graph_.links(point)[nth].weight, {}};
         for (const int which : {0, 1}) {
           crossing.depths.at(which) =
@@ -179,55 +218,60 @@ class Basins {
     }
     LODEMILL_KERNEL(exponentiate<double>)(factors);
     std::unordered_map<Index, BorderSums> sums;
-    BorderSums* last = nullptr;
+    auto last = sums.end();
     const double* factor = factors.data();
     for (const auto& [pair, weight, depths] : crossings) {
-      if (last == nullptr || last->pair != pair) last = &sums[pair];
-      last->add({pair,
-                 {term(weight * factor[0], depths[0]), term(weight * factor[1], depths[1])},
-                 {{to_fixed(scale_ * weight), to_fixed(scale_ * weight * factor[2])}}});
+      if (last == sums.end() || last->first != pair) last = sums.try_emplace(pair).first;
+      last->second.add({{},
+                        {},
+                        {term(weight * factor[0], depths[0]), term(weight * factor[1], depths[1])},
+                        {{to_fixed(scale_ * weight), to_fixed(scale_ * weight * factor[2])}}});
       factor += 3;
     }
     std::vector<BorderSums> result;
     result.reserve(sums.size());
-    for (const auto& [pair, own] : sums) result.push_back(own);
+    for (const auto& [pair, own] : sums) {
+      result.push_back({{keys_[first_of(pair)], keys_[second_of(pair)]},
+                        {lower_top(0, pair), lower_top(1, pair)},
+                        own.levels,
+                        own.weights});
+    }
     return result;
   }
 
-  void add_borders(std::vector<Hill>& all_hills) const {
-    const auto basins = graph_.field(threads_, [&](Index point) { return groups.of_point[point]; });
+  [[nodiscard]] std::vector<Valley> measure_borders() const {
     constexpr Index chunk = 2048;
     std::vector<std::vector<BorderSums>> parts(ceil_div(graph_.size(), chunk));
-    parallel_ranges(threads_, graph_.size(), chunk, [&](Range points) {
-      parts[points.begin / chunk] = border_sums(points, basins);
-    });
+    parallel_ranges(threads_, graph_.size(), chunk,
+                    [&](Range points) { parts[points.begin / chunk] = border_sums(points); });
     std::vector<BorderSums> own;
     for (auto& part : parts) std::ranges::copy(std::exchange(part, {}), std::back_inserter(own));
-    auto all = all_gather(graph_.ranks(), std::exchange(own, {})).take();
-    std::ranges::sort(all, {}, &BorderSums::pair);
-    for (auto next = all.begin(); next != all.end();) {
-      BorderSums sums;
-      for (const Index pair = next->pair; next != all.end() && next->pair == pair; ++next)
-        sums.add(*next);
+    own = cloud_.homes().send(std::move(own), [](const BorderSums& sums) { return sums.keys[0]; });
+    std::ranges::sort(own, {}, &BorderSums::keys);
+    combine_runs(own, &BorderSums::keys, &BorderSums::add);
+    const double unit = scale_ * log_density_.mean_weight;
+    std::vector<Valley> valleys;
+    valleys.reserve(own.size());
+    for (const BorderSums& sums : own) {
       if (sums.weights.terms[0] == 0) continue;
-      const double unit = scale_ * log_density_.mean_weight;
       const auto level = [&](int which) {
-        return level_of(sums.levels.at(which), lower_top(which, sums.pair),
-                        log_density_.mean_weight);
+        return level_of(sums.levels.at(which), sums.lower_tops.at(which), log_density_.mean_weight);
       };
-      all_hills[first_of(sums.pair)].borders[second_of(sums.pair)] =
-          all_hills[second_of(sums.pair)].borders[first_of(sums.pair)] = {
-              static_cast<double>(sums.weights.terms[0]) / unit,
-              portable::log(static_cast<double>(sums.weights.terms[1]) / unit) +
-                  valley_power * lower_top(1, sums.pair),
-              {level(0), level(1)}};
+      const Border border{static_cast<double>(sums.weights.terms[0]) / unit,
+                          portable::log(static_cast<double>(sums.weights.terms[1]) / unit) +
+                              valley_power * sums.lower_tops[1],
+                          {level(0), level(1)}};
+      valleys.push_back({sums.keys[0], sums.keys[1], border});
     }
+    return valleys;
   }
 
   int threads_;
+  const PointCloud& cloud_;
   const Graph& graph_;
   const LogDensity& log_density_;
-  double scale_;  // The fixed-point scale of a sum of weights over all edges.
+  double scale_;             // The fixed-point scale of a sum of weights over all edges.
+  std::vector<Index> keys_;  // Rising. See `HillGraph`.
   std::array<std::vector<double>, 2> tops_;  // Each basin's highest value of each field.
 };
 

@@ -58,8 +58,7 @@ class Cataloguer {
 
   [[nodiscard]] Index row_of(Index group) const {
     const std::uint32_t label = groups_.labels[group];
-    return catalogue_.divided ? std::ranges::lower_bound(own_labels_, label) - own_labels_.begin()
-                              : Index{label};
+    return catalogue_.divided ? index_in(own_labels_, label) : Index{label};
   }
 
   void order_own_labels() {

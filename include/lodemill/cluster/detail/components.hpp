@@ -1,7 +1,9 @@
 #pragma once
 
 #include "lodemill/cluster/detail/graph.hpp"
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/core/detail/union_find.hpp"
+#include "lodemill/parallel/detail/homes.hpp"
 
 namespace lodemill::detail {
 
@@ -22,29 +24,35 @@ struct GroupPart {
   Index rows = 0;
   Index first_row = Neighbour::none;
 
-  void add(Index more_rows, Index row) {
-    rows += more_rows;
-    first_row = std::min(first_row, row);
+  void add(const GroupPart& other) {
+    rows += other.rows;
+    first_row = std::min(first_row, other.first_row);
   }
 };
 
+/// The part that one of this rank's points makes.
+inline GroupPart part_of(const PointCloud& cloud, Index point) {
+  return {0, cloud.copies()[point], cloud.points().rows[point]};
+}
+
 /// Numbers the groups of at least `min_size` rows, given each rank's parts of them and each own
-/// point's key. Collective.
-inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart> parts,
+/// point's key. Only those groups reach every rank. Collective.
+inline Groups number_groups(const Communicator& ranks, std::vector<GroupPart> parts,
                             std::span<const Index> keys, Index min_size) {
-  std::map<Index, GroupPart> merged;
-  const auto all = all_gather(ranks, parts);
-  for (const auto [key, rows, first_row] : all.all())
-    merged.try_emplace(key, GroupPart{key}).first->second.add(rows, first_row);
-  std::vector<GroupPart> large;
-  for (const auto& [key, group] : merged) {
-    if (group.rows >= std::max<Index>(min_size, 1)) large.push_back(group);
-  }
+  std::erase_if(parts, [](const GroupPart& part) { return part.rows == 0; });
+  parts = send_to_homes(ranks, std::move(parts), [&](const GroupPart& part) {
+    return static_cast<int>(part.key % ranks.size());
+  });
+  std::ranges::sort(parts, {}, &GroupPart::key);
+  combine_runs(parts, &GroupPart::key, &GroupPart::add);
+  const auto small =
+      std::erase_if(parts, [&](const GroupPart& group) { return group.rows < min_size; });
+  auto large = all_gather(ranks, parts).take();
   std::ranges::sort(large, {}, [](const GroupPart& group) {
     return std::pair{-group.rows, group.first_row};
   });
   Groups groups;
-  groups.dropped = std::ssize(merged) - std::ssize(large);
+  groups.dropped = all_reduce<Sum>(ranks, static_cast<Index>(small));
   std::vector<std::pair<Index, std::int32_t>> numbers;
   for (const GroupPart& group : large) {
     numbers.emplace_back(group.key, numbers.size());
@@ -61,57 +69,58 @@ inline Groups number_groups(const Communicator& ranks, std::span<const GroupPart
   return groups;
 }
 
-/// The connected components of at least `min_size` rows, where each rank's `sets` joins its own
-/// points and ghosts. Points that fail `is_member` are in none. Only the sets that cross ranks or
-/// are large are sent. Collective.
+/// For each of this rank's points, the lowest global number of a point in its connected component,
+/// where each rank's `sets` joins its own points and ghosts. Keys pass between neighbouring ranks
+/// until none falls. Collective.
+inline std::vector<Index> component_keys(const Graph& graph, const Homes& homes, UnionFind& sets) {
+  const Index first = graph.own().begin;
+  std::vector<Index> keys(graph.size());
+  for (Index point = 0; point < graph.size(); ++point) keys[point] = first + sets.root(point);
+  if (graph.ranks().size() == 1) return keys;
+
+  const auto set_of = graph.field(1, [&](Index point) { return keys[point]; });
+  std::vector<std::array<Index, 2>> links;
+  for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
+    if (sets.root(ghost) == ghost) continue;
+    const auto other = static_cast<Index>(set_of[ghost]);
+    links.push_back({first + sets.root(ghost), other});
+    links.push_back({other, first + sets.root(ghost)});
+  }
+  sort_unique(links);
+  links = homes.send(std::move(links), [](const auto& link) { return link[0]; });
+
+  std::vector<std::array<Index, 2>> offers;  // Another rank's set, and a key for it.
+  std::vector<Index> offered(links.size(), std::numeric_limits<Index>::max());
+  do {
+    for (const auto [set, key] :
+         homes.send(std::exchange(offers, {}), [](const auto& offer) { return offer[0]; }))
+      keys[set - first] = std::min(keys[set - first], key);
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const Index key = keys[links[i][0] - first];
+      if (std::exchange(offered[i], key) != key) offers.push_back({links[i][1], key});
+    }
+  } while (any_of(graph.ranks(), !offers.empty()));
+  for (Index point = 0; point < graph.size(); ++point) keys[point] = keys[sets.root(point)];
+  return keys;
+}
+
+/// The connected components of at least `min_size` rows. Points that fail `is_member` are in none,
+/// and must be alone in their `sets`. Collective.
 template <class IsMember>
 Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index min_size,
                   IsMember is_member) {
-  const Index first = graph.own().begin;
-  std::vector<std::array<Index, 2>> links;
-  if (graph.ranks().size() > 1) {
-    const auto set_of = graph.field(1, [&](Index point) { return first + sets.root(point); });
-    for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
-      if (sets.root(ghost) != ghost)
-        links.push_back({first + sets.root(ghost), static_cast<Index>(set_of[ghost])});
-    }
-  }
-  std::ranges::sort(links);
-  links.erase(std::unique(links.begin(), links.end()), links.end());
-  const auto all_links = all_gather(graph.ranks(), links);
-
-  std::vector<Index> linked;
-  for (const auto& link : all_links.all()) linked.insert(linked.end(), link.begin(), link.end());
-  std::ranges::sort(linked);
-  const auto index_of = [&](Index set) {
-    return std::ranges::lower_bound(linked, set) - linked.begin();
-  };
-  UnionFind across{std::ssize(linked)};
-  for (const auto [one, other] : all_links.all()) across.join(index_of(one), index_of(other));
-
+  const auto keys = component_keys(graph, cloud.homes(), sets);
   std::vector<GroupPart> parts;
-  std::vector<Index> keys(graph.size(), Groups::none);  // At first, the part of each root.
+  std::vector<std::uint32_t> part_of_root(graph.size());
   for (Index point = 0; point < graph.size(); ++point) {
     if (!is_member(point)) continue;
-    Index& part = keys[sets.root(point)];
-    if (part == Groups::none) {
-      const Index set = first + sets.root(point);
-      part = std::ssize(parts);
-      parts.push_back(
-          {std::ranges::binary_search(linked, set) ? linked[across.root(index_of(set))] : set});
+    if (sets.root(point) == point) {
+      part_of_root[point] = static_cast<std::uint32_t>(parts.size());
+      parts.push_back({keys[point]});
     }
-    parts[part].add(cloud.copies()[point], cloud.points().rows[point]);
+    parts[part_of_root[sets.root(point)]].add(part_of(cloud, point));
   }
-  for (Index point = graph.size() - 1; point >= 0; --point) {
-    if (const Index part = keys[sets.root(point)]; part != Groups::none)
-      keys[point] = parts[part].key;
-  }
-  const auto unsent = static_cast<Index>(std::erase_if(parts, [&](const GroupPart& part) {
-    return part.rows < min_size && !std::ranges::binary_search(linked, part.key);
-  }));
-  Groups groups = number_groups(graph.ranks(), parts, keys, min_size);
-  groups.dropped += all_reduce<Sum>(graph.ranks(), unsent);
-  return groups;
+  return number_groups(graph.ranks(), std::move(parts), keys, min_size);
 }
 
 }  // namespace lodemill::detail

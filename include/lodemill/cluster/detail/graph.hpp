@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/cluster/detail/neighbour_search.hpp"
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/policy/detail/erased.hpp"
 
 namespace lodemill::detail {
@@ -14,7 +15,7 @@ class Graph {
   Graph(const Executor& executor, const PointCloud& cloud, const Metric& metric, Index neighbours,
         const Policies& policies)
       : ranks_{executor.context.ranks()},
-        own_{cloud.numbers(ranks_.rank())},
+        own_{cloud.homes().own()},
         degree_{std::min(neighbours, cloud.total() - 1)} {
     Stopwatch watch;
     NeighbourSearch search{executor, cloud, metric, degree_};
@@ -76,14 +77,11 @@ class Graph {
     for (const Link link : edges_) {
       if (!own_.contains(link.to)) ghosts_.push_back(link.to);
     }
-    std::ranges::sort(ghosts_);
-    ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
+    sort_unique(ghosts_);
     ghosts_.shrink_to_fit();
     for (Link& link : edges_) {
       link.to = static_cast<std::uint32_t>(
-          own_.contains(link.to)
-              ? link.to - own_.begin
-              : size() + (std::ranges::lower_bound(ghosts_, link.to) - ghosts_.begin()));
+          own_.contains(link.to) ? link.to - own_.begin : size() + index_in(ghosts_, link.to));
     }
   }
 

@@ -42,7 +42,7 @@ class NeighbourSearch {
   Buffer<Link> in_all_trees() {
     std::vector<TreeSearch> searches(ranks_.size());
     for (int rank = 0; rank < ranks_.size(); ++rank)
-      searches[rank] = executor_.steps->search(cloud_.tree_of(rank), cloud_.numbers(rank).begin);
+      searches[rank] = executor_.steps->search(cloud_.tree_of(rank), cloud_.homes().of(rank).begin);
     return executor_.for_points<Link>(
         cloud_.sizes(), degree_, [&](int home, Range points, std::span<Link> links) {
           const auto everywhere = [&](const KdTree& queries, Range some,
@@ -58,7 +58,7 @@ class NeighbourSearch {
               far.add(cloud_.tree_of(home).points()[first + i], i,
                       nearest(i).back().squared_distance, false);
             const auto more = answer(far.points, far.radii, everywhere);
-            finish(far.points.rows, more, cloud_.numbers(home).begin + first,
+            finish(far.points.rows, more, cloud_.homes().of(home).begin + first,
                    links.subspan((first - points.begin) * degree_));
           }
         });
@@ -68,7 +68,7 @@ class NeighbourSearch {
   /// than its farthest neighbour so far. Collective.
   Buffer<Link> by_forwarding() {
     const RankBoxes boxes{ranks_, cloud_.points(), metric_.periods};
-    const Index offset = cloud_.numbers(ranks_.rank()).begin;
+    const Index offset = cloud_.homes().own().begin;
     const auto search = executor_.steps->search(cloud_.tree(), offset);
     const auto here = [&](const KdTree& queries, Range some, std::span<Neighbour> found) {
       if (!some.empty()) search(queries, leaves_of(some), found);

@@ -4,6 +4,7 @@
 #include "lodemill/cluster/detail/nearest.hpp"
 #include "lodemill/cluster/detail/relocation.hpp"
 #include "lodemill/parallel/context.hpp"
+#include "lodemill/parallel/detail/homes.hpp"
 #include "lodemill/training/detail/column_summary.hpp"
 
 namespace lodemill::detail {
@@ -34,7 +35,7 @@ class PointCloud {
     for (auto& point : point_of_received_) ++copies_[point = index_of[point]];
 
     sizes_ = all_sizes(ranks_, size());
-    starts_ = all_starts(ranks_, size());
+    homes_ = Homes::of_counts(ranks_, size());
     for (std::uint32_t point = 0; point < size(); ++point) {
       if (random_key(point) <= 20'000 / static_cast<double>(total())) sample_.push_back(point);
     }
@@ -44,9 +45,9 @@ class PointCloud {
   [[nodiscard]] const Points& points() const { return tree_.points(); }
   [[nodiscard]] Index size() const { return points().size(); }
 
-  /// The global numbers of a rank's points, and the number of points on all ranks.
-  [[nodiscard]] Range numbers(int rank) const { return {starts_[rank], starts_[rank + 1]}; }
-  [[nodiscard]] Index total() const { return starts_.back(); }
+  /// The global numbers of each rank's points, and the number of points on all ranks.
+  [[nodiscard]] const Homes& homes() const { return homes_; }
+  [[nodiscard]] Index total() const { return homes_.total(); }
 
   [[nodiscard]] std::span<const Index> sizes() const { return sizes_; }
 
@@ -137,7 +138,7 @@ class PointCloud {
   std::vector<std::uint32_t> sample_;
   std::vector<KdTree> others_;
   std::vector<Index> sizes_;
-  std::vector<Index> starts_;
+  Homes homes_;
   PointExchange moves_;
   std::vector<std::uint32_t> point_of_received_;  // The point that represents each received row.
 };

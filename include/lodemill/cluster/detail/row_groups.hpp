@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/cluster/options.hpp"
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/parallel/context.hpp"
 
 namespace lodemill::detail {
@@ -25,15 +26,12 @@ class RowGroups {
       if (!own.contains(key) && key != none && (foreign.empty() || foreign.back() != key))
         foreign.push_back(key);
     }
-    std::ranges::sort(foreign);
-    foreign.erase(std::unique(foreign.begin(), foreign.end()), foreign.end());
+    sort_unique(foreign);
     sizes.resize(at_home + foreign.size());
     for (std::uint32_t& group : of_row) {
       if (group == none) continue;
-      group = own.contains(group)
-                  ? group_of_key[group - own.begin]
-                  : static_cast<std::uint32_t>(
-                        at_home + (std::ranges::lower_bound(foreign, group) - foreign.begin()));
+      group = own.contains(group) ? group_of_key[group - own.begin]
+                                  : static_cast<std::uint32_t>(at_home + index_in(foreign, group));
       ++sizes[group];
     }
     find_shared(foreign, starts, group_of_key);
@@ -142,10 +140,8 @@ class RowGroups {
     all_to_all(ranks_, outgoing, keys);
     for (std::uint32_t& key : keys.all()) key = group_of_key[key - starts[ranks_.rank()]];
     shared.assign(keys.all().begin(), keys.all().end());
-    std::ranges::sort(shared);
-    shared.erase(std::unique(shared.begin(), shared.end()), shared.end());
-    for (const std::uint32_t group : keys.all())
-      asked_.push_back(std::ranges::lower_bound(shared, group) - shared.begin());
+    sort_unique(shared);
+    for (const std::uint32_t group : keys.all()) asked_.push_back(index_in(shared, group));
     for (const auto some : outgoing) {
       const Index first = foreign_runs_.empty() ? std::ssize(shared) : foreign_runs_.back().end;
       foreign_runs_.push_back({first, first + std::ssize(some)});

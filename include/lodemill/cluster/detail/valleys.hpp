@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lodemill/cluster/detail/basins.hpp"
+#include "lodemill/cluster/detail/merging.hpp"
 
 namespace lodemill::detail {
 
@@ -80,28 +81,37 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
   return members;
 }
 
+/// The hills that every rank may hold, to merge them in the exact order of their significance.
+inline constexpr Index gathered_hills = 2048;
+
 /// Finds clusters without a threshold, each at its own density: the hills that remain once every
 /// valley has the `significance`. Collective.
 inline Groups cluster_by_valleys(int threads, const PointCloud& cloud, const Graph& graph,
                                  const LogDensity& log_density, double significance,
                                  Index min_size) {
   const Basins basins{threads, cloud, graph, log_density};
-  HillMerger merger{basins.hills(), significance, cloud.total(), graph.degree(),
-                    log_density.dimension};
-  const auto hill_of = [&](Index point) { return merger.owner(basins.groups.of_point[point]); };
+  const ValleyTest test{cloud.total(), graph.degree(), log_density.dimension};
+  const auto coarse = [&] {
+    HillGraph hills = basins.hills();
+    hills.coarsen(test, significance, gathered_hills);
+    return hills.gather();
+  }();
+  HillMerger merger{coarse.hills, coarse.valleys, test, significance};
+  const auto hill_of = [&](Index point) {
+    return merger.owner(coarse.hill_of_basin[basins.of_point[point]]);
+  };
   const auto members =
       find_members(threads, cloud, graph, log_density,
                    [&](Index point) -> const Hill& { return merger.hill(hill_of(point)); });
-  std::vector<GroupPart> parts(basins.groups.sizes.size());
+  std::vector<GroupPart> parts(coarse.hills.size());
   std::vector<Index> keys(graph.size(), noise);
   for (Index point = 0; point < graph.size(); ++point) {
     if (members[point] == 0) continue;
     keys[point] = hill_of(point);
     parts[keys[point]].key = keys[point];
-    parts[keys[point]].add(cloud.copies()[point], cloud.points().rows[point]);
+    parts[keys[point]].add(part_of(cloud, point));
   }
-  std::erase_if(parts, [](const GroupPart& part) { return part.rows == 0; });
-  Groups clusters = number_groups(graph.ranks(), parts, keys, min_size);
+  Groups clusters = number_groups(graph.ranks(), std::move(parts), keys, min_size);
   for (const Index hill : clusters.keys)
     clusters.significances.push_back(merger.significance(hill));
   return clusters;
