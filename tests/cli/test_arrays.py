@@ -36,6 +36,20 @@ class Arrays(ProgramTest):
                 )
         self.assertEqual(self.tree("rows.npy", ranks=3), wanted)
 
+    def test_every_storage_of_a_data_set_gives_the_model_of_the_text(self):
+        wanted = self.tree(self.csv("rows.csv", ROWS))
+        for kind in ("f4", "f8", ">f8"):
+            with h5py.File(self.folder / "rows.h5", "w", userblock_size=512) as file:
+                file["odd"] = numpy.zeros(4099 if kind == "f4" else 4096, "u1")
+                file["plain"] = ROWS.astype(kind)
+                file.create_dataset("chunked", data=ROWS.astype(kind), chunks=(7, 3))
+            with h5py.File(self.folder / "links.h5", "w") as file:
+                file["decoy"] = -ROWS.repeat(3, 0).astype(kind)
+                file["linked"] = h5py.ExternalLink("rows.h5", "/plain")
+            for name in ("rows.h5:/plain", "rows.h5:/chunked", "links.h5:/linked"):
+                self.assertEqual(self.tree(name), wanted, (kind, name))
+            self.assertEqual(self.tree("rows.h5:/plain", ranks=3), wanted)
+
     def test_a_cut_or_foreign_file_names_its_cause(self):
         whole = (self.folder / self.npy("rows.npy", ROWS)).read_bytes()
         with h5py.File(self.folder / "rows.h5", "w") as file:

@@ -45,7 +45,8 @@ struct SvmOptions {
   LODEMILL_FIELD(Index, subsample_size,
                  "The number of rows in a subsample; rare classes are oversampled") = 5000;
   LODEMILL_FIELD(std::optional<Index>, subsamples,
-                 "The number of subsamples to average; by default 20, and up to 200 until sampling "
+                 "The number of subsamples to average; by default 20, or up to 1,000 with 2% of "
+                 "the rows, and up to 200 until sampling "
                  "noise is below 0.5% of the loss") = {};
   LODEMILL_FIELD(Refine, refine,
                  "Whether to refine the average to the exact solution on all rows; by default only "

@@ -31,6 +31,13 @@ inline std::string number_text(double value, bool single) {
   return single ? concat(static_cast<float>(value)) : concat(value);
 }
 
+/// A view of `count` floats, or doubles unless `single`, in memory that the `owner` keeps.
+inline Values values_at(const char* bytes, Index count, bool single,
+                        const std::shared_ptr<const void>& owner) {
+  return single ? Values{reinterpret_cast<const float*>(bytes), count, 1, owner}
+                : Values{reinterpret_cast<const double*>(bytes), count, 1, owner};
+}
+
 /// Some columns of a matrix within `all`, as a matrix if they follow each other.
 inline Features columns_of(const Values& all, Index first, Index rows, Index row_step,
                            Index column_step, std::span<const Index> fields) {

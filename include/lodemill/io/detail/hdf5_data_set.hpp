@@ -48,6 +48,33 @@ class Hdf5DataSet {
     return text_attribute("NAME").starts_with("This is a netCDF dimension but not");
   }
 
+  /// The bytes of the file `path` that hold all values, if they can be used as they lie there: as
+  /// native floats or doubles in one aligned piece, to which no convention applies.
+  [[nodiscard]] std::optional<Range> plain_bytes(const std::string& path) const {
+    const auto is_nan = [](double fill) { return std::isnan(fill); };
+    if (is_packed() || !std::ranges::all_of(fills_, is_nan) || std::isfinite(valid_[0]) ||
+        std::isfinite(valid_[1]) || !is_all_written() ||
+        LODEMILL_H5(H5Tequal)(type_, is_single() ? hdf5_type<float>() : hdf5_type<double>()) <= 0)
+      return {};
+    // A link may lead to another file, and one that this process writes may not be flushed.
+    std::string own_path(path.size() + 1, '\0');
+    own_path.resize(hdf5_checked(LODEMILL_H5(H5Fget_name)(set_, own_path.data(), own_path.size())));
+    unsigned intent = 0;
+    hdf5_checked(
+        LODEMILL_H5(H5Fget_intent)(Hdf5Object{LODEMILL_H5(H5Iget_file_id)(set_)}, &intent));
+    const auto first = static_cast<Index>(LODEMILL_H5(H5Dget_offset)(set_));  // Else -1.
+    const auto size = static_cast<Index>(LODEMILL_H5(H5Dget_storage_size)(set_));
+    if (own_path != path || intent != 0 || first <= 0 || first % bytes_ != 0 || size < 0 ||
+        size / bytes_ / columns() != rows())
+      return {};
+    return Range{first, first + size};
+  }
+
+  /// Whether a float holds each value exactly.
+  [[nodiscard]] bool is_single() const {
+    return !is_packed() && bytes_ <= (class_ == H5T_FLOAT ? 4 : 2);
+  }
+
   /// Some rows and columns, row after row.
   [[nodiscard]] Values numbers(Range rows, Range columns) const {
     return is_single() ? unpacked<float>(rows, columns) : unpacked<double>(rows, columns);
@@ -72,9 +99,6 @@ class Hdf5DataSet {
 
  private:
   [[nodiscard]] bool is_packed() const { return factor_ != 1 || offset_ != 0; }
-  [[nodiscard]] bool is_single() const {
-    return !is_packed() && bytes_ <= (class_ == H5T_FLOAT ? 4 : 2);
-  }
 
   [[nodiscard]] bool is_all_written() const {
     H5D_space_status_t status{};

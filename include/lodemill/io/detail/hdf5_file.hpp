@@ -2,19 +2,19 @@
 
 #include "lodemill/io/detail/hdf5_data_set.hpp"
 #include "lodemill/io/read_options.hpp"
+#include "lodemill/policy/loader.hpp"
 
 namespace lodemill::detail {
 
 /// A table in an HDF5 or NetCDF-4 file: a data set of two dimensions, or a group whose data sets of
-/// one dimension are named columns.
+/// one dimension are named columns. Plain floats and doubles are viewed in place.
 class Hdf5File final : public ArrayFile {
  public:
-  explicit Hdf5File(const File& file) : name_{file.path.string()} {
-    const std::string path = file.on_disk().string();
-    const std::string inside = path.size() < name_.size() ? name_.substr(path.size() + 1) : "/";
+  explicit Hdf5File(const File& file) : name_{file.path.string()}, path_{file.on_disk().string()} {
+    const std::string inside = path_.size() < name_.size() ? name_.substr(path_.size() + 1) : "/";
     guarded([&] {
       // The flag 0 opens it for reading only.
-      const Hdf5Object whole{LODEMILL_H5(H5Fopen)(path.c_str(), 0, H5P_DEFAULT)};
+      const Hdf5Object whole{LODEMILL_H5(H5Fopen)(path_.c_str(), 0, H5P_DEFAULT)};
       Hdf5Object object{LODEMILL_H5(H5Oopen)(whole, inside.c_str(), H5P_DEFAULT)};
       if (!is_data_set(object)) return open_group(object);
       open_data_set(Hdf5DataSet{std::move(object)}, inside.substr(inside.rfind('/') + 1));
@@ -27,13 +27,14 @@ class Hdf5File final : public ArrayFile {
     Features result;
     if (fields.empty()) return result;
     guarded([&] {
+      if (names.empty()) {
+        result = numbers_of(sets_.front(), rows, fields);
+        return;
+      }
       std::vector<Values> columns;
-      for (const Index field : fields.first(names.empty() ? 0 : fields.size()))
-        columns.push_back(sets_[field].numbers(rows, {0, 1}));
-      const auto [low, high] = std::ranges::minmax(fields);
-      result = names.empty() ? columns_of(sets_.front().numbers(rows, {low, high + 1}), -low,
-                                          rows.size(), high + 1 - low, 1, fields)
-                             : Features{std::move(columns)};
+      for (const Index field : fields)
+        columns.push_back(numbers_of(sets_[field], rows, std::array{Index{0}}).column(0));
+      result = Features{std::move(columns)};
     });
     return result;
   }
@@ -50,6 +51,21 @@ class Hdf5File final : public ArrayFile {
     body();
   } catch (const Error& error) {
     fail(name_, ": ", error.what());
+  }
+
+  [[nodiscard]] Features numbers_of(const Hdf5DataSet& set, Range rows,
+                                    std::span<const Index> fields) const {
+    if (const auto bytes = rows.empty() ? std::nullopt : set.plain_bytes(path_)) {
+      if (!mapped_) mapped_ = std::make_shared<Mapped>(path_);
+      if (bytes->end > std::ssize(mapped_->text()) || bytes->end < bytes->begin)
+        fail("the file was cut short");
+      return columns_of(values_at(mapped_->text().data() + bytes->begin, set.rows() * set.columns(),
+                                  set.is_single(), mapped_),
+                        rows.begin * set.columns(), rows.size(), set.columns(), 1, fields);
+    }
+    const auto [low, high] = std::ranges::minmax(fields);
+    return columns_of(set.numbers(rows, {low, high + 1}), -low, rows.size(), high + 1 - low, 1,
+                      fields);
   }
 
   [[nodiscard]] const Hdf5DataSet& set_of(Index field) const {
@@ -125,6 +141,8 @@ class Hdf5File final : public ArrayFile {
   }
 
   std::string name_;
+  std::string path_;
+  mutable std::shared_ptr<const Mapped> mapped_;  // Null until a data set is viewed.
   std::vector<Hdf5DataSet> sets_;
 };
 

@@ -21,12 +21,9 @@ class NpyFile final : public ArrayFile {
   [[nodiscard]] Features numbers(Range rows, std::span<const Index> fields) const override {
     if (header_.kind == 'f' && header_.bytes >= 4 && !header_.swapped &&
         header_.data % header_.bytes == 0) {
-      const auto view = [&]<class T>(T /*type*/) {
-        return Values{reinterpret_cast<const T*>(place_of(0, 0)), header_.rows * header_.columns, 1,
-                      file_};
-      };
-      return columns_of(header_.bytes == 4 ? view(0.0F) : view(0.0), rows.begin * row_step(),
-                        rows.size(), row_step(), column_step(), fields);
+      return columns_of(
+          values_at(place_of(0, 0), header_.rows * header_.columns, is_single(), file_),
+          rows.begin * row_step(), rows.size(), row_step(), column_step(), fields);
     }
     return is_single() ? convert<float>(rows, fields) : convert<double>(rows, fields);
   }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/linear/detail/problem.hpp"
 #include "lodemill/linear/detail/subsample_solver.hpp"
@@ -106,8 +107,7 @@ class SubsampleAverage {
     std::vector<Index> wanted;
     for (const auto& sample : samples) wanted.insert(wanted.end(), sample.begin(), sample.end());
     if (context_.size() > 1) {
-      std::ranges::sort(wanted);
-      wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+      sort_unique(wanted);
     }
     problem_.source.prepare(wanted);
     return samples;

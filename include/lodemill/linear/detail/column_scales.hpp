@@ -18,8 +18,12 @@ class ColumnScales {
   ColumnScales(const Batch& pilot, double most) {
     ColumnMap map;
     Columns magnitudes;
-    for (Index i = 0; i < pilot.rows(); ++i) {
-      pilot[i].for_each([&](Index column, double value) {
+    // A million values say enough of wide, dense rows.
+    const Index seen = pilot.width == 0
+                           ? pilot.rows()
+                           : std::min(pilot.rows(), std::max<Index>(500, (1 << 20) / pilot.width));
+    for (Index i = 0; i < seen; ++i) {
+      pilot[i * pilot.rows() / seen].for_each([&](Index column, double value) {
         if (value == 0) return;
         const auto place = map(static_cast<std::int32_t>(column));
         if (place == std::ssize(magnitudes)) magnitudes.emplace_back();
@@ -34,7 +38,7 @@ class ColumnScales {
       squares.push_back(sum / static_cast<double>(own.size()));
     }
     const auto scale_for = [&](double square, Index rows) {
-      const double fraction = static_cast<double>(rows) / static_cast<double>(pilot.rows());
+      const double fraction = static_cast<double>(rows) / static_cast<double>(seen);
       return std::sqrt(std::min(most, 1 / (square * std::sqrt(fraction))));
     };
     auto sorted = squares;

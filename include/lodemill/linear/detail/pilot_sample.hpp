@@ -39,6 +39,13 @@ class PilotSample {
   [[nodiscard]] Index rows() const { return std::ssize(tags); }
   [[nodiscard]] Index values() const { return std::ssize(pairs_); }
 
+  /// The numeric values that are neither zero nor missing.
+  [[nodiscard]] Index nonzeros() const {
+    Index count = 0;
+    for (const FeatureSample& own : features) count += std::ssize(own.values);
+    return count;
+  }
+
   std::span<const Pair> operator[](Index i) const {
     return {pairs_.data() + starts_[i], pairs_.data() + starts_[i + 1]};
   }
@@ -69,20 +76,30 @@ class PilotSample {
       for (const auto [feature, given] : (*this)[i]) {
         const auto [input, value] = one_hot(feature, given);
         if (value == 0) continue;
-        if (map(input) == std::ssize(features)) features.push_back({feature});
-        FeatureSample& own = features[map(input)];
-        own.missing += Index{std::isnan(value)};
-        (std::isnan(value) ? own.missing_share : own.sum) +=
-            std::isnan(value) ? share : share * value;
-        if (!std::isnan(value)) own.values.push_back(value);
+        const std::int32_t place = map(input);
+        if (place == std::ssize(features)) {
+          features.push_back({feature});
+          if (!catalog.schema.sparse && one_hot.categories(feature) == 0)
+            features.back().values.reserve(rows() - i);
+        }
+        FeatureSample& own = features[place];
+        if (std::isnan(value)) {
+          ++own.missing;
+          own.missing_share += share;
+        } else {
+          own.sum += share * value;
+          own.values.push_back(value);
+        }
       }
     }
     inputs = std::ssize(features);
+    const bool any_rare = std::ranges::any_of(
+        features, [](const FeatureSample& own) { return own.values.size() < 4; });
     const auto is_rare = [&](Pair pair) {
       const auto [input, value] = one_hot(pair.column, pair.value);
       return value != 0 && features[map(input)].values.size() < 4;
     };
-    for (Index i = 0; i < rows(); ++i)
+    for (Index i = 0; any_rare && i < rows(); ++i)
       rare_share += std::ranges::any_of((*this)[i], is_rare) ? 1 / static_cast<double>(rows()) : 0;
     std::erase_if(features,
                   [&](const FeatureSample& own) { return one_hot.categories(own.feature) > 0; });

@@ -17,6 +17,7 @@ namespace lodemill::detail {
 struct Packing {
   bool standardize = true;
   bool rotate = true;
+  bool rotate_wide = true;   ///< Also where there are several times as many columns as rows.
   bool may_be_dense = true;  ///< Rows are then stored dense if that takes no more memory.
   double max_gain = 0;       ///< The largest square of the `ColumnScales`, or 0 for none.
 };
@@ -37,17 +38,19 @@ class LinearProblem {
         sample{rows, seed},
         markers_{sample} {
     fit_preprocessor(packing.standardize ? choose_scaling(sample, total) : Standardization{});
-    if (packing.rotate) fit_rotation();
-    pack_pilot();
-    mean_nonzeros = ceil_div(std::ssize(pilot.entries), pilot.rows());
-    if (packing.may_be_dense && !catalog.schema.sparse && 2 * mean_nonzeros > preprocessor.inputs())
-      dense_width = preprocessor.inputs() + 1;
-    if (packing.max_gain > 0) {
-      scales = ColumnScales{pilot, packing.max_gain};
-      growth = 1 / pilot_norms();
-    }
-    if (dense_width > 0 || !scales.empty()) pack_pilot();
-    if (!scales.empty()) growth *= pilot_norms();
+    if (packing.rotate) fit_rotation(packing.rotate_wide);
+    const bool may_be_dense = packing.may_be_dense && !catalog.schema.sparse;
+    const Index inputs = preprocessor.inputs();
+    // The pilot is packed in the likely form first, since packing it again is slow.
+    pack_pilot(may_be_dense &&
+                       2 * std::max(sample.nonzeros() / sample.rows(), rotation_.size()) > inputs
+                   ? inputs + 1
+                   : 0);
+    mean_nonzeros = ceil_div(pilot_nonzeros(), pilot.rows());
+    if (const Index width = may_be_dense && 2 * mean_nonzeros > inputs ? inputs + 1 : 0;
+        width != dense_width)
+      pack_pilot(width);
+    if (packing.max_gain > 0) scale_columns(packing.max_gain);
     for (Index i = 0; i < pilot.rows(); ++i) pilot_width = std::max(pilot_width, pilot[i].width());
   }
 
@@ -188,13 +191,36 @@ class LinearProblem {
     packer.finish();
   }
 
-  void pack_pilot() {
+  void pack_pilot(Index width) {
+    dense_width = width;
     pilot = {};
     if (dense_width == 0) pilot.entries.reserve(sample.values() + sample.rows());
     pilot.values.reserve(dense_width * sample.rows());
     append(pilot, [&](const PairVisitor& visit) {
       for (Index i = 0; i < sample.rows(); ++i) visit(sample.tags[i], sample[i]);
     });
+  }
+
+  /// Rotated columns count in every row.
+  [[nodiscard]] Index pilot_nonzeros() const {
+    Index zeros = std::ranges::count(pilot.values, 0.0F);
+    for (Index row = 0; row < pilot.rows() && dense_width > 0; ++row) {
+      for (const Index column : rotation_.columns())
+        zeros -= Index{pilot.values[row * dense_width + column] == 0};
+    }
+    return std::ssize(pilot.entries) + std::ssize(pilot.values) - zeros;
+  }
+
+  void scale_columns(double max_gain) {
+    scales = ColumnScales{pilot, max_gain};
+    growth = 1 / pilot_norms();
+    for (auto& [column, value] : pilot.entries) value = static_cast<float>(value * scales[column]);
+    for (Index first = 0; first < std::ssize(pilot.values); first += dense_width) {
+      for (Index column = 0; column < dense_width; ++column)
+        pilot.values[first + column] =
+            static_cast<float>(pilot.values[first + column] * scales[column]);
+    }
+    growth *= pilot_norms();
   }
 
   [[nodiscard]] double pilot_norms() const {
@@ -216,7 +242,7 @@ class LinearProblem {
 
   /// The candidates are the constant 1 and the numbers that over a twentieth of the rows have, or
   /// over a third where more would make sparse rows several times as long. Indicators are left out.
-  void fit_rotation() {
+  void fit_rotation(bool even_if_wide) {
     std::vector<std::pair<std::int32_t, double>> columns;
     for (const Index rarity : {20, 3}) {
       columns = {{0, 1}};
@@ -231,7 +257,9 @@ class LinearProblem {
       }
       if (std::ssize(columns) * sample.rows() <= 3 * values) break;
     }
-    if (columns.size() == 1) return;
+    if (columns.size() == 1 ||
+        (!even_if_wide && std::ssize(columns) > std::max<Index>(256, 2 * total)))
+      return;
     std::ranges::sort(columns);
     const Index rows = std::min<Index>(sample.rows(), 1024);
     ColumnSample found{.values = Columns(columns.size(), std::vector<double>(rows))};

@@ -134,12 +134,24 @@ class Replica {
   /// Takes `share` of an implicit step of length `length` on the penalty, and adds it to `change`
   /// unless that is null.
   void decay(double length, const ColumnScales& scales, double share, WeightDelta* change) {
-    for (Index column = 0; column < width_; ++column) {
-      const double pull = length * scales[column] * scales[column];
-      const double factor = -share * pull / (1 + pull);
-      for (Index i = column; i < std::ssize(values_); i += width_) {
-        if (change != nullptr) change->add(i, factor * values_[i]);
-        values_[i] += factor * values_[i];
+    constexpr Index block = 256;
+    std::array<double, block> factors;
+    for (Index first = 0; first < width_; first += block) {
+      const Index count = std::min(block, width_ - first);
+      for (Index i = 0; i < count; ++i) factors[i] = scales[first + i];
+      vectorized([&] {
+        for (Index i = 0; i < count; ++i) {
+          const double pull = length * factors[i] * factors[i];
+          factors[i] = -share * pull / (1 + pull);
+        }
+      });
+      for (Index plane = 0; plane < planes_; ++plane) {
+        double* const values = &values_[plane * width_ + first];
+        for (Index i = 0; change != nullptr && i < count; ++i)
+          change->add(plane * width_ + first + i, factors[i] * values[i]);
+        vectorized([&] {
+          for (Index i = 0; i < count; ++i) values[i] += factors[i] * values[i];
+        });
       }
     }
   }

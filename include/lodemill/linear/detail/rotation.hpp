@@ -26,7 +26,7 @@ class Rotation {
   /// columns, or 25% where it is so small that rotating costs next to nothing.
   explicit Rotation(ColumnSample sample) {
     shorten_outlying_rows(sample.values);
-    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8, max_block);
+    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8, block_size(sample));
     const Index blocks = ceil_div(std::ssize(sample.columns), most);
     if (blocks > 1) sample = by_similarity(std::move(sample));
     for (Index block = 0; block < blocks; ++block) {
@@ -101,6 +101,15 @@ class Rotation {
  private:
   /// Rotating a row of this many columns costs about as much as parsing it.
   static constexpr Index max_block = 256;
+
+  /// Several blocks stay correlated with each other, so the solvers gain little from large ones.
+  /// Those are worth their cost where standardising may have crushed an axis, which only they can
+  /// show.
+  static Index block_size(const ColumnSample& sample) {
+    return std::ssize(sample.columns) > max_block && std::ranges::min(sample.scales) >= 1
+               ? 64
+               : max_block;
+  }
 
   /// Orders all columns but the first by their correlation with one random vector. Columns that are
   /// nearly multiples of each other then are neighbours.

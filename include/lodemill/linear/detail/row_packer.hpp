@@ -44,7 +44,9 @@ struct ColumnRecipe {
 class RowPacker {
  public:
   /// Rows are stored dense if the `batch` has a width.
-  RowPacker(ColumnRecipe recipe, Batch& batch) : recipe_{recipe}, batch_{batch} {}
+  RowPacker(ColumnRecipe recipe, Batch& batch) : recipe_{recipe}, batch_{batch} {
+    for (Index column = 0; column < batch.width; ++column) scales_[column] = recipe.scales[column];
+  }
 
   void add(std::span<const Pair> features, std::uint16_t index) {
     batch_.classes.push_back(index);
@@ -60,16 +62,16 @@ class RowPacker {
     recipe_.rotation.apply(count_, waiting_.from(0, 0), turned_.from(0, 0));
     const Index widest = std::ranges::max_element(columns) - columns.begin();
     for (Index i = 0, row = batch_.rows() - count_; i < count_; ++i, ++row) {
-      const auto value = [&, own = turned_[i]](Index slot) {
-        return static_cast<float>(own[slot] * recipe_.scales[columns[slot]]);
-      };
       if (batch_.width > 0) {
-        for (Index slot = 0; slot < rotated_; ++slot)
-          batch_.values[row * batch_.width + columns[slot]] = value(slot);
+        float* const out = &batch_.values[row * batch_.width];
+        for (const double* own = turned_[i]; const std::int32_t column : columns)
+          out[column] = static_cast<float>(*own++ * scales_[column]);
         continue;
       }
       auto* const last = &batch_.entries[batch_.starts[row + 1] - rotated_];
-      for (Index slot = 0; slot < rotated_; ++slot) last[slot] = {columns[slot], value(slot)};
+      for (Index slot = 0; slot < rotated_; ++slot)
+        last[slot] = {columns[slot],
+                      static_cast<float>(turned_[i][slot] * recipe_.scales[columns[slot]])};
       // A row's last entry gives its width.
       const bool inner =
           last == &batch_.entries[batch_.starts[row]] || last[-1].column < columns[widest];
@@ -115,9 +117,13 @@ class RowPacker {
       return recipe_.for_each_input(features, see);
     }
     const auto columns = recipe_.rotation.columns();
-    for (Index column = 0; column < batch_.width && rotated_ < batch_.width; ++column)
-      out[column] = static_cast<float>(inputs_[column] * recipe_.scales[column]);
-    for (Index slot = 0; slot < rotated_; ++slot) waiting_[count_][slot] = inputs_[columns[slot]];
+    const double* const inputs = inputs_.data();
+    vectorized([=, scales = scales_.data(), width = rotated_ < batch_.width ? batch_.width : 0] {
+      for (Index column = 0; column < width; ++column)
+        out[column] = static_cast<float>(inputs[column] * scales[column]);
+    });
+    std::ranges::transform(columns, waiting_[count_],
+                           [inputs](std::int32_t column) { return inputs[column]; });
   }
 
   [[gnu::flatten]] void add_sparse(std::span<const Pair> features) {
@@ -140,6 +146,7 @@ class RowPacker {
   PaddedMatrix<double> waiting_{block, rotated_};
   PaddedMatrix<double> turned_{block, rotated_ + panel_width<double>};
   std::vector<double> given_ = std::vector<double>(std::max<Index>(batch_.width - 1, 0));
+  std::vector<double> scales_ = std::vector<double>(batch_.width);  // Those of dense rows.
   std::vector<double> inputs_ = std::vector<double>(batch_.width, 1);
 };
 

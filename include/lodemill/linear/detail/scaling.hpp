@@ -17,17 +17,19 @@ struct FeatureSize {
       : dense{2 * std::ssize(sample.values) > rows - sample.missing} {
     auto values = sample.values;
     if (dense) values.resize(rows - sample.missing);
-    const auto quantile = [&](double share) {
-      return values.empty() ? 0
-                            : nth_smallest(values, static_cast<std::size_t>(
-                                                       share * static_cast<double>(values.size())));
-    };
+    if (values.empty()) return;
     const auto same = [&](double a, double b) {
       return with_noise ? a == b : differ_by_rounding(a, b);
     };
-    const double low = quantile(0.1);
-    const double high = quantile(0.9);
-    median = quantile(0.5);
+    const auto place = [&](double share) {
+      return static_cast<std::size_t>(share * static_cast<double>(values.size()));
+    };
+    median = nth_smallest(values, place(0.5));
+    const double high =
+        nth_smallest(std::span{values}.subspan(place(0.5)), place(0.9) - place(0.5));
+    const double low = place(0.1) == place(0.5)
+                           ? median
+                           : nth_smallest(std::span{values}.first(place(0.5)), place(0.1));
     size = !with_noise && is_residue(low) && is_residue(high)
                ? 0
                : std::max(std::abs(low), std::abs(high));
@@ -36,7 +38,7 @@ struct FeatureSize {
     // The feature is nearly constant, so its few other values set the scale.
     std::erase_if(values, [&](double value) { return same(value, median); });
     for (double& value : values) value = std::abs(value - median);
-    spread = quantile(0.5);
+    spread = values.empty() ? 0 : nth_smallest(values, place(0.5));
   }
 
   /// Whether standardising it subtracts the median and divides by the spread, and not by the size.

@@ -203,6 +203,7 @@ class SgdTraining {
   /// The margin of each pilot row for each hyperplane, row after row.
   [[nodiscard]] std::vector<double> margins_of(std::span<const std::vector<double>> weights) const {
     std::vector<double> margins;
+    margins.reserve(problem_.pilot.rows() * problem_.planes);
     for (Index i = 0; i < problem_.pilot.rows(); ++i) {
       for (Index plane = 0; plane < problem_.planes; ++plane) {
         margins.push_back(side_of(problem_.pilot.classes[i], plane, problem_.planes) *

@@ -21,6 +21,7 @@ class SvmTraining {
                  options.class_weights,
                  {.standardize = options.standardize,
                   .rotate = !options.solver,
+                  .rotate_wide = false,
                   .may_be_dense = !options.solver},
                  options.seed},
         average_{context, problem_, options},
@@ -77,24 +78,27 @@ class SvmTraining {
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
-  /// Rounds have fixed sizes, so neither the count nor an observer's stop depends on the ranks and
-  /// threads. Only a count that the user gave is solved in wider rounds, for many workers.
+  /// The count follows from the rows, never from the ranks and threads: a large job starts with 2%
+  /// of its rows, in up to 1,000 subsamples. Those are solved in rounds that busy every worker.
   void add_subsamples() {
     const Index size = average_.sampler().size();
     const bool will_refine =
         options_.refine == Refine::on || (refines_if_needed() && !data_flaw().empty());
     const Index enough = ceil_div(problem_.total, size);
-    Index goal = options_.subsamples.value_or(will_refine ? std::min(stage, enough) : stage);
+    Index goal = options_.subsamples.value_or(
+        will_refine ? std::min(stage, enough)
+                    : stage * std::clamp<Index>(enough / (50 * stage), 1, 50));
     if (average_.sampler().takes_all()) goal = 1;
+    const Index least = goal;
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
-    const Index round = options_.subsamples ? ceil_div(workers, stage) * stage : stage;
     while (average_.count() < goal && !report_.stopped) {
+      const Index round = average_.count() < least ? ceil_div(workers, stage) * stage : stage;
       // The solvers of all other subsamples start from the average of the first two.
       if (average_.count() == 0) average_.extend(std::min<Index>(2, goal));
       average_.extend(std::min(round - average_.count() % round, goal - average_.count()));
       report_.unsettled = average_.unsettled();
-      const bool may_add =
-          !options_.subsamples && !will_refine && goal < std::min(max_subsamples, enough / 2);
+      const bool may_add = !options_.subsamples && !will_refine && average_.count() >= least &&
+                           goal < std::min(max_subsamples, enough / 2);
       if (may_add && report_.unsettled > noise_tolerance) {
         // Sampling noise falls as 1 / count.
         const double lacking =
