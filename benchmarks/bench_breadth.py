@@ -6,7 +6,7 @@ Arguments, if any, name the subjects to run.
 import os
 
 os.environ.update({f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")})
-os.environ["POLARS_MAX_THREADS"] = "1"
+os.environ.update(POLARS_MAX_THREADS="1", PARLAY_NUM_THREADS="1")
 
 import statistics
 import sys

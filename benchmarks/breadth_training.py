@@ -9,10 +9,12 @@ from functools import partial
 from typing import Any
 
 import daal4py
+import dbscan
 import faiss
 import lightgbm
 import numba
 import numpy
+import quitefastmst
 import sklearn.svm
 import sklearn.tree
 import sklearnex.ensemble
@@ -297,4 +299,19 @@ def maps(size: float) -> Iterator[Comparison]:
     )
 
 
-SUBJECTS = [trees, ensembles, svms, gradient_methods, maps]
+def clusterings(size: float) -> Iterator[Comparison]:
+    """quitefastmst builds only the spanning tree from which HDBSCAN starts."""
+    x = gaussians(int(400_000 * size), 3, 25, 8)[0].astype(float)
+    path = write_csv("train", x)
+
+    def ours(*call: object) -> Result:
+        return best(lambda: Result(lodemill(*call, path, "--threads", 1)["fit_seconds"]))
+
+    radius = 0.2 / size ** (1 / 3)
+    peer = best(partial(measure, partial(dbscan.DBSCAN, x, radius, 5)))
+    yield Comparison("DBSCAN, 3 columns", ours("dbscan", "--radius", radius), "dbscan", peer)
+    peer = best(partial(measure, partial(quitefastmst.mst_euclid, x, M=12)))
+    yield Comparison("Density clustering, 3 columns", ours("cluster"), "quitefastmst", peer, True)
+
+
+SUBJECTS = [trees, ensembles, svms, gradient_methods, maps, clusterings]

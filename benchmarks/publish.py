@@ -18,6 +18,8 @@ HEADLINES = [
     ("SVM, sparse text", "SVM, sparse text, squared-hinge"),
     ("SVM, few rows of many columns", "SVM, 120 dense rows"),
     ("SGD, dense images", "SGD, Fashion-MNIST"),
+    ("DBSCAN", "DBSCAN, 3 columns"),
+    ("Density clustering", "Density clustering, 3 columns"),
     ("Network, training", "Network 784-960-960-10"),
     ("Network, predicting", "Predict, network 10-64-64-8 |"),
     ("Network, Jacobians", "Its Jacobians"),

@@ -80,7 +80,7 @@ function(all_ranks_tests prefix program)
 endfunction()
 all_ranks_tests("" lodemill-tests 2 3 4 7)
 if(TARGET lodemill-header-only-tests)
-  all_ranks_tests(header-only- lodemill-header-only-tests 2 3)
+  all_ranks_tests(header-only- lodemill-header-only-tests 2 3 4 7)
 endif()
 ranks_test(memory-1 lodemill-tests 1 [memory])
 ranks_test(memory-2 lodemill-tests 2 [memory])
@@ -96,6 +96,10 @@ add_test(NAME packets-over-tcp COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_F
   $<TARGET_FILE:lodemill-tests> [packets],[devices] --abort)
 set_tests_properties(packets-over-tcp PROPERTIES TIMEOUT 240 ENVIRONMENT
   "${environment};OMPI_MCA_pml=ob1;OMPI_MCA_btl=tcp,self;OMPI_MCA_btl_tcp_if_include=lo")
+
+lodemill_program(one-rank-throws parallel/one_rank_throws.cpp)
+ranks_test(one-rank-throws one-rank-throws 3)
+set_tests_properties(one-rank-throws PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "a local failure")
 
 function(example_test name expected)
   add_test(NAME example-${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3

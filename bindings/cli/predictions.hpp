@@ -25,14 +25,16 @@ class Predictions {
     return !predictor.numbers && !with_novelty;
   }
 
-  /// A line for each row, with tabs between its cells. They are quoted if `output` is for a
-  /// spreadsheet.
+  /// A line for each row, with commas between its cells in a CSV file, and else tabs. They are
+  /// quoted if `output` is for a spreadsheet.
   [[nodiscard]] std::string lines(const std::filesystem::path& output) const {
     const auto ending = output.extension();
-    const bool for_spreadsheet = ending == ".csv" || ending == ".CSV" || ending == ".tsv";
+    const char between = ending == ".csv" || ending == ".CSV" ? ',' : '\t';
+    const bool for_spreadsheet = between == ',' || ending == ".tsv";
     std::vector<std::string> pieces(threads_);
     lm::parallel_for(threads_, threads_, [&](lm::Index piece, int /*thread*/) {
-      pieces[piece] = lines(lm::share({0, batch_.rows()}, threads_, piece), for_spreadsheet);
+      pieces[piece] =
+          lines(lm::share({0, batch_.rows()}, threads_, piece), between, for_spreadsheet);
     });
     for (const std::string& piece : std::span{pieces}.subspan(1)) pieces.front() += piece;
     return std::move(pieces.front());
@@ -54,7 +56,7 @@ class Predictions {
                                                  : novelty[row];
   }
 
-  [[nodiscard]] std::string lines(lm::Range rows, bool for_spreadsheet) const {
+  [[nodiscard]] std::string lines(lm::Range rows, char between, bool for_spreadsheet) const {
     const auto as_field = [&](const std::string& text) {
       return for_spreadsheet ? lm::csv_field(lm::printable(text)) : lm::printable(text);
     };
@@ -70,11 +72,11 @@ class Predictions {
     text.reserve(rows.size() * (8 + 20 * columns_));
     for (lm::Index row = rows.begin; row < rows.end; ++row) {
       for (lm::Index i = 0; i < kept_; ++i)
-        (text += as_field(batch_.kept[row * kept_ + i])) += '\t';
-      if (!labels.empty()) (text += text_of(labels[row])) += '\t';
+        (text += as_field(batch_.kept[row * kept_ + i])) += between;
+      if (!labels.empty()) (text += text_of(labels[row])) += between;
       for (lm::Index i = 0; i < columns_; ++i) {
         lm::append_real(text, number(row, i));
-        text += '\t';
+        text += between;
       }
       text.back() = '\n';
     }

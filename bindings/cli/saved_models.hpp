@@ -36,6 +36,8 @@ inline Command predict_command(CLI::App& program, Settings& settings) {
               const lm::ModelFile file = bindings::open_model(settings.model);
               kind_of(file, settings.model)
                   .with_predictor(file, settings, [&](const Predictor& predictor) {
+                    if (predictor.names_classes)
+                      job.summary.json["classes"] = predictor.schema.classes.names;
                     job.apply(predictor, {settings.data, settings.reading},
                               to_screen ? "/dev/stdout" : settings.output);
                   });

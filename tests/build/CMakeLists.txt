@@ -80,7 +80,7 @@ set_target_properties(lodemill-headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # The linter's time goes to the headers, so it gets the small programs and the library in one unit.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp
-  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp ${PROJECT_SOURCE_DIR}/src/*.cpp
+  ${PROJECT_SOURCE_DIR}/benchmarks/*.cpp consumer/*.cpp ../fuzz/*.cpp ../parallel/one_rank_throws.cpp ${PROJECT_SOURCE_DIR}/src/*.cpp
   ${PROJECT_SOURCE_DIR}/src/models/*.cpp ${PROJECT_SOURCE_DIR}/bindings/c/*.cpp)
 set(unit "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n")
 foreach(program IN LISTS programs)

@@ -171,6 +171,21 @@ class ScalingTest(DefaultsTest):
                 self.assertRegex(warning, '"x1".*-9999.*--missing-values')
                 self.assertEqual(self.summary(*call, "clean.csv")["warnings"], [])
 
+    def test_filling_in_features_leaves_out_only_the_rows_without_a_label(self):
+        rows = "".join(
+            f"{i % 7},{'' if i % 5 == 0 else i % 3},{'ab'[i % 7 > 3]}\n" for i in range(200)
+        )
+        self.write("all.csv", "x,z,y\n" + rows + "1,2,\n" * 9)
+        for method in ["tree", "svm", "sgd", "bp"]:
+            self.assertEqual(self.summary(method, "all.csv", "--missing", "mean")["rows"], 200)
+
+    def test_dates_are_not_silently_categories(self):
+        for form, warnings in [("2024-{:02}-{:02}", 1), ("{}/{}/24", 1), ("shop {}-{}", 0)]:
+            rows = (f"{form.format(1 + i % 12, 1 + i % 7)},{i % 2}\n" for i in range(900))
+            self.write("a.csv", "day,y\n" + "".join(rows))
+            found = self.summary("tree", "a.csv")["warnings"]
+            self.assertEqual(sum('"day" has dates' in warning for warning in found), warnings)
+
     def test_a_map_standardises_mixed_units_but_not_pixels_or_coordinates(self):
         def row():
             label = self.random.randrange(2)

@@ -1,5 +1,6 @@
 """Forests, boosting and regression trees, and the options that judge any supervised model."""
 
+import csv
 import random
 import statistics
 from xml.etree import ElementTree
@@ -76,6 +77,7 @@ class EnsemblesTest(ProgramTest):
         self.assertEqual({len(row) for row in rows}, {4})
         self.run_program("predict", "m.json", "test.csv", "--keep", 1, "--output", "p.csv")
         self.assertNotIn(self.read("p.csv").lstrip('"')[0], "=n")
+        self.assertEqual({len(row) for row in csv.reader(self.read("p.csv").splitlines())}, {2})
         self.assertIn("no column", self.error("predict", "m.json", "test.csv", "--keep", "other"))
 
     def test_the_picture_has_the_importance_and_the_learning_curve(self):

@@ -57,6 +57,19 @@ TEST_CASE("A step makes only the collective that its algorithm needs", "[mpi]") 
         }) == 100 * each);
 }
 
+TEST_CASE("A step on sparse rows adds only the exchange of the inputs that it has", "[mpi]") {
+  const auto context = world();
+  const lm::Dataset rows = lm::SparseGenerator{{.features = 50'000, .density = 0.0002}}(
+      lm::share({0, 400}, context.size(), context.rank()));
+  const auto calls_with = [&](Index batch) {
+    const long before = mpi_calls;
+    static_cast<void>(lm::BackPropagation<ByRows>{{.hidden = {8}, .epochs = 1, .batch = batch}}.fit(
+        context, rows));
+    return mpi_calls - before;
+  };
+  CHECK(calls_with(5) - calls_with(10) == (context.size() > 1 ? 3 * 40 : 0));
+}
+
 TEST_CASE("A failed allocation is an error on all in the loops that make no peer check", "[mpi]") {
   const auto context = world();
   const lm::Dataset rows = two_clouds(lm::share({0, 60}, context.size(), context.rank()));
@@ -70,6 +83,10 @@ TEST_CASE("A failed allocation is an error on all in the loops that make no peer
   });
   fail_allocations(context, [&] {
     static_cast<void>(lm::BackPropagation<ByUnits>{network}.fit(context, sparse));
+  });
+  fail_allocations(context, [&] {
+    static_cast<void>(
+        lm::BackPropagation<ByRows>{{.hidden = {9}, .epochs = 1, .batch = 6}}.fit(context, sparse));
   });
   fail_allocations(context, [&] {
     static_cast<void>(lm::ParallelSgd<>{{.batch = 4, .epochs = 1}}.fit(context, sparse));

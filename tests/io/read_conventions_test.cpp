@@ -89,6 +89,8 @@ TEST_CASE("what means missing depends on the column, its quotes and the options"
   const lm::ReadOptions marks{.missing_values = {{"-9999", "void"}}};
   CHECK(read("x,c,y\n-9999.0,NA,a\nvoid,void,b\n3,-9999,b\n", marks) ==
         "x,c,y\n,\"NA\",a\n,,b\n3,,b\n");
+  CHECK(read("x,c,y\n-999,NA,a\nn/a,-999,b\n3,p,b\n", {.missing_values = {{"-999"}}}) ==
+        "x,c,y\n,,a\n,,b\n3,p,b\n");
   const auto schema = read.schema_of("x,y\n1,a\n-9999,b\n", marks);
   CHECK(read("x,y\n-9.999e3,a\n", {}, &schema) == "x,y\n,a\n");
   CHECK_HAS("data:4: column \"y\": the label is missing", read("x,y\n1,0\n2,1\n3,-nan\n"));

@@ -165,7 +165,7 @@ class SvmOptions:
     c: The inverse regularisation strength C for all rows, as in liblinear.
     rescale: The factor on `c` in a subsample of n of N rows: 1, sqrt(N / n), or N / n.
     subsample_size: The number of rows in a subsample; rare classes are oversampled.
-    subsamples: The number of subsamples to average; by default 20, and up to 200 until sampling noise is below 0.5% of the loss.
+    subsamples: The number of subsamples to average; by default 20, or up to 1,000 with 2% of the rows, and up to 200 until sampling noise is below 0.5% of the loss.
     refine: Whether to refine the average to the exact solution on all rows; by default only if the average may be poor.
     standardize: Standardise raw features, and those with a large offset or a tiny spread.
     seed: The random seed of the subsamples.

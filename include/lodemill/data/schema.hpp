@@ -27,14 +27,21 @@ struct Column {
 };
 
 /// What becomes of missing values in the methods that cannot use them. Under `drop`, a row to
-/// predict is treated as under `mean`.
+/// predict is treated as under `mean`. Under both, a row without a label is left out of training.
 enum class Missing {
   error,  ///< They are refused, also in prediction.
-  drop,   ///< Such rows, and those without a label, are left out of training.
+  drop,   ///< Such rows are left out of training.
   mean    ///< A number becomes its column's mean, and a category none of the known ones.
 };
 
 constexpr auto names_of(Missing) { return std::array{"error", "drop", "mean"}; }
+
+namespace detail {
+
+/// Whether a row without its label or target is left out of training, and not refused.
+constexpr bool drops_unlabelled(std::optional<Missing> missing) { return missing > Missing::error; }
+
+}  // namespace detail
 
 /// What the numbers of a data set mean. A model keeps the schema of its training data.
 struct Schema {

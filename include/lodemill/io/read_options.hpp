@@ -55,9 +55,9 @@ struct ReadOptions {
   LODEMILL_FIELD(std::vector<ColumnName>, target,
                  "The columns of real targets to predict, in place of a label column") = {};
   LODEMILL_FIELD(Index, skip, "The number of leading lines to skip") = 0;
-  LODEMILL_FIELD(
-      std::optional<std::vector<std::string>>, missing_values,
-      "The words and numbers that mean missing, such as -9999; by default NA, ? and the like") = {};
+  LODEMILL_FIELD(std::optional<std::vector<std::string>>, missing_values,
+                 "What means missing. Numbers, such as -9999, add to the default marks, and a list "
+                 "with a word replaces them; by default NA, ? and the like") = {};
   LODEMILL_FIELD(ColumnName, weight,
                  "The column of each row's weight in training, or of its mass in a catalogue of "
                  "clusters; it is no feature") = {};

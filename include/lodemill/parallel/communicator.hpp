@@ -106,7 +106,7 @@ class Communicator {
         return result;
       }
     } catch (const AgreedError& error) {
-      if (job_ && error.job == job_.get() && error.check_peers == job_->roll_calls) throw;
+      if (job_ && error.job == job_.get() && error.peer_checks == job_->peer_checks) throw;
       report(error.what());
     } catch (const MpiError& error) {
       if (!has_peers()) throw;
@@ -178,7 +178,7 @@ class Communicator {
     std::shared_ptr<Handle> world;
     int rank = 0;
     int size = 1;
-    Index roll_calls = 0;
+    Index peer_checks = 0;
     std::shared_ptr<std::optional<MpiError>> mpi_error =
         std::make_shared<std::optional<MpiError>>();
     std::span<char> staging = {};
@@ -188,9 +188,9 @@ class Communicator {
   /// An error that every rank of `job` is throwing, since the given peer check.
   struct AgreedError : Error {
     AgreedError(const char* message, const Job& thrower)
-        : Error{message}, job{&thrower}, check_peers{thrower.roll_calls} {}
+        : Error{message}, job{&thrower}, peer_checks{thrower.peer_checks} {}
     const Job* job;
-    Index check_peers;
+    Index peer_checks;
   };
 
   static bool is_running() {
@@ -229,7 +229,7 @@ class Communicator {
   /// The lowest rank that has failed, or the job's size.
   [[nodiscard]] int first_failure(bool failed) const {
     require_working();
-    ++job_->roll_calls;
+    ++job_->peer_checks;
     int first = failed ? job_->rank : job_->size;
     check(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job_->world->mpi),
           "MPI_Allreduce");

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
 #include <mpi.h>
 
 #include "lodemill/core/report.hpp"
@@ -11,18 +15,50 @@ namespace lodemill {
 /// Runs MPI for as long as it lives, for a program that does not start MPI itself.
 ///
 /// It asks for `MPI_THREAD_FUNNELED`, as a process with threads must. It keeps MPI's default error
-/// handler, so a failure of MPI ends the whole job, and leaves no rank waiting.
+/// handler, so a failure of MPI ends the whole job, and leaves no rank waiting. So does an
+/// exception that destroys it on some ranks only: the job is aborted when such a rank exits, after
+/// its `catch` has printed the message.
 class Environment {
  public:
   Environment() {
     int provided = 0;
     if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
       detail::fail("MPI does not start");
+    static_cast<void>(MPI_Comm_dup(MPI_COMM_WORLD, &world_));
   }
 
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
-  ~Environment() { static_cast<void>(MPI_Finalize()); }
+  ~Environment() {
+    if (all_ranks_arrive()) {
+      static_cast<void>(MPI_Comm_free(&world_));
+      static_cast<void>(MPI_Finalize());
+      return;
+    }
+    static_cast<void>(std::atexit([] {
+      static_cast<void>(std::fflush(nullptr));
+      static_cast<void>(MPI_Abort(MPI_COMM_WORLD, 1));
+    }));
+  }
+
+ private:
+  /// A rank that is throwing waits for three seconds, and any other for as long as it takes.
+  [[nodiscard]] bool all_ranks_arrive() const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (MPI_Ibarrier(world_, &request) != MPI_SUCCESS) return false;
+    const bool throwing = std::uncaught_exceptions() > exceptions_;
+    const double start = MPI_Wtime();
+    int arrived = 0;
+    while (MPI_Test(&request, &arrived, MPI_STATUS_IGNORE) == MPI_SUCCESS && arrived == 0) {
+      const double waited = MPI_Wtime() - start;
+      if (throwing && waited > 3) break;
+      if (waited > 0.01) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+    return arrived != 0;
+  }
+
+  MPI_Comm world_ = MPI_COMM_NULL;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// The settings of a `Context`.

@@ -33,7 +33,9 @@ class Learner {
                   : sparse && !direct_ ? shard.offset(0, shard.panels(0))
                                        : 0,
                   T{0}) {
-    if (lazy && !direct_) touched_.emplace(grid.across_data(), samples, shard[0].depth(), batch);
+    if (lazy && !direct_)
+      touched_.emplace(grid.across_data(), samples, shard[0].depth(), batch, most_rows_);
+    if (touched_ && grid.shape().data > 1) packed_.reserve(gradient_.size());
   }
 
   [[nodiscard]] Index steps() const { return shuffle_.steps(); }
@@ -43,9 +45,9 @@ class Learner {
   double run_epoch(std::uint64_t seed, Index epoch, const std::function<double(Index)>& rate_at) {
     shuffle_.start_epoch(seed, epoch);
     const double loss = mean_over_team(samples_.total(), [&](int member) {
-      // A step allocates nothing, unless it has to list the inputs that it touches.
+      // A step allocates nothing.
       std::optional<UncheckedCollectives> unchecked;
-      if (member == 0 && !touched_) {
+      if (member == 0) {
         grid_.all().check_peers();
         unchecked.emplace(grid_.all());
       }

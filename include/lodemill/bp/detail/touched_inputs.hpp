@@ -10,18 +10,28 @@ namespace lodemill::detail {
 template <class T>
 class TouchedInputs {
  public:
-  /// A row has `inputs` in this rank's share of the first layer, the bias included. Collective.
+  /// A row has `inputs` in this rank's share of the first layer, the bias included. A step has
+  /// `batch` rows, and up to `most_rows` here. Collective.
   TouchedInputs(const Communicator& data_parts, const Samples<T>& samples, Index inputs,
-                Index batch)
-      : data_parts_{data_parts}, samples_{samples}, listed_(inputs), intervals_(inputs) {
+                Index batch, Index most_rows)
+      : data_parts_{data_parts},
+        samples_{samples},
+        listed_(inputs),
+        intervals_(inputs),
+        layout_{data_parts} {
     for (const auto [input, value] : samples.inputs().entries) ++intervals_[input];
     all_reduce<Sum>(data_parts, intervals_);
     const double share = static_cast<double>(batch) / static_cast<double>(samples.total());
     for (double& count : intervals_)
       count = count > 0 ? 1 / (1 - portable::pow(std::max(1 - share, 1e-30), count)) : 0;
+    Index longest = 0;
+    for (Index row = 0; row < samples.held().size(); ++row)
+      longest = std::max(longest, std::ssize(samples.inputs().sparse_row(row)));
+    inputs_.reserve(inputs);
+    gathered_.reserve(all_reduce<Sum>(data_parts, std::min(inputs, most_rows * longest)));
   }
 
-  /// Finds those of a step, of which this rank has these `rows`. Collective.
+  /// Finds those of a step, of which this rank has these `rows`. It allocates nothing. Collective.
   void find(std::span<const Index> rows) {
     for (const std::int32_t input : inputs_) listed_[input] = false;
     inputs_.clear();
@@ -29,8 +39,17 @@ class TouchedInputs {
       for (const auto [input, value] : samples_.inputs().sparse_row(row)) add(input);
     }
     if (data_parts_.size() == 1) return;
-    const auto all = all_gather(data_parts_, inputs_);
-    for (const std::int32_t input : all.all()) add(input);
+    auto& bytes = layout_.bytes;
+    std::ranges::fill(bytes, 0);
+    bytes[data_parts_.rank()] = std::ssize(chars_of(std::span{inputs_}));
+    all_reduce<Sum>(data_parts_, bytes);
+    const auto before = [&](int rank) {
+      return std::reduce(bytes.begin(), bytes.begin() + rank) / Index{sizeof(std::int32_t)};
+    };
+    gathered_.resize(before(data_parts_.size()));
+    std::ranges::copy(inputs_, gathered_.begin() + before(data_parts_.rank()));
+    layout_.all_gather(data_parts_, chars_of(std::span{gathered_}));
+    for (const std::int32_t input : gathered_) add(input);
     std::ranges::sort(inputs_);
   }
 
@@ -50,6 +69,8 @@ class TouchedInputs {
   std::vector<bool> listed_;
   std::vector<double> intervals_;
   std::vector<std::int32_t> inputs_;
+  AllGatherLayout layout_;
+  Buffer<std::int32_t> gathered_;
 };
 
 }  // namespace lodemill::detail

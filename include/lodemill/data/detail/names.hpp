@@ -110,4 +110,25 @@ inline void warn_of_spellings(std::span<const std::string> names, std::string_vi
                             " are taken as different; if they mean the same, spell them alike"));
 }
 
+/// Whether a word starts with three numbers, as 2024-03-01, 1/3/24 and 01.03.2024 do.
+inline bool looks_like_date(std::string_view word) {
+  std::string shape;
+  for (const char letter : word.substr(0, word.find_first_of(" T"))) {
+    const bool digit = letter >= '0' && letter <= '9';
+    if (!digit || !shape.ends_with('0')) shape += digit ? '0' : letter;
+  }
+  return word.size() >= 6 && (shape == "0-0-0" || shape == "0/0/0" || shape == "0.0.0");
+}
+
+/// Adds a warning if the categories in `where` are over a month's worth of dates.
+inline void warn_of_dates(std::span<const std::string> categories, std::string_view where,
+                          std::vector<std::string>& warnings) {
+  if (std::ranges::count_if(categories, looks_like_date) <=
+      std::max<Index>(31, std::ssize(categories) / 2))
+    return;
+  warnings.push_back(
+      concat(where, " has dates, which are taken as categories and say nothing of other days; ",
+             "convert them to numbers, such as the month and the weekday, or name it in `ignore`"));
+}
+
 }  // namespace lodemill::detail

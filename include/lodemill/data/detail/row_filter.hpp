@@ -11,9 +11,9 @@ class RowFilter {
   RowFilter() = default;
   explicit RowFilter(std::vector<char> kept) : kept_{std::move(kept)} {}
 
-  /// Under `Missing::drop`, leaves out the rows that have `no_label`.
+  /// Leaves out the rows that have `no_label`, if the schema allows it.
   static RowFilter labelled(const Dataset& data) {
-    if (data.schema.missing != Missing::drop || std::ranges::count(data.y, no_label) == 0)
+    if (!drops_unlabelled(data.schema.missing) || std::ranges::count(data.y, no_label) == 0)
       return {};
     std::vector<char> kept;
     for (const Label label : data.y) kept.push_back(char{label != no_label});

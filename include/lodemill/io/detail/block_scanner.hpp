@@ -53,7 +53,8 @@ class BlockScanner {
   /// Collective.
   [[nodiscard]] std::vector<Block> blocks(Index piece_bytes) {
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
-    const Index pieces = ceil_div(ceil_div(size_ - dialect_.body, piece_bytes), workers) * workers;
+    const Index wanted = std::min(ceil_div(size_ - dialect_.body, piece_bytes), max_pieces);
+    const Index pieces = ceil_div(wanted, workers) * workers;
     const auto plain = scan_all(pieces, false);
     const bool rescan = std::ranges::any_of(plain.all(), &Piece::ends_in_quote);
     return join(plain.all(), rescan ? scan_all(pieces, true).all() : plain.all());
@@ -72,6 +73,9 @@ class BlockScanner {
   }
 
  private:
+  /// Every rank holds all blocks, so beyond 32 GiB they grow longer, and not more.
+  static constexpr Index max_pieces = 1 << 16;
+
   struct Piece {
     Range bytes;
     Index lines = 0;

@@ -14,11 +14,13 @@ class MissingMarks {
   /// The defaults: NA, ?, NaN and the like.
   MissingMarks() = default;
 
-  /// Uses `marks` in place of the defaults. A number matches by its value.
+  /// A number among the `marks` matches by its value. Numbers alone add to the defaults, and any
+  /// other list replaces them.
   explicit MissingMarks(std::vector<std::string> marks) : chosen_{std::move(marks)} {
     for (const auto& mark : *chosen_) {
       if (const auto number = parse_number(mark)) numbers_.push_back(*number);
     }
+    if (!numbers_.empty() && numbers_.size() == chosen_->size()) chosen_.reset();
   }
 
   /// Whether a cell of a categorical or label column is missing. A quoted default mark that is all
@@ -26,9 +28,9 @@ class MissingMarks {
   [[nodiscard]] bool among_words(std::string_view cell, bool quoted = false) const {
     static constexpr std::array<std::string_view, 4> signs = {"?", "N/A", "n/a", "#N/A"};
     static constexpr std::array<std::string_view, 5> words = {"NA", "NaN", "nan", "null", "NULL"};
-    if (cell.empty()) return true;
+    if (cell.empty() || (!numbers_.empty() && has(numbers_, parse_number(cell)))) return true;
     if (!chosen_) return cell.size() <= 4 && (has(signs, cell) || (!quoted && has(words, cell)));
-    return has(*chosen_, cell) || (!numbers_.empty() && has(numbers_, parse_number(cell)));
+    return has(*chosen_, cell);
   }
 
   /// Whether a cell of a numeric column is missing. More marks, such as `None`, apply there.

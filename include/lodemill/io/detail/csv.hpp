@@ -102,7 +102,7 @@ class CsvParser {
                             : marks_.among_words(cell, quoted);
     if (!absent) {
       label_ = add_word(cell, field, max_classes, text);
-    } else if (!plan_.labels_optional && plan_.missing != Missing::drop) {
+    } else if (!plan_.labels_optional && !drops_unlabelled(plan_.missing)) {
       fail(column(field), "the label is missing (", quote(cell),
            "); set `missing` to drop to leave such rows out, ",
            cell.empty() ? "" : "set `missing_values` if this is a class, ",
@@ -112,7 +112,7 @@ class CsvParser {
 
   [[nodiscard]] double missing(Index field) const {
     if (plan_.labels_optional && std::ranges::count(plan_.targets, field) > 0) return missing_value;
-    if (!(plan_.missing > Missing::error) && std::ranges::count(plan_.targets, field) > 0)
+    if (!drops_unlabelled(plan_.missing) && std::ranges::count(plan_.targets, field) > 0)
       fail(column(field), "the target is missing; set the `missing` option to drop such rows");
     if (field == plan_.weight) fail(column(field), "the weight is missing");
     if (plan_.missing == Missing::error) fail(column(field), missing_value_refused);

@@ -197,7 +197,7 @@ class ArrayReader {
     const auto labels = labels_of(coded.words, data.schema.classes);
     data.y = large_vector<Label>(rows.size());
     for (Index row = 0; row < rows.size(); ++row) {
-      if (coded.places[row] < 0 && !plan_.labels_optional && plan_.missing != Missing::drop)
+      if (coded.places[row] < 0 && !plan_.labels_optional && !drops_unlabelled(plan_.missing))
         fail(name(), ": row ", rows.begin + row + 1, ", ", where,
              ": the label is missing; set `missing` to drop to leave such rows out");
       data.y[row] = coded.places[row] < 0 ? no_label : labels[coded.places[row]];

@@ -55,7 +55,7 @@ class CsvReader {
     data.targets = Features{std::move(targets)};
     if (plan_.weight) data.weights = std::move(values_[*plan_.weight]);
     data.kept = std::move(kept_);
-    if (schema_ != nullptr || plan_.missing != Missing::drop) return data;
+    if (schema_ != nullptr || !drops_unlabelled(plan_.missing)) return data;
     if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
       data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
     return data;
@@ -104,7 +104,10 @@ class CsvReader {
               " is quoted, so it is not taken as missing; if it is, name it in `missing_values`"));
       }
     };
-    for (const auto& column : data.schema.columns) inspect_words(column.name, column.categories);
+    for (const auto& column : data.schema.columns) {
+      inspect_words(column.name, column.categories);
+      warn_of_dates(column.categories, "column " + quote(column.name), data.warnings);
+    }
     inspect_words(data.schema.label, data.schema.classes.names);
     if (!plan_.label || plan_.declared_classes) return;
     data.label_error = continuous_label_error(

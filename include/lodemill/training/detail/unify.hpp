@@ -27,9 +27,9 @@ inline Classes classes_of(std::span<const Label> labels) {
   return classes;
 }
 
-/// Checks each rank's rows, leaves out those without a label under `Missing::drop` or with a weight
-/// of 0, and puts the rest in the terms of one schema. Ranks without rows do not affect the schema.
-/// Throws if no rank has rows. Collective.
+/// Checks each rank's rows, leaves out those without a label if `missing` allows it, or with a
+/// weight of 0, and puts the rest in the terms of one schema. Ranks without rows do not affect the
+/// schema. Throws if no rank has rows. Collective.
 inline Dataset unify(const Communicator& ranks, Dataset data) {
   data.check();
   const auto labelled = RowFilter::labelled(data);

@@ -3,9 +3,22 @@
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/detail/one_hot.hpp"
 #include "lodemill/data/detail/row_filter.hpp"
+#include "lodemill/kernels/detail/simd.hpp"
 #include "lodemill/parallel/context.hpp"
 
 namespace lodemill::detail {
+
+/// Whether some rows have only numbers within the limit. Without a branch, it is several times as
+/// fast as finding one that is not.
+inline bool all_usable(const Features& x, Range rows) {
+  return vectorized([&] {
+    Index others = 0;
+    x.for_each(rows, [&](Index /*row*/, Index /*feature*/, double value) {
+      others += Index{!is_usable(value, 0)};
+    });
+    return others == 0;
+  });
+}
 
 /// Checks every feature and target of this rank's rows, and returns which rows take part in
 /// training.
@@ -15,10 +28,11 @@ namespace lodemill::detail {
 /// has not seen.
 inline RowFilter usable_rows(const Context& context, const Dataset& data, const Schema& schema,
                              bool continue_model = false) {
-  std::vector<char> kept(schema.missing > Missing::error ? data.rows() : 0, 1);
+  std::vector<char> kept(drops_unlabelled(schema.missing) ? data.rows() : 0, 1);
   const OneHot one_hot{schema};
   parallel_ranges(context.threads(), data.rows(), 1024, [&](Range rows) {
-    data.x.for_each(rows, [&](Index row, Index feature, double value) {
+    const bool plain = one_hot.is_identity() && all_usable(data.x, rows);
+    data.x.for_each(plain ? Range{} : rows, [&](Index row, Index feature, double value) {
       const Index categories = one_hot.categories(feature);
       if (is_usable(value, categories) || feature >= schema.width) return;
       if (!std::isnan(value) ||

@@ -168,7 +168,7 @@ class GradientGrower {
 
   /// Gives each rank the sums of the cells that it searches.
   void sum_across_ranks(std::span<Node> level, std::span<const Index> some) {
-    if (ranks_.size() == 1) return;
+    if (ranks_.size() == 1 || some.empty()) return;
     if (!divided_) {
       message_.clear();
       for (const Index node : some)
@@ -180,12 +180,18 @@ class GradientGrower {
                     cells_of(level[some[i]]));
       return;
     }
+    std::vector<Index> sizes(ranks_.size(),
+                             std::ssize(cells_of(level[some.front()], ranks_.rank())));
+    sizes[ranks_.rank()] = 0;
+    incoming_.resize(sizes);
+    std::vector<std::span<const char>> outgoing(ranks_.size());
+    std::vector<std::span<char>> incoming(ranks_.size());
     for (const Index node : some) {
-      std::vector<std::span<const Index>> outgoing;
-      for (int rank = 0; rank < ranks_.size(); ++rank)
-        outgoing.emplace_back(rank == ranks_.rank() ? std::span<Index>{}
-                                                    : cells_of(level[node], rank));
-      all_to_all(ranks_, outgoing, incoming_);
+      for (int rank = 0; rank < ranks_.size(); ++rank) {
+        if (rank != ranks_.rank()) outgoing[rank] = chars_of(cells_of(level[node], rank));
+        incoming[rank] = chars_of(incoming_[rank]);
+      }
+      exchange_chars(ranks_, outgoing, incoming);
       for (const auto theirs : incoming_.views()) {
         if (!theirs.empty())
           vectorized([&] { add_cell(theirs.data(), cells_of(level[node], ranks_.rank())); });

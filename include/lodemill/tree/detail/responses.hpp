@@ -16,7 +16,7 @@ inline Dataset unify_for_trees(const Communicator& ranks, Dataset data, Report& 
   std::vector<char> kept(data.targets.rows(), 1);
   data.targets.for_each({0, data.targets.rows()}, [&](Index row, Index target, double value) {
     if (is_usable(value, 0)) return;
-    if (!std::isnan(value) || !(data.schema.missing > Missing::error))
+    if (!std::isnan(value) || !drops_unlabelled(data.schema.missing))
       fail("row ", row, " of rank ", ranks.rank(), ", target ", quote(data.schema.targets[target]),
            ": ",
            std::isnan(value) ? "the value is missing; set the `missing` option to drop such rows"
