@@ -21,7 +21,7 @@ inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
 #endif
 }
 
-/// Zeros, in huge pages if there are many.
+/// A vector of `size` zeros, in huge pages if it is large.
 template <class T>
 std::vector<T> large_vector(std::size_t size) {
   std::vector<T> values;

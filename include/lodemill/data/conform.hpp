@@ -9,8 +9,8 @@ namespace lodemill {
 /// schema of sparse rows takes any width.
 LODEMILL_API Features features_of(const Dataset& data, const Schema& schema);
 
-/// `data` in the terms of `schema`: its features as above, and its classes matched by name. Classes
-/// that `schema` lacks get labels of their own.
+/// Converts `data` to `schema`: its features as by `features_of`, and its classes matched by name.
+/// Classes that `schema` lacks get labels of their own.
 LODEMILL_API Dataset conform(Dataset data, const Schema& schema);
 
 namespace detail {

@@ -81,7 +81,7 @@ class Scores {
     return ClassScore::ratio(sum(&ClassScore::correct), rows());
   }
 
-  /// The rows of one of the `classes` that were predicted as another, or as the same.
+  /// A cell of the confusion matrix. `actual` and `predicted` are indices into `classes()`.
   [[nodiscard]] Index confusion(Index actual, Index predicted) const {
     const auto found = confusion_.find({actual, predicted});
     return found == confusion_.end() ? 0 : found->second;

@@ -56,7 +56,7 @@ class Preprocessor {
   [[nodiscard]] const std::vector<Transform>& transforms() const { return transforms_; }
   [[nodiscard]] Index inputs() const { return one_hot_.inputs(); }
 
-  /// The number of features whose 0 sets an input.
+  /// The number of features for which the value 0 gives an input that is not 0.
   [[nodiscard]] Index shifted() const { return std::ssize(shifted_); }
 
   /// Throws unless rows of this width fit. After training on sparse rows any width does: absent
@@ -89,7 +89,7 @@ class Preprocessor {
   }
 
   /// Calls `set(input, value)` for the inputs of a row, in rising order. Those that it leaves out
-  /// are 0. `row.for_each(see)` calls `see(feature, value)` in rising order, and may leave out
+  /// are 0. `row.for_each(visit)` calls `visit(feature, value)` in rising order, and may leave out
   /// zeros.
   template <class Row, class Set>
   void for_each_input(const Row& row, Set set) const {
@@ -125,7 +125,7 @@ class Preprocessor {
     return false;
   }
 
-  /// The same for all inputs of one row.
+  /// Writes all inputs of one row. If it returns true, none is beyond `plain_limit`.
   template <class T>
   bool write(RowView row, T* out) const {
     Index others = Index{row.size() != inputs() || !one_hot_.is_identity() || !transforms_.empty()};
@@ -157,7 +157,7 @@ class Preprocessor {
   friend bool operator==(const Preprocessor&, const Preprocessor&) = default;
 
  private:
-  /// Counts a value among the `others` if it is missing or extreme.
+  /// Standardises a value, and increments `others` if it is missing or extreme.
   template <class T>
   static T plain_input(double value, double offset, double scale, Index& others) {
     const double input = (value - offset) * scale + 0.0;
@@ -229,7 +229,7 @@ class Preprocessor {
   Standardization scaling_;
   std::vector<double> means_;
   std::vector<Transform> transforms_;
-  std::vector<Index> shifted_;  // The features whose 0 sets an input: categorical or centred ones.
+  std::vector<Index> shifted_;  // The features that `shifted` counts, in rising order.
   bool keeps_missing_ = false;
 };
 

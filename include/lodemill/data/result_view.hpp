@@ -41,7 +41,7 @@ class ResultView {
     shape_ = {matrix.rows(), matrix.cols(), matrix.cols(), 1};
   }
 
-  /// Throws unless it has exactly this shape. A vector may lie either way.
+  /// Throws unless it has exactly this shape. A row or column vector fits either orientation.
   void require_shape(Index rows, Index columns) {
     if (shape_.rows < 0 && size_ == rows * columns) shape_ = {rows, columns, columns, 1};
     if (shape_.rows != rows && shape_.rows == columns && std::min(rows, columns) == 1)
@@ -52,8 +52,8 @@ class ResultView {
                                    : detail::concat(shape_.rows, " x ", shape_.columns));
   }
 
-  /// Stores `value_at(i, column)` for the i-th of some `rows`, row by row. Throws if that is a real
-  /// for integers.
+  /// Stores `value_at(i, column)` for the i-th of some `rows`, row by row. Throws if the values are
+  /// real and the memory holds integers.
   template <class ValueAt>
   void write(Range rows, ValueAt value_at) const {
     const auto to = [&]<class T>(T* data) {

@@ -38,16 +38,16 @@ class RowView {
     return read_ != nullptr ? read_(data_, i) : static_cast<const double*>(data_)[i * stride_];
   }
 
-  /// Calls `see(feature, value)` for each value.
-  template <class See>
-  void for_each(See see) const {
+  /// Calls `visit(feature, value)` for each value.
+  template <class Visit>
+  void for_each(Visit visit) const {
     const auto in_memory = [&](const auto* values) {
-      for (Index i = 0, count = size_; i < count; ++i) see(i, double{values[i]});
+      for (Index i = 0, count = size_; i < count; ++i) visit(i, double{values[i]});
     };
     if (read_ == nullptr && stride_ == 1)
       return single_ ? in_memory(static_cast<const float*>(data_))
                      : in_memory(static_cast<const double*>(data_));
-    for (Index i = 0; i < size_; ++i) see(i, (*this)[i]);
+    for (Index i = 0; i < size_; ++i) visit(i, (*this)[i]);
   }
 
  private:
@@ -67,35 +67,35 @@ struct FeatureRow {
 
   double operator[](Index feature) const { return x(row, feature); }
 
-  /// Calls `see(feature, value)` for each stored value, by rising feature.
-  template <class See>
-  [[gnu::flatten]] void for_each(See see) const {
+  /// Calls `visit(feature, value)` for each stored value, by rising feature.
+  template <class Visit>
+  [[gnu::flatten]] void for_each(Visit visit) const {
     if (const SparseRows* const sparse = x.sparse()) {
       for (Index i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i)
-        see(sparse->columns[i], sparse->values[i]);
+        visit(sparse->columns[i], sparse->values[i]);
     } else {
       x.with_values([&](auto value_at) {
         for (Index feature = 0, width = x.width(); feature < width; ++feature)
-          see(feature, value_at(row, feature));
+          visit(feature, value_at(row, feature));
       });
     }
   }
 };
 
-/// Calls `see(feature, value)` in rising order for a row's stored values below `width`, and with 0
-/// for those of the sorted features in `always` that it lacks.
-template <class Row, class See>
+/// Calls `visit(feature, value)` in rising order for a row's stored values below `width`, and with
+/// 0 for those of the sorted features in `always` that it lacks.
+template <class Row, class Visit>
 [[gnu::always_inline]] inline void for_each_with_zeros(const Row& row, Index width,
-                                                       std::span<const Index> always, See see) {
+                                                       std::span<const Index> always, Visit visit) {
   auto next = always.begin();
   row.for_each([&](Index feature, double value) {
     if (feature >= width) return;
     for (; next != always.end() && *next <= feature; ++next) {
-      if (*next < feature) see(*next, 0);
+      if (*next < feature) visit(*next, 0);
     }
-    see(feature, value);
+    visit(feature, value);
   });
-  for (; next != always.end(); ++next) see(*next, 0);
+  for (; next != always.end(); ++next) visit(*next, 0);
 }
 
 }  // namespace detail

@@ -23,7 +23,7 @@ struct Scales : std::vector<Scale> {
   [[nodiscard]] Scale of(Index column) const {
     return empty() ? Scale::linear : size() == 1 ? front() : at(column);
   }
-  /// Throws unless it fits so many `columns`. `option` is its name.
+  /// Throws if there are several scales, but not one for each column. `option` names the list.
   void check(std::string_view option, Index columns) const {
     if (size() > 1 && std::ssize(*this) != columns)
       detail::fail('`', option, "` has ", size(), " scales for ", columns,

@@ -45,7 +45,8 @@ class SupervisedModel {
   [[nodiscard]] bool has_novelty() const { return !novelty_.empty(); }
 
   /// How far each row lies from the training rows. Above 1, do not trust its prediction; about 1%
-  /// of rows like the training ones are. Takes any values, and throws unless it `has_novelty`.
+  /// of rows from the training distribution score that high. Takes any values, and throws unless it
+  /// `has_novelty`.
   void novelty(const Features& x, ResultView results, int threads = 1) const {
     novelty_.write(self().schema(), x, results, threads);
   }

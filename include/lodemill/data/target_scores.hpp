@@ -89,7 +89,7 @@ struct TargetScore {
   }
 
  private:
-  /// After Chan, Golub and LeVeque (1979).
+  /// Pools the mean and the variation, as in Chan, Golub and LeVeque (1979).
   void merge(Index more_rows, double their_mean, double their_variation) {
     const double gap = their_mean - mean;
     const double part = static_cast<double>(more_rows) / static_cast<double>(rows + more_rows);

@@ -23,7 +23,7 @@ class ModelFile {
   /// Throws an `Error` that names the file if it is not a model file of a known version.
   LODEMILL_API explicit ModelFile(const std::filesystem::path& path);
 
-  /// The same for the `content` of a file, which `name` stands for in messages.
+  /// Parses the `content` of a model file, which `name` stands for in messages.
   LODEMILL_API ModelFile(std::string name, Buffer<char> content);
 
   [[nodiscard]] const std::string& kind() const { return kind_; }

@@ -5,7 +5,7 @@
 
 namespace lodemill {
 
-/// Whole lines of a file, about a megabyte of them, that can be parsed by themselves.
+/// Whole lines of a file, usually about 512 KiB, that can be parsed by themselves.
 struct Block {
   Range bytes;
   Range rows;

@@ -7,10 +7,10 @@
 namespace lodemill::detail {
 
 inline bool all_finite(std::span<const double> values) {
-  std::size_t others = 0;
+  std::size_t non_finite = 0;
   for (const double value : values)
-    others += std::size_t{!(std::abs(value) <= std::numeric_limits<double>::max())};
-  return others == 0;
+    non_finite += std::size_t{!(std::abs(value) <= std::numeric_limits<double>::max())};
+  return non_finite == 0;
 }
 
 /// While it lives, floating-point exceptions do not trap on this thread. Simulations often run with

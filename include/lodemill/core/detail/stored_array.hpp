@@ -9,8 +9,8 @@
 
 namespace lodemill::detail {
 
-/// An array of a model, which stays outside the tree of its JSON: a binary value there holds this
-/// struct, and then the array itself if that has no other owner.
+/// A model's array, kept as bytes instead of one `Json` node per number. In the `Json` tree it is a
+/// binary value: this struct, followed by a copy of the bytes unless they are only viewed.
 struct StoredArray {
   enum class Type : std::uint8_t { text, f64, i64, f32 };
 
@@ -19,7 +19,7 @@ struct StoredArray {
   Index columns = 0;    ///< 0 for a vector.
   std::string_view bytes = {};
 
-  /// The array of a binary value.
+  /// Decodes a binary value that `json` made. The result may view it.
   static StoredArray of(const Json& json) {
     const auto& all = json.get_binary();
     StoredArray array;

@@ -34,8 +34,8 @@ class UnionFind {
     }
   }
 
-  /// Makes the root `kept` that of the root `gone` too, even if it is not the lower.
-  void attach(Index gone, Index kept) { parents_[gone] = static_cast<std::uint32_t>(kept); }
+  /// Joins the sets of two roots under `kept`, even if that is not the lower. Not thread-safe.
+  void attach(Index absorbed, Index kept) { parents_[absorbed] = static_cast<std::uint32_t>(kept); }
 
  private:
   static constexpr auto relaxed = std::memory_order_relaxed;

@@ -30,7 +30,7 @@ class Workspace {
   std::vector<Buffer<std::byte>> heap_;
 };
 
-/// What a prediction may take of its thread's stack, for one row and for a batch.
+/// The workspaces of a prediction, for one row and for a batch. They bound its use of the stack.
 using RowWorkspace = Workspace<36 << 10>;
 using BatchWorkspace = Workspace<256 << 10>;
 

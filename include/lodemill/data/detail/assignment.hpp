@@ -32,7 +32,7 @@ class BestAssignment {
   struct Row {
     std::vector<std::pair<Index, Index>> cells;
     Index column = -1;
-    Index count = 0;  // Of its cell in `column`.
+    Index count = 0;  // The count of its cell in `column`.
   };
 
   struct Column {
@@ -45,17 +45,17 @@ class BestAssignment {
     using Step = std::tuple<Index, bool, Index, Index, Index>;  // Loss, taken, column, row, count.
     std::priority_queue<Step, std::vector<Step>, std::greater<>> queue;
     std::map<Index, Step> reached;
-    const auto leave = [&](Index row, Index loss) {
+    const auto relax = [&](Index row, Index loss) {
       for (const auto& [column, count] : rows_[row].cells)
         queue.emplace(loss - count + columns_[column].price, columns_[column].row >= 0, column, row,
                       count);
     };
-    for (leave(start, 0); std::get<1>(queue.top());) {
+    for (relax(start, 0); std::get<1>(queue.top());) {
       const Step step = queue.top();
       queue.pop();
       if (!reached.emplace(std::get<2>(step), step).second) continue;
       const Column& column = columns_[std::get<2>(step)];
-      leave(column.row, std::get<0>(step) + rows_[column.row].count - column.price);
+      relax(column.row, std::get<0>(step) + rows_[column.row].count - column.price);
     }
     for (const auto& [column, step] : reached)
       columns_[column].price += std::get<0>(queue.top()) - std::get<0>(step);

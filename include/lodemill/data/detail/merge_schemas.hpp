@@ -1,11 +1,12 @@
 #pragma once
 
-#include <set>
+#include <map>
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/data/schema.hpp"
 
 namespace lodemill::detail {
 
-/// A numbering that the user chose is kept, if all have chosen the same.
+/// The union of the schemas' classes. Their labels are kept if all schemas have the same classes.
 inline Classes merge_classes(std::span<const Schema> schemas) {
   std::vector<std::string> names;
   for (const auto& schema : schemas) {
@@ -15,8 +16,8 @@ inline Classes merge_classes(std::span<const Schema> schemas) {
   return std::ranges::all_of(schemas, like_first) ? schemas[0].classes : Classes::named(names);
 }
 
-/// Columns are in the first schema's order. Lists of categories that differ give a sorted union.
-/// `parts` says in messages what the schemas are of.
+/// One schema that covers all `schemas`, with the columns in the first one's order. Lists of
+/// categories that differ give a sorted union. `parts` names their sources in messages.
 inline Schema merge_schemas(std::span<const Schema> schemas, std::string_view parts) {
   Schema merged = schemas.front();
   merged.classes = merge_classes(schemas);
@@ -39,9 +40,8 @@ inline Schema merge_schemas(std::span<const Schema> schemas, std::string_view pa
       auto& all = found->second->categories;
       if (all.empty()) all = categories;
       if (categories.empty() || categories == all) continue;
-      std::set<std::string> both(all.begin(), all.end());
-      both.insert(categories.begin(), categories.end());
-      all.assign(both.begin(), both.end());
+      all.insert(all.end(), categories.begin(), categories.end());
+      sort_unique(all);
     }
   }
   merged.check();

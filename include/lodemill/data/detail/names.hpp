@@ -81,7 +81,8 @@ class NameMatcher {
   std::array<std::map<std::string, std::optional<Index>>, 3> places_;  // No index if ambiguous.
 };
 
-/// The column `names` of a file, each as `known` spells it if it alone can mean that column.
+/// The column `names` of a file, each replaced by the `known` name that it matches, unless another
+/// of them matches that too.
 inline std::vector<std::string> respelled(std::vector<std::string> names,
                                           std::span<const std::string> known) {
   NameMatcher match{known};
@@ -114,13 +115,13 @@ inline void warn_of_spellings(std::span<const std::string> names, std::string_vi
 inline bool looks_like_date(std::string_view word) {
   std::string shape;
   for (const char letter : word.substr(0, word.find_first_of(" T"))) {
-    const bool digit = letter >= '0' && letter <= '9';
+    const bool digit = is_digit(letter);
     if (!digit || !shape.ends_with('0')) shape += digit ? '0' : letter;
   }
   return word.size() >= 6 && (shape == "0-0-0" || shape == "0/0/0" || shape == "0.0.0");
 }
 
-/// Adds a warning if the categories in `where` are over a month's worth of dates.
+/// Adds a warning if the categories in `where` are mostly dates, and over 31 of them.
 inline void warn_of_dates(std::span<const std::string> categories, std::string_view where,
                           std::vector<std::string>& warnings) {
   if (std::ranges::count_if(categories, looks_like_date) <=

@@ -5,7 +5,7 @@
 
 namespace lodemill::detail {
 
-/// A row for each point.
+/// The points as a matrix of floats, with a row for each.
 inline Json write_points(const PointSet& points) {
   std::vector<double> numbers;
   RowEmbedding::Point point;
@@ -20,7 +20,7 @@ inline Json write_floats(const std::vector<float>& floats) {
   return array_of(std::vector<double>(floats.begin(), floats.end()), 0, true);
 }
 
-/// Empty if `json` has no such `key`.
+/// The array under `key`, which is empty if `json` has no such key.
 inline std::vector<float> read_floats(const Json& json, const char* key) {
   std::vector<float> floats;
   for (const double number : read_reals(json.value(key, Json::array()), true)) {

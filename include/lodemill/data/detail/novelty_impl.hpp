@@ -7,7 +7,7 @@
 
 namespace lodemill::detail {
 
-/// `excess` is what the embedding returned for the point.
+/// The novelty of an embedded row. `excess` is what the embedding returned for it.
 inline double novelty_at(const Novelty& novelty, float* point, double excess) {
   double score = cell_novelty(novelty.cells, point);
   if (excess > 0) score = std::max(score, 1.001 + excess);
@@ -29,7 +29,7 @@ LODEMILL_API void Novelty::write(const Schema& schema, const Features& x, Result
   results.require_shape(x.rows(), 1);
   const auto each = [&](Range some) {
     const MaskedTraps masked;
-    // A point that is read at once after it was written would wait for its stores.
+    // Embedding a block first avoids a store-forwarding stall on each point.
     constexpr Index block = 16;
     std::array<RowEmbedding::Point, block> points;
     std::array<double, block> excesses;

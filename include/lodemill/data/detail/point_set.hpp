@@ -6,7 +6,7 @@
 namespace lodemill::detail {
 
 /// Points in blocks of 16, each coordinate by coordinate, so that a SIMD vector spans points. The
-/// last block is filled up with points that are never near.
+/// last block is padded with distant points.
 class PointSet {
  public:
   static constexpr Index block = 16;
@@ -30,7 +30,7 @@ class PointSet {
     for (Index i = 0; i < dimensions_; ++i) point[i] = (*this)[index][i * block];
   }
 
-  /// Some `axes` of up to `most` of the first points.
+  /// The first points, projected on `axes`. Their limit `most` is rounded down to whole blocks.
   [[nodiscard]] PointSet project(std::span<const Index> axes, Index most) const {
     PointSet part{std::ssize(axes)};
     part.size_ = std::min(size_, most / block * block);
@@ -58,13 +58,14 @@ class PointSet {
   Buffer<float> values_;
 };
 
-/// Ellipsoids among points, whose coordinates may be followed by their whitened ones.
+/// Axis-aligned ellipsoids that hold no training point. With `whitening`, their space has a point's
+/// own coordinates followed by its whitened ones.
 struct Holes {
   std::vector<float> whitening = {};  ///< Empty, or a lower triangular matrix, row after row.
   PointSet centres{};
   PointSet weights{};  ///< The inverse of each radius; 0 for a coordinate that does not matter.
 
-  /// Appends any whitened coordinates to those of a point of so many `dimensions`.
+  /// Appends the whitened coordinates, if any, after the first `dimensions` of `point`.
   void extend(float* point, Index dimensions) const {
     const float* factor = whitening.data();
     for (Index i = 0; !whitening.empty() && i < dimensions; ++i) {

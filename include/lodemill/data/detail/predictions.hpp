@@ -21,7 +21,7 @@ std::vector<Label> labels_of(const Model& model, const Features& x, int threads)
   return labels;
 }
 
-/// The `columns` numbers a row that a `method` of the model writes.
+/// The results that `method` of the model writes, as a matrix with `columns` columns.
 template <class Model>
 RowMatrix numbers_of(const Model& model,
                      void (Model::*method)(const Features&, ResultView, int) const,

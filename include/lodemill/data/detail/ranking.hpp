@@ -10,7 +10,7 @@ namespace lodemill::detail {
 /// The result does not depend on the order of the rows.
 class Ranking {
  public:
-  /// The rows with a rounded score, which orders like its `key` once that is shifted back.
+  /// The row counts of one rounded score. `key << shift` sorts as the score does.
   struct Cell {
     std::uint32_t key;
     std::uint32_t shift;

@@ -19,13 +19,13 @@ struct PackedRow {
   /// One more than its last column.
   [[nodiscard]] Index width() const { return dense ? size : entries().back().column + 1; }
 
-  /// Calls `see(column, value)` for each stored value.
-  template <class See>
-  void for_each(See see) const {
+  /// Calls `visit(column, value)` for each stored value.
+  template <class Visit>
+  void for_each(Visit visit) const {
     if (dense) {
-      for (Index i = 0, count = size; i < count; ++i) see(i, values()[i]);
+      for (Index i = 0, count = size; i < count; ++i) visit(i, values()[i]);
     } else {
-      for (const auto [column, value] : entries()) see(Index{column}, value);
+      for (const auto [column, value] : entries()) visit(Index{column}, value);
     }
   }
 };

@@ -8,7 +8,7 @@
 
 namespace lodemill::detail {
 
-/// What the training rows showed of one feature, on its `Scale`.
+/// Statistics of one feature over the training rows, on its `Scale`.
 struct FeatureRange {
   double low = 0;
   double high = 0;
@@ -36,7 +36,7 @@ class RowEmbedding {
 
   RowEmbedding() = default;
 
-  /// `unseen` are the one-hot inputs, in order, of categories that are novel as such.
+  /// `unseen` are the sorted one-hot inputs of the categories that make any row novel.
   RowEmbedding(const Schema& schema, std::vector<Transform> transforms,
                std::vector<FeatureRange> ranges, std::vector<Index> unseen)
       : one_hot_{schema},

@@ -10,8 +10,7 @@ inline constexpr double max_value = 1e100;
 
 inline constexpr std::string_view missing_value_refused =
     "the value is missing or NaN, and this method cannot use that; set the `missing` option to "
-    "drop or "
-    "mean";
+    "drop or mean";
 
 /// Whether `value` is an index into a list of `count` categories.
 inline bool is_category(double value, Index count) {
@@ -49,7 +48,7 @@ inline void require_width(Index width, const Schema& schema) {
     fail("the rows have ", width, " features, where ", schema.width, " are expected");
 }
 
-/// Throws unless features known by position can stand for those of `schema`.
+/// Throws if `x` is malformed, or has dense rows of another width than `schema`.
 inline void require_width(const Features& x, const Schema& schema) {
   x.check();
   if (x.sparse() == nullptr && x.rows() > 0) require_width(x.width(), schema);

@@ -12,7 +12,8 @@ class ArrayFile {
   /// The number of rows that a column has.
   [[nodiscard]] virtual Index rows(Index field) const = 0;
 
-  /// Some numeric `fields` of some rows, with NaN where a value is missing. It keeps what it views.
+  /// Some numeric `fields` of some rows, with NaN where a value is missing. The result keeps its
+  /// memory alive.
   [[nodiscard]] virtual Features numbers(Range rows, std::span<const Index> fields) const = 0;
 
   /// The exact text of each value of a column, which is empty where that is missing.
@@ -38,7 +39,7 @@ inline Values values_at(const char* bytes, Index count, bool single,
                 : Values{reinterpret_cast<const double*>(bytes), count, 1, owner};
 }
 
-/// Some columns of a matrix within `all`, as a matrix if they follow each other.
+/// Some columns of a matrix within `all`, viewed as one matrix if they are consecutive.
 inline Features columns_of(const Values& all, Index first, Index rows, Index row_step,
                            Index column_step, std::span<const Index> fields) {
   const auto matrix = [&](Index field, Index width) {

@@ -73,7 +73,7 @@ class BlockScanner {
   }
 
  private:
-  /// Every rank holds all blocks, so beyond 32 GiB they grow longer, and not more.
+  /// Every rank holds all blocks, so their number is capped: beyond 32 GiB they get longer.
   static constexpr Index max_pieces = 1 << 16;
 
   struct Piece {

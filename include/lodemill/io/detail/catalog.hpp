@@ -9,7 +9,7 @@ namespace lodemill::detail {
 struct RowTag {
   Index number;
   float weight;
-  std::uint16_t index;  ///< Of its class.
+  std::uint16_t index;  ///< The index of its class, or `Catalog::dropped`.
 };
 
 /// The schema, and the class and weight of each row. The ranks divide the rows.
@@ -21,8 +21,8 @@ struct Catalog {
   std::vector<std::string> warnings = {};
   std::string label_error = {};  ///< See `Dataset::label_error`.
   Homes rows = {};
-  Buffer<std::uint16_t> classes =
-      {};  ///< The class index of each of this rank's rows, or `dropped`.
+  /// The class index of each of this rank's rows, or `dropped`.
+  Buffer<std::uint16_t> classes = {};
   bool weighted = false;
   Buffer<float> weights = {};      ///< Those of this rank's rows, if `weighted`.
   std::vector<Index> counts = {};  ///< The rows of each class on all ranks.
@@ -41,14 +41,14 @@ struct Catalog {
   /// The number of rows on all ranks that are not dropped.
   [[nodiscard]] Index kept() const { return std::reduce(counts.begin(), counts.end()); }
 
-  /// For one of this rank's rows.
+  /// The tag of one of this rank's rows.
   [[nodiscard]] RowTag tag(Index row) const {
     const Index own = row - rows.own().begin;
     return {row, weighted ? weights[own] : 1, classes[own]};
   }
 
-  /// For each of some subsets of the rows, which rank holds which of its ordinals. `sizes` has this
-  /// rank's rows in each. Collective.
+  /// How each of some subsets of the rows is divided among the ranks. `sizes` has the number of
+  /// this rank's rows in each subset. Collective.
   [[nodiscard]] std::vector<Homes> homes_of(std::span<const Index> sizes) const {
     const auto all = all_gather(rows.ranks(), sizes);
     std::vector<Homes> homes;
@@ -82,7 +82,7 @@ class KeptRows {
     homes_ = catalog.homes_of(std::array{std::ssize(catalog.classes) - std::ssize(gaps_)}).front();
   }
 
-  /// Collective.
+  /// The row number of each ordinal. Collective.
   [[nodiscard]] std::vector<Index> at(std::vector<Index> ordinals) const {
     if (all_kept_) return ordinals;
     return ask_homes(

@@ -122,7 +122,7 @@ class LibsvmCataloguer {
     Index own = 0;
     for (const auto& piece : pieces_) own += std::ssize(piece.rows);
     Buffer<T> values(own + 1);
-    values.pop_back();  // It keeps the room for the end of the last row.
+    values.pop_back();  // Leaves capacity for the offset that ends the last row.
     auto out = values.begin();
     for (const auto& piece : pieces_) {
       for (const RowEntry row : piece.rows) *out++ = value(piece, row);

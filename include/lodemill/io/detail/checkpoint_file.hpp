@@ -8,13 +8,14 @@
 
 namespace lodemill::detail {
 
-/// The training state between epochs is a list of arrays, put and got in one order on all ranks.
+/// The training state between epochs is a list of arrays, saved and restored in the same order on
+/// all ranks.
 using PutArray = std::function<void(std::span<const double>)>;
 using GetArray = std::function<std::vector<double>()>;
 
 inline constexpr int checkpoint_version = 2;
 
-/// A checkpoint is this text with its version's digit as a line, and then records: a size, that
+/// A checkpoint is a line of this text and the version's digit, followed by records: a size, that
 /// many bytes, and a digest of all records so far. Each is written and read by itself, so a
 /// checkpoint never lies whole in memory.
 inline constexpr std::string_view checkpoint_magic = "lodemill checkpoint ";

@@ -32,7 +32,7 @@ class CsvParser {
     for (Index field = 0; field < fields; ++field) {
       const Use use = plan_.uses[field];
       if (cursor.done()) {
-        if (use == Use::unexplained) return;
+        if (use == Use::trailing) return;
         wrong_field_count(text);
       }
       if (use == Use::number && bare_numbers_ && cursor.take_number(cells_[field], point_)) {
@@ -58,12 +58,12 @@ class CsvParser {
   [[nodiscard]] const Dictionary& words(Index field) const { return words_[field]; }
 
  private:
-  /// Stores a word that has passed the checks before. One that may be a name or a mark of a missing
-  /// value is always checked.
+  /// Fast path: stores a word that is already in the field's dictionary, or returns false. A word
+  /// that is the column's name or a missing-value mark is left to `store`.
   bool store_known(std::string_view cell, bool quoted, Index field) {
     const Use use = plan_.uses[field];
     if (use != Use::word && use != Use::category && use != Use::label) return false;
-    if (doubtful_[field] && (cell == plan_.names[field] || marks_.among_words(cell, quoted)))
+    if (ambiguous_[field] && (cell == plan_.names[field] || marks_.among_words(cell, quoted)))
       return false;
     const Index code = words_[field].count_if_known(cell);
     if (code < 0) return false;
@@ -88,7 +88,7 @@ class CsvParser {
       case Use::undecided:
         cells_[field] = marks_.among_words(cell) ? missing(field) : number(cell, field, text);
         break;
-      case Use::unexplained:
+      case Use::trailing:
         if (!cell.empty()) wrong_field_count(text);
         break;
       case Use::skip:
@@ -144,7 +144,7 @@ class CsvParser {
 
   Index add_word(std::string_view cell, Index field, Index limit, std::string_view text) {
     const Index code = words_[field].add(cell);
-    if (cell == plan_.names[field] || marks_.among_words(cell)) doubtful_[field] = true;
+    if (cell == plan_.names[field] || marks_.among_words(cell)) ambiguous_[field] = true;
     if (cell == plan_.names[field] && split_fields(text, syntax_) == plan_.names)
       fail("the header is repeated here");
     if (const auto& declared = profiles_[field].declared;
@@ -187,8 +187,8 @@ class CsvParser {
   std::vector<double> cells_;
   Label label_ = no_label;
   std::vector<Dictionary> words_;
-  std::vector<bool> doubtful_ =
-      std::vector<bool>(words_.size());  // Whether a field's words have a name or a mark.
+  // Whether a field's dictionary has the column's name or a missing-value mark.
+  std::vector<bool> ambiguous_ = std::vector<bool>(words_.size());
   std::string scratch_;
 };
 

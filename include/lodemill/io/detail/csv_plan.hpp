@@ -15,11 +15,11 @@ enum class Use {
   skip,
   label,
   number,
-  truth,        ///< Numeric in the model, and TRUE and FALSE are read as 1 and 0.
-  category,     ///< Categorical, as the options or the model declare.
-  word,         ///< Categorical in the file's head; to be confirmed by the whole column.
-  undecided,    ///< No value in the file's head; numeric unless a word occurs.
-  unexplained,  ///< No name and no value in the head, as after a trailing delimiter.
+  truth,      ///< Numeric in the model, and TRUE and FALSE are read as 1 and 0.
+  category,   ///< Categorical, as the options or the model declare.
+  word,       ///< Categorical in the file's head; to be confirmed by the whole column.
+  undecided,  ///< No value in the file's head; numeric unless a word occurs.
+  trailing,   ///< No name and no value in the head, as after a trailing delimiter.
 };
 
 /// The name and use of each field of a delimited file.
@@ -81,7 +81,7 @@ class CsvPlanner {
     plan_.uses.assign(fields(), Use::skip);
     while (fields() > 1 && plan_.names.back().empty() &&
            kind_of(fields() - 1) == CellKind::unknown) {
-      plan_.uses[fields() - 1] = Use::unexplained;
+      plan_.uses[fields() - 1] = Use::trailing;
       plan_.names.pop_back();
     }
     for (Index field = 0; field < fields(); ++field) {
@@ -122,7 +122,7 @@ class CsvPlanner {
     for (const auto& name : plan_.names) static_cast<void>(place_of(name));
   }
 
-  /// Throws if several columns have the name.
+  /// The index of the column with this name, if any. Throws if several have it.
   [[nodiscard]] std::optional<Index> place_of(const std::string& name) const {
     const auto [first, last] = places_.equal_range(name);
     if (first == last) return {};
@@ -143,7 +143,7 @@ class CsvPlanner {
     return *number - 1;
   }
 
-  [[nodiscard]] std::vector<bool> marks(const std::vector<ColumnName>& columns) const {
+  [[nodiscard]] std::vector<bool> mask_of(const std::vector<ColumnName>& columns) const {
     std::vector<bool> marked(fields());
     for (const auto& column : columns) {
       const auto [first, last] = places_.equal_range(column.name);
@@ -166,9 +166,9 @@ class CsvPlanner {
         schema->width != fields() - 1) {
       fail("the model was trained on sparse rows, but this is not a libsvm file");
     }
-    auto ignored = marks(options_.ignore);
+    auto ignored = mask_of(options_.ignore);
     rename_duplicates([&](Index field) -> bool { return ignored[field]; });
-    auto wanted = marks(options_.columns);
+    auto wanted = mask_of(options_.columns);
     if (options_.label.given()) plan_.label = find(options_.label);
     if (options_.weight.given()) {
       plan_.weight = find(options_.weight);
@@ -196,7 +196,7 @@ class CsvPlanner {
       if (!ignored[field] && !wanted[field]) plan_.label = field;
     }
     if (options_.columns.empty()) wanted.flip();
-    auto categorical = marks(options_.categorical);
+    auto categorical = mask_of(options_.categorical);
     for (Index field = 0; field < fields(); ++field) {
       if (!dialect_.profiles[field].declared.empty()) categorical[field] = true;
       if (!wanted[field] || ignored[field] || field == plan_.label) continue;
@@ -307,12 +307,12 @@ class CsvPlanner {
   /// without the label, or the model's features, with or without the label after them.
   void name_by_position(const Schema& schema) {
     auto unlabelled = schema.fields;
-    const auto answers = schema.targets.empty() ? std::vector{schema.label} : schema.targets;
-    for (const auto& name : answers) std::erase(unlabelled, name);
+    const auto responses = schema.targets.empty() ? std::vector{schema.label} : schema.targets;
+    for (const auto& name : responses) std::erase(unlabelled, name);
     const auto features = schema.column_names();
     auto labelled = features;
-    labelled.insert(labelled.end(), answers.begin(), answers.end());
-    const auto spare = std::ranges::count(plan_.uses, Use::unexplained);
+    labelled.insert(labelled.end(), responses.begin(), responses.end());
+    const auto spare = std::ranges::count(plan_.uses, Use::trailing);
     if (has_header())
       plan_.notes.emplace_back("the model has no column names, so columns are matched by position");
     const bool row_names = has_header() && dialect_.header.front().empty();

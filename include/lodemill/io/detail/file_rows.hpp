@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/io/detail/index_file.hpp"
 #include "lodemill/io/detail/row_source.hpp"
 #include "lodemill/io/read.hpp"
@@ -93,8 +94,7 @@ class FileRows final : public RowSource {
       auto& codes = codes_[feature];
       if (word == std::ssize(codes)) {
         const auto& all = rows_.catalog_.schema.columns[feature].categories;
-        codes.push_back(
-            static_cast<double>(std::ranges::lower_bound(all, seen.words()[word]) - all.begin()));
+        codes.push_back(static_cast<double>(index_in(all, seen.words()[word])));
       }
       return codes[word];
     }

@@ -62,7 +62,7 @@ class Hdf5DataSet {
     unsigned intent = 0;
     hdf5_checked(
         LODEMILL_H5(H5Fget_intent)(Hdf5Object{LODEMILL_H5(H5Iget_file_id)(set_)}, &intent));
-    const auto first = static_cast<Index>(LODEMILL_H5(H5Dget_offset)(set_));  // Else -1.
+    const auto first = static_cast<Index>(LODEMILL_H5(H5Dget_offset)(set_));  // -1 if none.
     const auto size = static_cast<Index>(LODEMILL_H5(H5Dget_storage_size)(set_));
     if (own_path != path || intent != 0 || first <= 0 || first % bytes_ != 0 || size < 0 ||
         size / bytes_ / columns() != rows())
@@ -132,7 +132,7 @@ class Hdf5DataSet {
     return values;
   }
 
-  /// A value takes `size` elements.
+  /// Reads a hyperslab as `type`, with `size` elements of `T` for each value.
   template <class T>
   [[nodiscard]] Buffer<T> read(hid_t type, Range rows, Range columns, Index size = 1) const {
     Buffer<T> values(rows.size() * columns.size() * size);
@@ -189,7 +189,7 @@ class Hdf5DataSet {
     return all;
   }
 
-  /// As h5py stores booleans.
+  /// The names of an enum's values. h5py stores booleans as an enum.
   [[nodiscard]] std::vector<std::string> enumerators(Range rows, Range column) const {
     const auto values = read<char>(type_, rows, column, bytes_);
     std::map<std::string_view, std::string> known;
@@ -214,7 +214,7 @@ class Hdf5DataSet {
   double factor_ = 1;
   double offset_ = 0;
   std::array<double, 2> valid_ = {-HUGE_VAL, HUGE_VAL};
-  double wrap_ = 0;  // What a negative value lacks, if signed integers stand for unsigned ones.
+  double wrap_ = 0;  // 2^bits if `_Unsigned` is set, to add to negative values; else 0.
 };
 
 }  // namespace lodemill::detail

@@ -65,7 +65,7 @@ class IndexFile {
             packed(settings_of(file.options))};
   }
 
-  /// It does not depend on how the ranks divide the rows. Collective.
+  /// A checksum of all rows' offsets and classes, however the ranks divide them. Collective.
   [[nodiscard]] std::uint64_t checksum_of(Index first_row, std::span<const Index> offsets,
                                           std::span<const std::uint16_t> classes) const {
     std::uint64_t sum = 0;

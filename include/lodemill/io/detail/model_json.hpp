@@ -66,7 +66,7 @@ inline void link_arrays(Json& json, const std::map<std::string, StoredArray>& ar
 }
 
 /// Parses a model's JSON, but leaves its arrays of numbers and its list of `nodes` in the text, as
-/// `StoredArray`s. It is discarded if it is not JSON.
+/// `StoredArray`s. The result `is_discarded()` if the text is not JSON.
 class ModelJsonParser {
  public:
   explicit ModelJsonParser(std::string_view text) : text_{text} {}
@@ -95,7 +95,7 @@ class ModelJsonParser {
   }
 
  private:
-  /// Passes one character or one string. Copying and printing JSON recurse, so its depth is
+  /// Steps over one character or one string. Copying and printing JSON recurse, so its depth is
   /// bounded.
   std::size_t step(std::size_t place) {
     const char letter = text_[place++];

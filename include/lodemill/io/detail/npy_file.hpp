@@ -95,7 +95,7 @@ class NpyFile final : public ArrayFile {
       });
   }
 
-  /// The copy is in the file's order.
+  /// Copies some columns as `T`, row-major or column-major as the file is.
   template <class T>
   [[nodiscard]] Features convert(Range rows, std::span<const Index> fields) const {
     const Index count = rows.size();

@@ -10,7 +10,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 /// The header of a NumPy array of one or two dimensions, in versions 1 to 3 of the format.
 struct NpyHeader {
   char kind = 'f';       ///< NumPy's letter: f for reals, i and u for integers, b for booleans.
-  Index bytes = 8;       ///< Of one value.
+  Index bytes = 8;       ///< The size of one value.
   bool swapped = false;  ///< Whether the values are in the other byte order than this machine's.
   bool fortran_order = false;
   Index rows = 1;

@@ -31,11 +31,11 @@ struct Node {
 struct Graph {
   std::vector<Node> nodes;
   std::map<std::string, Tensor> initializers;
-  /// The inputs that are no initializers, with their dimensions; 0 stands for any size.
+  /// The inputs that are not initializers, with their dimensions; 0 stands for any size.
   std::map<std::string, std::vector<Index>> inputs;
   std::vector<std::string> outputs;
-  std::string schema;  ///< That of a model that lodemill exported.
-  Index values = 0;    ///< The numbers in all tensors.
+  std::string schema;  ///< The `Schema` as JSON, if lodemill exported the model.
+  Index values = 0;    ///< The number of elements in all tensors.
 };
 
 /// Reads a ModelProto. Throws a `protozero::exception` or an `Error` if it is damaged.

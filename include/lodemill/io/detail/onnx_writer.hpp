@@ -59,14 +59,15 @@ struct Attribute {
   }
 };
 
-/// Builds a graph for opset 17 and ai.onnx.ml 3, whose inputs and outputs have a row for each row.
+/// Builds a graph for opset 17 and ai.onnx.ml 3, whose inputs and outputs have the batch as their
+/// first dimension.
 class GraphWriter {
  public:
   void input(const Name& name, ElementType type, Index width) {
     declare(GraphField::input, name, type, width);
   }
 
-  /// Without a `width`, it has one value a row.
+  /// Declares `value` as an output. Without a `width`, it has one value a row.
   void output(const Name& name, const Name& value, ElementType type, std::optional<Index> width) {
     add_node("Identity", {value}, name, {});
     declare(GraphField::output, name, type, width);
@@ -85,7 +86,7 @@ class GraphWriter {
     return constant({&value, 1}, {}, type);
   }
 
-  /// Integers that a double may not hold.
+  /// A constant vector of 64-bit integers, which a double may not hold exactly.
   Name integers(std::span<const Index> values) {
     Name name = concat("constant_", count_++);
     std::string tensor;

@@ -70,8 +70,8 @@ class ArrayReader {
   /// A column of labels or categories.
   struct Coded {
     Dictionary words;
-    Buffer<std::int32_t> places;  ///< Each row's word, or -1.
-    Vocabulary all;               ///< Of all ranks.
+    Buffer<std::int32_t> places;  ///< Each row's index in `words`, or -1 if missing.
+    Vocabulary all;               ///< The words of all ranks.
   };
 
   [[nodiscard]] std::string name() const { return file_.path.string(); }
@@ -109,7 +109,8 @@ class ArrayReader {
     return Features{std::move(columns)};
   }
 
-  /// Codes numbers without spelling each. Returns false if some are too large for a double.
+  /// Encodes a numeric column, formatting each distinct value only once. Returns false if some are
+  /// too large for a double.
   bool code_numbers(Range rows, Index field, Index limit, Coded& coded) const {
     const Values values = numbers(rows, std::array{field}).column(0);
     std::unordered_map<double, std::int32_t> known;
@@ -132,7 +133,7 @@ class ArrayReader {
     return exact;
   }
 
-  /// Collective.
+  /// Dictionary-encodes a column. Throws beyond `limit` distinct values. Collective.
   [[nodiscard]] Coded code(const Communicator& ranks, Range rows, Index field, Index limit) const {
     Coded coded{{}, Buffer<std::int32_t>(rows.size()), {}};
     if (array_->has_words[field] || !code_numbers(rows, field, limit, coded)) {

@@ -55,7 +55,7 @@ inline std::string continuous_label_error(const Vocabulary& labels, const File& 
 /// Parses consecutive blocks of a libsvm file straight into sparse rows.
 class LibsvmReader {
  public:
-  /// `ranks` agree on the classes and the width. Rows `to_predict` need no label.
+  /// `ranks` agree on the classes and the width. With a `schema`, rows need no label.
   LibsvmReader(const Communicator& ranks, int threads, const RowFile& file,
                std::span<const Block> blocks, const Schema* schema)
       : ranks_{ranks},
@@ -111,7 +111,7 @@ class LibsvmReader {
     Index width = 0;
   };
 
-  /// A block has at most one pair for each colon.
+  /// Sizes the arrays. A block has at most one pair for each colon.
   void make_room() {
     parallel_for(threads_, std::ssize(blocks_), [&](Index i, int /*thread*/) {
       file_.read(blocks_[i], [&](std::string_view text) { starts_[i + 1] = count_of(':', text); });
@@ -149,7 +149,7 @@ class LibsvmReader {
     });
   }
 
-  /// Colons in comments and `qid`s have left unused room after their blocks.
+  /// Compacts the arrays: colons in comments and `qid`s have left unused room after their blocks.
   void close_gaps() {
     for (std::size_t i = 0; i < blocks_.size(); ++i) {
       const Range rows{blocks_[i].rows.begin - rows_.begin, blocks_[i].rows.end - rows_.begin};

@@ -78,7 +78,7 @@ class RowFile {
     return Homes::of_counts(ranks, rows_of(own_blocks()).size());
   }
 
-  bool may_be_empty = false;  ///< Else a file without rows is an error.
+  bool may_be_empty = false;  ///< If false, a file without rows is an error.
 
   [[nodiscard]] bool indexed() const { return loader_.indexed; }
   [[nodiscard]] const File& file() const { return file_; }
@@ -115,7 +115,7 @@ class RowFile {
     const auto blocks = own_blocks();
     const Range own = rows_of(blocks);
     Buffer<Index> offsets(own.size() + 1);
-    offsets.pop_back();  // It keeps the room for the end of the last row.
+    offsets.pop_back();  // Leaves capacity for the offset that ends the last row.
     parallel_for(context.threads(), std::ssize(blocks), [&](Index i, int /*thread*/) {
       read(blocks[i], [&](std::string_view text) {
         RowCursor cursor{text, map_.syntax};

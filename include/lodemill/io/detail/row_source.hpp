@@ -24,8 +24,8 @@ inline std::span<const Pair> pairs_of(const Features& x, Index row, std::vector<
 }
 
 /// Labelled rows that any rank can fetch by number, from a file or from distributed memory. A row
-/// is read by its home in the catalog, and sent from there. It is an interface, not a concept, so
-/// that a method is compiled once for both.
+/// is read and sent by its home, the rank that the catalog assigns it to. It is an interface, not a
+/// concept, so that a method is compiled once for both.
 class RowSource {
  public:
   explicit RowSource(const Context& context)
@@ -100,7 +100,7 @@ class RowSource {
  private:
   struct Head {
     RowTag tag;
-    Index end;  // Of its pairs; while it travels, their number.
+    Index end;  // The end of the row's pairs in `Fetched::pairs`; in a message, their count.
   };
   struct Fetched {
     RaggedArray<Head> heads;
@@ -156,8 +156,8 @@ class RowSource {
 
   int threads_;
   Fetched fetched_;
-  std::vector<std::uint32_t>
-      read_;  // Unless `all_read_`, a bit for each own row that was prepared.
+  // Unless `all_read_`, a bit for each own row that was prepared.
+  std::vector<std::uint32_t> read_;
 };
 
 }  // namespace lodemill::detail

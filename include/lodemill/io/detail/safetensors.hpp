@@ -62,12 +62,12 @@ inline void write_safetensors(Json& model, std::string_view kind, int version,
   }
 }
 
-/// Text has no zero byte, and the size of a header ends with some.
+/// Tells safetensors from JSON: the top byte of the header's size is zero, which text never has.
 inline bool is_safetensors(std::string_view bytes) {
   return bytes.size() > 8 && bytes[7] == '\0' && bytes[8] == '{';
 }
 
-/// The file's metadata as a JSON file has it, with arrays that view `bytes`.
+/// The file's content in the layout of a JSON model file, with arrays that view `bytes`.
 inline Json read_safetensors(std::string_view bytes) {
   std::uint64_t size = 0;
   std::memcpy(&size, bytes.data(), sizeof size);

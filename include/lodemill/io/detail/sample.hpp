@@ -12,8 +12,8 @@ struct SampleRow {
   Range bytes;
 };
 
-/// Up to a thousand rows of `head` from the offset `start`, and if `brief` down to 16 if they are
-/// long.
+/// Up to 1,000 rows of `head` from the offset `start`. If `brief`, the limit falls to 64 rows after
+/// 64 KiB, and to 16 after 256 KiB.
 inline std::vector<SampleRow> sample_of(std::string_view head, Index start, const RowSyntax& syntax,
                                         bool brief) {
   std::vector<SampleRow> rows;

@@ -11,8 +11,8 @@ namespace lodemill::detail {
 template <class Options>
 Json settings_of(const Options& options, Role last = Role::presence);
 
-/// A digest of the "model" in the text of a model file. Checkpoints hold it, so it is taken of
-/// nlohmann-json's spelling of the numbers, which they have always used.
+/// A digest of the "model" in the text of a model file. Checkpoints hold it, so it must stay that
+/// of nlohmann-json's spelling of the numbers.
 inline std::uint64_t model_digest(std::string_view text) {
   require_room_for_json(text.size() / 8);
   return digest(Json::parse(text).at("model").dump());

@@ -28,7 +28,7 @@ inline void for_each_table(const Context& context, const File& file, OpenLoader 
   if (!later) fail(file.path.string(), ": neither it nor the files after it have rows");
 }
 
-/// This rank's rows of each file, in the terms of one schema.
+/// Concatenates this rank's rows of each file, under their merged schema.
 inline Dataset join_files(std::vector<Dataset> pieces) {
   std::vector<Schema> schemas;
   std::vector<std::string> warnings;
@@ -46,13 +46,13 @@ inline Dataset join_files(std::vector<Dataset> pieces) {
     piece.schema = schema;
   }
   // Labels may hardly recur within one small file, and still be classes.
-  const bool objection =
+  const bool all_continuous =
       std::ranges::none_of(pieces, [](const Dataset& piece) { return piece.label_error.empty(); });
   const Dataset first = pieces.front();
   Dataset all = concatenate(std::move(pieces));
   all.notes = first.notes;
   all.warnings = std::move(warnings);
-  all.label_error = objection ? first.label_error : "";
+  all.label_error = all_continuous ? first.label_error : "";
   return all;
 }
 

@@ -13,7 +13,8 @@
 namespace lodemill {
 namespace detail {
 
-/// Equal for two ranks only if they see the very same file. Zeros if there is no regular file.
+/// A file's size, inode and ctime: equal on two ranks only if they see the very same file. Zeros if
+/// there is no regular file.
 struct FileIdentity {
   FileIdentity() = default;
 

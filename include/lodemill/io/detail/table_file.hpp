@@ -54,7 +54,7 @@ class TableFile {
   /// Closes an array, of which a process can have only so many open. `read` opens it for each call.
   void close() { array_.reset(); }
 
-  /// Ranks divide it into this many pieces: blocks of text, or rows of an array.
+  /// The number of pieces that the ranks divide among them: blocks of text, or rows of an array.
   [[nodiscard]] Index pieces() const { return text_ ? std::ssize(text_->map().blocks) : rows(); }
 
   /// The number of pieces that make about half a megabyte.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/core/random.hpp"
 #include "lodemill/core/threads.hpp"
 #include "lodemill/data/classes.hpp"
@@ -113,8 +114,7 @@ inline std::vector<std::string> words_of(const Vocabulary& vocabulary) {
 
 inline constexpr std::string_view continuous_label_cure =
     "to predict them, name the column in the `target` option of a tree, an ensemble or a network; "
-    "if "
-    "they are classes, name it in `categorical`";
+    "if they are classes, name it in `categorical`";
 
 /// An error message if the labels in `where` look like a regression target, or else "". They do if
 /// they are numeric, and either take many non-integer values, or most values hardly recur.
@@ -152,10 +152,8 @@ inline std::vector<Label> labels_of(const Dictionary& dictionary, const Classes&
 inline std::vector<double> codes_of(const Dictionary& dictionary,
                                     std::span<const std::string> categories) {
   std::vector<double> codes;
-  for (const auto& word : dictionary.words()) {
-    codes.push_back(
-        static_cast<double>(std::ranges::lower_bound(categories, word) - categories.begin()));
-  }
+  for (const auto& word : dictionary.words())
+    codes.push_back(static_cast<double>(index_in(categories, word)));
   return codes;
 }
 

@@ -12,7 +12,8 @@ namespace lodemill {
 
 namespace detail {
 
-/// Memory for one read. Small pages, since the allocator then reuses it for the next.
+/// Memory for one read. It is not a `Buffer`: without huge pages, the allocator reuses it for the
+/// next read.
 inline auto read_buffer(Index size) {
   return std::make_unique_for_overwrite<char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
 }
