@@ -26,8 +26,8 @@ struct OnlineReport : EpochReport {
 
 namespace detail {
 
-/// The state of an `Online` learner, whose methods these are. It is an interface so that a method
-/// is compiled once.
+/// The state behind an `Online` learner. It is an interface so that each training method is
+/// compiled once.
 template <class Model>
 class OnlineState {
  public:
@@ -66,7 +66,7 @@ class Online {
     state_->add([&] { return data; });
   }
 
-  /// The same for what `fit` takes.
+  /// Adds rows in the forms that `fit` takes. Collective.
   template <detail::InMemory X, class Y>
   void add(const X& x, const Y& y) {
     state_->add([&] { return detail::dataset_of<Method>(x, y); });
@@ -76,8 +76,9 @@ class Online {
     state_->add([&] { return detail::dataset_of<Method>(x); });
   }
 
-  /// Takes so many steps, whose learning rate falls to 0. It does nothing before there are rows, or
-  /// for a classifier two classes. Its time does not grow with the rows so far. Collective.
+  /// Takes `steps` training steps, over which the learning rate falls to 0. It does nothing before
+  /// there are rows, or for a classifier two classes. Its time does not grow with the rows so far.
+  /// Collective.
   OnlineReport train(Index steps, const Observer& observer = {}) {
     return state_->train(steps, observer);
   }

@@ -30,7 +30,7 @@ struct MethodTraits {
   using Model = OwnModel;
   using Result = Trained<OwnModel, OwnReport>;
   using TableValue = void;                     ///< The value type of its table, or void.
-  static constexpr bool divides_model = true;  ///< Else its only `ParallelPolicy` is `Data`.
+  static constexpr bool divides_model = true;  ///< If not, its only `ParallelPolicy` is `Data`.
   static constexpr bool needs_labels = true;
   static constexpr bool streams_rows = false;   ///< It fetches a file's rows as it needs them.
   static constexpr bool takes_targets = false;  ///< Whether it supports regression.

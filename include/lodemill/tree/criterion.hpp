@@ -77,7 +77,8 @@ class Criterion {
   }
   [[nodiscard]] detail::SplitScorer scorer() const { return {evaluate_, score_.get()}; }
 
-  /// What to subtract from the score of a split of `categories` into `branches`, for its tries.
+  /// The multiple-comparison correction to subtract from the score of a split of `categories` into
+  /// `branches`.
   [[nodiscard]] double correction(const detail::NodeClasses& classes, Index categories,
                                   Index branches) const {
     const auto [unit, degrees] = null_score_(classes);

@@ -108,7 +108,7 @@ class Ensemble : public SupervisedModel<Ensemble> {
     return count;
   }
 
-  /// That of the deepest tree.
+  /// The depth of the deepest tree.
   [[nodiscard]] Index depth() const {
     Index deepest = 0;
     for (const auto& tree : parts_.trees) deepest = std::max(deepest, tree.depth);

@@ -35,7 +35,7 @@ struct TreeNode {
   Index prediction = 0;      ///< A leaf's most probable class: an index into the schema's classes.
   Range counts = {};         ///< The training rows of each class, in `TreeModel::counts`.
   Index rows = 0;            ///< The training rows that reached the node.
-  double gain = 0;           ///< The criterion's score of the split, corrected for its tries.
+  double gain = 0;           ///< The split's score, less what a categorical one gains by chance.
 
   [[nodiscard]] bool is_leaf() const { return branches == 0; }
 

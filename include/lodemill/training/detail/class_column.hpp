@@ -6,11 +6,11 @@
 
 namespace lodemill::detail {
 
-/// Throws unless a classifier can learn from classes with these numbers of rows. `objection`
-/// is the reader's, if it has one.
+/// Throws unless a classifier can learn from classes with these numbers of rows. `label_error` is
+/// the reader's message about the labels, and is thrown unless empty.
 inline void require_learnable(const Schema& schema, const std::vector<Index>& counts,
-                              const std::string& objection) {
-  if (!objection.empty()) fail(objection);
+                              const std::string& label_error) {
+  if (!label_error.empty()) fail(label_error);
   const Classes& classes = schema.classes;
   const auto most = std::ranges::max_element(counts);
   const Index rows = std::reduce(counts.begin(), counts.end());

@@ -46,7 +46,7 @@ struct Extremes {
   double next_low = HUGE_VAL;
   double next_high = -HUGE_VAL;
 
-  /// Fewer values do not show what is usual.
+  /// The minimum number of values from which `marker` is reliable.
   static constexpr Index min_values = 50;
 
   void add(double value) {

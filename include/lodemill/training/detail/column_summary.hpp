@@ -31,7 +31,7 @@ struct ColumnSummary {
 };
 
 /// A summary of each column of all ranks' rows, for the methods that measure distances. It comes
-/// from a sample that is the same on any layout, so none changes a bit of it.
+/// from a sample that is the same on any layout, so the summary is bit-identical on all.
 class DataSummary {
  public:
   /// Outliers count for the ranges only `with_outliers`. A spread that is rounding noise counts
@@ -124,8 +124,8 @@ class DataSummary {
                    if (-value <= most[2 * column] && value <= most[2 * column + 1]) return;
                    if (std::isnan(value)) most[size - 1] = 1;
                    if (!with_outliers && columns[column].is_outlier(value)) return;
-                   most[2 * column] =
-                       std::max(most[2 * column], 0.0 - value);  // Never -0, which equals 0.
+                   // The 0.0 turns -0 into 0, since a maximum could return either.
+                   most[2 * column] = std::max(most[2 * column], 0.0 - value);
                    most[2 * column + 1] = std::max(most[2 * column + 1], value + 0.0);
                  });
     });

@@ -30,7 +30,8 @@ class CoveringCells {
  private:
   using Point = RowEmbedding::Point;
 
-  /// Farthest-first, with a random factor on each distance so that outliers do not take all seeds.
+  /// Seeds the centres farthest-first, with a random factor on each distance so that outliers do
+  /// not take all seeds.
   void seed(const PointSet& some) {
     const Index size = std::min(some.size(), fitted_);
     std::vector<float> factors(size);
@@ -85,8 +86,9 @@ class CoveringCells {
     }
   }
 
-  /// A radius is the root mean square distance of the cell's points. As a prior, 8 more points have
-  /// the usual share of the distance to the next centre.
+  /// A radius is the root mean square distance of the cell's points. It is shrunk, with the weight
+  /// of 8 points, towards the cells' median ratio of radius to the distance to the nearest other
+  /// centre.
   void set_radii() {
     const Index count = cells_.centres.size();
     std::vector<double> sums(count);

@@ -31,12 +31,12 @@ class EmptyBalls {
 
   /// The centre of the hole that `start` lies in, if there is one.
   std::optional<Point> climb(const Point& start) {
-    Probe best = look_from(start);
+    Probe best = probe_at(start);
     float step = 0.25F;
     for (int round = 0; round < 10; ++round) {
       Point centre = best.centre;
       for (Index i = 0; i < points_.dimensions(); ++i) centre[i] += step * best.away[i];
-      const Probe next = look_from(centre);
+      const Probe next = probe_at(centre);
       if (next.score > best.score)
         best = next;
       else
@@ -60,7 +60,7 @@ class EmptyBalls {
     Point away = {};   ///< A step of one radius away from them.
   };
 
-  Probe look_from(const Point& centre) {
+  Probe probe_at(const Point& centre) {
     Probe probe{centre};
     const float least = measure(centre);
     double rim = 0;

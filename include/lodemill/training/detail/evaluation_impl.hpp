@@ -82,8 +82,9 @@ LODEMILL_API std::vector<double> shuffling_losses(
       fail("permutation importance needs rows with their labels or targets");
     Dataset rows = data.rows() > 0 ? conform(data, schema) : Dataset{};
     const auto starts = all_starts(ranks, rows.rows());
-    std::vector<std::vector<Index>> wanted(
-        ranks.size());  // The rows that this rank takes from each.
+    // For each rank, the rows that this rank reads from it, and the local rows that get their
+    // values.
+    std::vector<std::vector<Index>> wanted(ranks.size());
     std::vector<std::vector<Index>> takers(ranks.size());
     for (Index row = 0; row < rows.rows(); ++row) {
       const Index source = permuted(starts[ranks.rank()] + row, starts.back(), seed);

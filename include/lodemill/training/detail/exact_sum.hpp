@@ -13,7 +13,8 @@ double largest_term(const Communicator& ranks, Index count, Term term) {
   return all_reduce<Maximum>(ranks, largest);
 }
 
-/// The sum of those terms, with the same bits however the ranks divide them. Collective.
+/// The sum of `term(i)` for i below each rank's `count`, with the same bits however the ranks
+/// divide them. Collective.
 template <class Term>
 double exact_sum(const Communicator& ranks, Index count, Term term) {
   const Index total = all_reduce<Sum>(ranks, count);

@@ -11,7 +11,7 @@ class RangeFinder {
  public:
   /// `x` is on the features' scales.
   RangeFinder(const Features& x, const Schema& schema)
-      : x_{x}, schema_{schema}, ranges_{extremes(1)} {}
+      : x_{x}, schema_{schema}, ranges_{extremes(false)} {}
 
   std::vector<FeatureRange> run() && {
     add_moments();
@@ -44,15 +44,15 @@ class RangeFinder {
   /// Whether a row is in a random half of all.
   static bool in_half(Index row) { return Random::mix(row) % 2 == 0; }
 
-  /// The extremes of all rows for 1 part, and for 2 those of a half.
-  [[nodiscard]] std::vector<FeatureRange> extremes(Index parts) const {
+  /// Each feature's extremes over all rows, or with `only_half` over those `in_half`.
+  [[nodiscard]] std::vector<FeatureRange> extremes(bool only_half) const {
     std::vector ranges(x_.width(), FeatureRange{HUGE_VAL, -HUGE_VAL});
     std::vector<Index> stored(x_.width());
     x_.for_each({0, x_.rows()}, [&](Index row, Index feature, double value) {
       FeatureRange& own = ranges[feature];
       ++stored[feature];
       if (!is_usable(value, 0)) return void(++own.missing);
-      if (parts > 1 && !in_half(row)) return;
+      if (only_half && !in_half(row)) return;
       own.low = std::min(own.low, value);
       own.high = std::max(own.high, value);
     });
@@ -66,8 +66,8 @@ class RangeFinder {
 
   void add_moments() {
     const auto rows = static_cast<double>(x_.rows());
-    std::vector<std::array<double, 3>> sums(
-        x_.width());  // Of the non-zeros: values, squares, count.
+    // For each feature's non-zeros: their sum, their squared deviations and their count.
+    std::vector<std::array<double, 3>> sums(x_.width());
     for_each_number([&](Index /*row*/, Index feature, double value) { sums[feature][0] += value; });
     for (Index i = 0; i < x_.width(); ++i)
       ranges_[i].mean = sums[i][0] / std::max(1.0, rows - ranges_[i].missing);
@@ -89,8 +89,8 @@ class RangeFinder {
     }
   }
 
-  /// A gap is a run of empty bins of a histogram, in which those beside it lead one to expect 20
-  /// rows. The levels of a discrete feature have empty bins beside them, and so leave no gap.
+  /// A gap is a run of empty bins of a histogram, where the neighbouring bins predict 20 rows or
+  /// more. The levels of a discrete feature have empty bins beside them, and so leave no gap.
   void add_gaps() {
     const Index bins = std::clamp<Index>(x_.rows() / 8, 8, 256);
     std::vector<Index> counts(bins + 1);
@@ -119,7 +119,7 @@ class RangeFinder {
 
   /// The fraction by which the ranges of half the rows must grow to hold 99.7% of the others.
   [[nodiscard]] double margin() const {
-    const auto half = extremes(2);
+    const auto half = extremes(true);
     std::vector<double> excesses(x_.rows());
     for_each_number([&](Index row, Index feature, double value) {
       const FeatureRange& own = half[feature];
@@ -137,8 +137,8 @@ class RangeFinder {
   std::vector<FeatureRange> ranges_;
 };
 
-/// The one-hot inputs of the categories that the `sample` lacks. A feature has none if over 0.3% of
-/// new rows would, as the share of categories with one row estimates (Good, 1953).
+/// The one-hot inputs of the categories that the `sample` lacks. A feature is skipped if over 0.3%
+/// of new rows would have an unseen category, by the Good-Turing estimate (Good, 1953).
 inline std::vector<Index> unseen_categories(const Features& sample, const Schema& schema) {
   const OneHot one_hot{schema};
   std::vector<Index> unseen;

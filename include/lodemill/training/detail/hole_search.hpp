@@ -103,7 +103,8 @@ class HoleSearch {
     return part;
   }
 
-  /// Climbs from up to `tries` of so many `probes`, those with the fullest rim among `size` points.
+  /// Searches the first `size` points, projected on `axes`. Of the first `probes` probes, it climbs
+  /// from up to `tries`: those with the most points on their rim.
   void search(std::span<const Index> axes, Index size, Index probes, Index tries) {
     EmptyBalls balls{points_.project(axes, size)};
     std::vector<std::pair<int, Index>> starts;

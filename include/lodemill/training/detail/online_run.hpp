@@ -10,7 +10,7 @@ namespace lodemill::detail {
 /// The rows in the sample from which an online method takes its scaling.
 inline constexpr Index online_sample_rows = 2048;
 
-/// The factor on the learning rate after so many `steps`. It falls as their square root, to a
+/// The factor on the learning rate after `steps` steps. It falls as their inverse square root, to a
 /// `floor` that keeps the model able to follow the stream.
 inline double peak_rate(Index steps, double half_life, double floor) {
   return std::max(floor, 1 / std::sqrt(1 + 3 * static_cast<double>(steps) / half_life));
@@ -39,10 +39,10 @@ struct Stretch {
 ///
 /// A `Method` updates the model that it is given, and has these members:
 /// - `prepare(rows, weighted)` adapts and checks new rows, and `first_schema(rows)` gives the
-/// memory's schema;
+///   memory's schema;
 /// - `check(rows, kept, schema)` throws for a row that training would refuse;
 /// - `refresh(memory, report)` follows additions, and returns whether there is enough to learn
-/// from;
+///   from;
 /// - `run(stretch, report)` takes up to `most_steps()` steps, and returns their mean loss;
 /// - if it `needs_labels`, `wants_novelty()` says so, and `transforms()` are its features';
 /// - `store(put)` and `restore(get)` handle its `state` beside the model.
@@ -152,7 +152,7 @@ class OnlineRun final : public OnlineState<typename Method::Model> {
     Index steps = 0;
     Index trained_rows = 0;  // The rows that had been added at the last `train`.
     Index fresh = 0;
-    Index novelty_rows = 0;  // And when the novelty was last fitted.
+    Index novelty_rows = 0;  // The rows that had been added at the last fit of the novelty.
   };
 
   void collectively(const std::function<void()>& body) const {
@@ -295,7 +295,7 @@ class OnlineRun final : public OnlineState<typename Method::Model> {
   std::optional<ReplayMemory> memory_;
   std::unique_ptr<Method> method_;
   Counts counts_;
-  Novelty novelty_;    // A new one, which the model gets once it has been trained on those rows.
+  Novelty novelty_;    // Newly fitted. The model gets it once it has been trained on those rows.
   bool stale_ = true;  // Whether the method has not been refreshed since it was made.
 };
 

@@ -133,7 +133,7 @@ class ReplayMemory {
     return {Index{slot >= reservoir_}, ranks_.size() == 1 ? within : within / ranks_.size()};
   }
 
-  /// Keeps this rank's of some records, each of which follows its slot's number.
+  /// Stores the records whose slots this rank owns. In `numbered`, each follows its slot's number.
   void keep(std::span<const double> numbered) {
     while (!numbered.empty()) {
       const auto slot = static_cast<Index>(numbered.front());

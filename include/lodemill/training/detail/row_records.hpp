@@ -67,7 +67,7 @@ struct RowRecords {
  private:
   [[nodiscard]] Index head() const { return 2 + std::ssize(schema.targets); }
 
-  /// Leaves only the records' heads.
+  /// Returns the sparse features of `records`, and leaves only their labels, weights and targets.
   [[nodiscard]] Features take_sparse_rows(Buffer<double>& records) const {
     SparseRows rows;
     Buffer<double> values;

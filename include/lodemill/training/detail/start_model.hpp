@@ -7,7 +7,7 @@
 
 namespace lodemill::detail {
 
-/// Throws if the read options select other columns than those of the `start` network.
+/// Throws if the read options select other columns than those of the `start` model.
 inline void require_same_columns(const ReadOptions& options, const Schema& schema) {
   if (!options.columns.empty() || !options.ignore.empty() || !options.categorical.empty() ||
       (options.label.given() && !schema.targets.empty()) ||

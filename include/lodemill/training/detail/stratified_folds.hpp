@@ -5,9 +5,9 @@
 
 namespace lodemill::detail {
 
-/// Deals rows to `folds` folds, so that each gets an even share of every stratum. `stratum_of(row)`
-/// is below `strata`. The result depends on the `seed` and the global order of the rows alone.
-/// Collective.
+/// Assigns rows to `folds` folds, so that each gets an even share of every stratum.
+/// `stratum_of(row)` is below `strata`. The result depends on the `seed` and the global order of
+/// the rows alone. Collective.
 template <class StratumOf>
 std::vector<std::int32_t> stratified_folds(const Communicator& ranks, Index rows, Index strata,
                                            StratumOf stratum_of, Index folds, std::uint64_t seed) {

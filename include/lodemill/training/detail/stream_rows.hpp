@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/training/detail/replay_memory.hpp"
 #include "lodemill/training/detail/unify.hpp"
 
@@ -31,8 +32,7 @@ inline Dataset conform_to_stream(Dataset data, Schema& schema, bool names) {
   Classes& classes = schema.classes = data.schema.classes;
   for (Index i = 0; !names && i < own.size(); ++i) {
     if (classes.find(own.labels[i])) continue;
-    const auto place =
-        std::ranges::lower_bound(classes.labels, own.labels[i]) - classes.labels.begin();
+    const Index place = index_in(classes.labels, own.labels[i]);
     classes.labels.insert(classes.labels.begin() + place, own.labels[i]);
     classes.names.insert(classes.names.begin() + place, own.names[i]);
   }

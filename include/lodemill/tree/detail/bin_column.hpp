@@ -38,7 +38,7 @@ class BinColumn {
   [[nodiscard]] std::span<const double> edges() const { return std::span{edges_}.first(count_); }
   [[nodiscard]] Index bins() const { return count_ + (categorical ? 1 : 2); }
 
-  /// The bin of a value. An even grid over the edges leaves a binary search of a step or two.
+  /// The bin of a value. A uniform grid over the edges narrows the binary search to a step or two.
   std::uint8_t operator()(double value) const {
     Index below = first_[cell_of(value)];
     for (Index step = reach_; step > 0; step /= 2)

@@ -6,17 +6,16 @@
 
 namespace lodemill::detail {
 
-/// What a node demands of a split, in the units of its cells.
-struct CutRules {
-  double penalty = 0;
-  Index min_weight = 1;  ///< Of each side.
+/// The constraints and the regularisation of a node's split, in the fixed-point units of its cells.
+struct SplitParameters {
+  double penalty = 0;    ///< The L2 penalty on a leaf's value.
+  Index min_weight = 1;  ///< The minimum weight of each side.
   double min_gain = 0;
-  double noise =
-      0;  ///< The mean gain of a random split, by which subsets are corrected for their tries.
+  double noise = 0;  ///< The mean gain of a random split, which scales `chance_gain`.
   double prior = 0;  ///< See `CategoryOrder`.
 };
 
-/// A split, and the score that ranks it: its gain, less that of chance for a categorical one.
+/// A split, and the score that ranks it: its gain, less what a categorical split gains by chance.
 struct ScoredSplit : BinSplit {
   double score = -HUGE_VAL;
 
@@ -27,9 +26,9 @@ struct ScoredSplit : BinSplit {
 class BinSearch {
  public:
   /// Selects the node with this cell, and forgets the `best` split.
-  void select(std::span<const Index> totals, const CutRules& rules) {
-    statistic_.select(totals, rules.penalty);
-    rules_ = rules;
+  void select(std::span<const Index> totals, const SplitParameters& parameters) {
+    statistic_.select(totals, parameters.penalty);
+    parameters_ = parameters;
     weight_ = totals[0];
     left_.resize(totals.size());
     best = {};
@@ -69,12 +68,12 @@ class BinSearch {
   [[nodiscard]] Index width() const { return std::ssize(left_); }
   [[nodiscard]] bool is_empty(const Index* cell) const { return (cell[0] | cell[1]) == 0; }
   [[nodiscard]] bool allows(Index weight) const {
-    return weight >= rules_.min_weight && weight_ - weight >= rules_.min_weight;
+    return weight >= parameters_.min_weight && weight_ - weight >= parameters_.min_weight;
   }
 
   template <bool Single>
   Cut scan(const Index* cells, std::span<const std::uint8_t> bins) {
-    Cut cut{.gain = std::max(best.score, rules_.min_gain)};
+    Cut cut{.gain = std::max(best.score, parameters_.min_gain)};
     auto screen = statistic_.screen(cut.gain);
     Index weight = left_[0];
     Index sum = left_[1];
@@ -90,8 +89,8 @@ class BinSearch {
         add_cell(cells + bins[i] * width(), left_);
         if (!screen.may_reach(left_.data())) continue;
       }
-      if (weight_ - left_[0] < rules_.min_weight) break;
-      if (left_[0] < rules_.min_weight) continue;
+      if (weight_ - left_[0] < parameters_.min_weight) break;
+      if (left_[0] < parameters_.min_weight) continue;
       if (const double gain = statistic_.gain(left_.data()); gain > cut.gain) {
         cut = {i, left_[0], gain};
         screen.raise(gain);
@@ -106,17 +105,17 @@ class BinSearch {
     for (const Index bin : bins) {
       if (!is_empty(cells + bin * width())) present_.push_back(cells + bin * width());
     }
-    const auto order = order_(statistic_, present_, rules_.prior);
+    const auto order = order_(statistic_, present_, parameters_.prior);
     std::ranges::fill(left_, 0);
-    Cut cut{.gain = rules_.min_gain};
+    Cut cut{.gain = parameters_.min_gain};
     for (Index i = 0; i + 1 < std::ssize(order); ++i) {
       add_cell(present_[order[i].second], left_);
       if (!allows(left_[0])) continue;
       if (const double gain = statistic_.gain(left_.data()); gain > cut.gain)
         cut = {i, left_[0], gain};
     }
-    // Of pure noise, the best subset gains about half of the bound that `chance_gain` gives.
-    const double score = cut.gain - rules_.noise * chance_gain(std::ssize(order), 2, 1) / 2;
+    // On pure noise, the best subset gains about half of the bound that `chance_gain` gives.
+    const double score = cut.gain - parameters_.noise * chance_gain(std::ssize(order), 2, 1) / 2;
     if (cut.place < 0 || !(score > best.score)) return;
     // Categories that the node lacks go with the missing values, and those with the heavier side.
     const auto bin_of = [&](Index i) { return (present_[order[i].second] - cells) / width(); };
@@ -130,7 +129,7 @@ class BinSearch {
   }
 
   SplitStatistic statistic_;
-  CutRules rules_;
+  SplitParameters parameters_;
   Index weight_ = 0;
   std::vector<Index> left_;
   std::vector<const Index*> present_;

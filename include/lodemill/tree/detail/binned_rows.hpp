@@ -33,7 +33,7 @@ struct BinLayout {
   [[nodiscard]] bool any_sparse() const { return std::ssize(dense) < columns(); }
 };
 
-/// For each rank, the rows that it is to get.
+/// For each rank, the rows to send to it.
 using RowLists = std::vector<std::vector<std::uint32_t>>;
 
 /// Sends what `append(row, message)` adds for each listed row, and returns what arrives, in rank
@@ -97,7 +97,7 @@ class BinnedRows {
     return bins_.data() + place * stride_;
   }
 
-  /// Only if the layout has any sparse column.
+  /// A row's sparse entries, in ascending order. The layout must have a sparse column.
   [[nodiscard]] std::span<const std::uint32_t> entries(Index row) const {
     return {entries_.data() + starts_[row], entries_.data() + starts_[row + 1]};
   }
@@ -153,8 +153,10 @@ class BinnedRows {
     for (Index place = 0; place < std::ssize(layout.dense); ++place) {
       std::uint8_t* const bins = &bins_[place * stride_ + rows.begin];
       const BinColumn& column = binning[layout.dense[place]];
-      x.sparse() != nullptr ? void(std::fill_n(bins, rows.size(), column.zero_bin))
-                            : encode_column(column, x, rows, bins);
+      if (x.sparse() != nullptr)
+        std::fill_n(bins, rows.size(), column.zero_bin);
+      else
+        encode_column(column, x, rows, bins);
     }
     if (x.sparse() == nullptr && !layout.any_sparse()) return;
     for (Index row = rows.begin; row < rows.end; ++row) {

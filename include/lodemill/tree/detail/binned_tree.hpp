@@ -57,7 +57,7 @@ struct BinSplit {
 
 struct BinnedNode {
   BinTest test = {};
-  std::uint32_t child = 0;  ///< The left child, which the right one follows. A leaf is its own.
+  std::uint32_t child = 0;  ///< The left child; the right one follows. A leaf has its own index.
 
   friend bool operator==(BinnedNode, BinnedNode) = default;
 };
@@ -69,7 +69,7 @@ struct BinnedTree {
   bool vectors = false;
   std::vector<BinnedNode> nodes = {};
   std::vector<double> values = {};         ///< The gain of each split, and the values of each leaf.
-  std::vector<std::int32_t> outputs = {};  ///< With `vectors`, that of each value.
+  std::vector<std::int32_t> outputs = {};  ///< With `vectors`, the output of each value.
   std::vector<std::uint32_t> starts = {0};  ///< With `vectors`, where each node's values start.
   std::vector<BinSet> sets = {};
   std::vector<std::uint32_t> set_of = {};  ///< Each node's index in `sets`, if there are any.

@@ -25,11 +25,12 @@ class Booster {
         scratch_(threads) {
     // Threads take whole trees if there are enough, and each one's arrays are small.
     const Index own = ceil_div(start.outputs(), grid.shape().model);
-    const bool apart =
+    const bool tree_per_thread =
         grid.shape().data == 1 && own >= 2 * threads - 1 && data.responses.rows <= 1 << 18;
     growers_.reserve(threads);
-    for (int i = 0; i < (apart ? threads : 1); ++i)
-      growers_.emplace_back(grid.apart(), apart ? 1 : threads, rows, options, objective_.format());
+    for (int i = 0; i < (tree_per_thread ? threads : 1); ++i)
+      growers_.emplace_back(grid.apart(), tree_per_thread ? 1 : threads, rows, options,
+                            objective_.format());
     for_each_chunk([&](Range some, int thread) { add_scores(start.trees, some, thread); });
     objective_.calibrate();
     add({});
@@ -64,8 +65,8 @@ class Booster {
     std::ranges::move(more, std::back_inserter(trees));
   }
 
-  std::vector<BinnedTree> trees;   ///< Those added to the `start`.
-  std::array<double, 2> losses{};  ///< The mean losses of the training and of the held rows.
+  std::vector<BinnedTree> trees;   ///< The trees added to the `start`.
+  std::array<double, 2> losses{};  ///< The mean training and validation loss.
 
  private:
   static constexpr Index chunk = BoostingRows::Scratch::rows;
@@ -128,7 +129,7 @@ class Booster {
   /// A loss without curvature has no Newton step, so a leaf takes the quantile of its residuals.
   void refit_leaves(BinnedTree& tree, Index output, int thread) {
     const Responses& responses = data_.responses;
-    const double unit = std::ldexp(1.0, std::ilogb(objective_.reach(output)));
+    const double unit = std::ldexp(1.0, std::ilogb(objective_.max_residual(output)));
     const double weight_scale = objective_.scale(output).hessian;
     Buffer<GroupedValue> values;
     values.reserve(responses.rows);

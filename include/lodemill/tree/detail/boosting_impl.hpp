@@ -11,9 +11,9 @@ namespace lodemill::detail {
 
 /// One collective run of gradient boosting.
 ///
-/// Unless the options fix the number of rounds, a large table holds out rows and stops when their
-/// loss does. A small one cannot spare any: trial runs find the number, and the model is then
-/// trained on all rows.
+/// Unless the options fix the number of rounds, a large data set holds out rows and stops early
+/// when their loss no longer falls. For a small one, a cross-validation finds the number, and the
+/// model is then trained on all rows.
 class BoostingTraining {
  public:
   BoostingTraining(const Context& context, const BoostingOptions& options, const Policies& policies,
@@ -54,7 +54,10 @@ class BoostingTraining {
     if (goal < 0) goal = run_trials(rows);
     const auto add_round = [&] {
       booster.add_round();
-      held_share > 0 ? record(booster.losses[1]) : void(report_.best_epoch = report_.epochs + 1);
+      if (held_share > 0)
+        record(booster.losses[1]);
+      else
+        report_.best_epoch = report_.epochs + 1;
       return booster.losses[0];
     };
     const EpochSteps steps{.run = add_round,
@@ -145,8 +148,9 @@ class BoostingTraining {
     return logs;
   }
 
-  /// Two passes in single precision, each around the last estimate, come close. The nearest target
-  /// is then the quantile itself, so that the rows that share it have no gradient.
+  /// The weighted `quantile` of all ranks' `targets`. Two passes in single precision refine the
+  /// `estimate`. The result is the target nearest to it, so that the rows with that target have no
+  /// gradient. Collective.
   [[nodiscard]] double quantile_of(std::span<const double> targets, double estimate,
                                    double quantile) const {
     const Responses& responses = data_.responses;
@@ -212,7 +216,7 @@ class BoostingTraining {
     return marks;
   }
 
-  /// Collective.
+  /// Marks a stratified `fraction` of the rows for validation. Empty for 0. Collective.
   std::vector<std::uint8_t> hold_out(double fraction) {
     if (fraction == 0) return {};
     // The fewer the folds, the more exactly each class gives its share.
@@ -257,7 +261,7 @@ class BoostingTraining {
     return std::exchange(report_.best_epoch, 0);
   }
 
-  /// Notes a round's validation loss. A gain of under 0.01% of it is none.
+  /// Records a round's validation loss. An improvement of under 0.01% does not count.
   void record(double loss) {
     auto& losses = report_.validation_losses;
     const double best = report_.best_epoch == 0 ? first_loss_ : losses[report_.best_epoch - 1];

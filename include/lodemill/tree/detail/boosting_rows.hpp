@@ -4,7 +4,7 @@
 
 namespace lodemill::detail {
 
-/// Binned rows in the orders that boosting needs besides their own: dense columns by row, for the
+/// The transposed copies of `BinnedRows` that boosting needs: dense columns by row, for the
 /// histograms, and sparse ones by column, for applying a split.
 class BoostingRows {
  public:

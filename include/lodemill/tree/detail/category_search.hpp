@@ -7,16 +7,17 @@
 
 namespace lodemill::detail {
 
-/// The share of a node's variance that can mislead a search of subsets: that `within` the
-/// `categories`. It is drawn towards 1 where few of the `rows` share a category.
+/// The noise variance of a node as a fraction of its total variance, estimated from the fraction
+/// that lies `within` the `categories`. It is shrunk towards 1 where few of the `rows` share a
+/// category.
 inline double noise_share(double within, double rows, Index categories) {
   const double prior = static_cast<double>(categories) / 4;
   return (within * (rows - 1) + prior) /
          (std::max(0.0, rows - static_cast<double>(categories)) + prior);
 }
 
-/// A `split` with the branch of each category of a `table`. In a binary one, the first takes branch
-/// 0.
+/// A `split` with the branch of each category of a `table`. In a binary split, the first category
+/// takes branch 0.
 inline Candidate categorical_candidate(const Split& split, const CategoryCounts& table,
                                        std::span<const std::int32_t> branches) {
   Candidate candidate{split, {}};
@@ -60,7 +61,7 @@ class CategorySearch {
     }
     if (split_.branches == 0) return;
     split_.attribute = attribute;
-    split_.score -= misleading_share() *
+    split_.score -= node_noise_share() *
                     options_.criterion.correction(
                         classes_, options_.category_split == CategorySplit::multiway ? 2 : size(),
                         split_.branches);
@@ -76,7 +77,7 @@ class CategorySearch {
     return rows;
   }
 
-  [[nodiscard, gnu::noinline]] double misleading_share() const {
+  [[nodiscard, gnu::noinline]] double node_noise_share() const {
     const auto impurity = [](const auto& all, auto rows_in) {
       double rows = 0;
       double squares = 0;

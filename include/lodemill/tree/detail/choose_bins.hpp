@@ -10,8 +10,8 @@
 
 namespace lodemill::detail {
 
-/// Up to `most` edges that part the `sorted` non-zeros and so many `zeros` into about equal bins. A
-/// value as frequent as a bin's share gets its own.
+/// Up to `most` edges that divide the `sorted` non-zeros and a number of `zeros` into bins of about
+/// equal counts. A value that is frequent enough to fill a bin gets its own.
 inline std::vector<double> quantile_edges(std::span<const Keyed> sorted, double zeros, Index most) {
   std::vector<std::pair<double, double>> values;  // Each with its count.
   for (const Keyed item : sorted) {
@@ -226,8 +226,8 @@ class BinChooser {
   Index width_;
   Index rows_;
   std::vector<Index> category_starts_ = {0};
-  std::vector<Index>
-      counts_;  // Each feature's non-zeros, then its missing values, then categories.
+  // The non-zeros of each feature, then the missing values of each, then the rows of each category.
+  std::vector<Index> counts_;
   double all_nonzeros_ = 1;
 };
 

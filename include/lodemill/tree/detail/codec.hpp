@@ -35,10 +35,9 @@ struct Codec<TreeModel> {
                     json.value("shrinkage", 0.0)};
     if (!(parts.shrinkage >= 0 && parts.shrinkage < 1e100))
       fail("the shrinkage must be at least 0");
-    const auto valid = [](double weight) { return weight > 1e-100 && weight < 1e100; };
     if (std::ssize(parts.class_weights) !=
             (parts.schema.targets.empty() ? parts.schema.classes.size() : 1) ||
-        !std::ranges::all_of(parts.class_weights, valid))
+        !std::ranges::all_of(parts.class_weights, is_valid_weight))
       fail("each class needs a positive weight");
     if (json.contains("pairs"))
       read_tensors(json, parts);

@@ -101,8 +101,8 @@ void walk(const BinnedTree& tree, const Rows& rows, BinAt bin_at, std::uint32_t*
   });
 }
 
-/// The leaf of a single row. The first steps are taken blindly, so that the next tree's overlap
-/// them.
+/// The leaf of a single row. The first 8 steps do not test for a leaf, so that the CPU can overlap
+/// them with the next tree's.
 template <class BinAt>
 std::uint32_t leaf_of(const BinnedTree& tree, Index row, BinAt bin_at) {
   std::uint32_t node = 0;

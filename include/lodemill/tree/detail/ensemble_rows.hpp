@@ -45,7 +45,7 @@ class EnsembleRows {
     join(responses.weights);
   }
 
-  /// The bytes that a row's bins take in one order.
+  /// The mean bytes of a row's bins, without the copy in `BoostingRows`.
   [[nodiscard]] double row_bytes() const {
     return static_cast<double>(layout.dense.size()) + 4 * sparse_entries;
   }
@@ -53,7 +53,7 @@ class EnsembleRows {
   Schema schema;
   Index first;  ///< The global number of the first row.
   Responses responses;
-  double sparse_entries = 0;         ///< The mean for a row.
+  double sparse_entries = 0;         ///< The mean number of sparse entries in a row.
   std::vector<Index> known_columns;  ///< Where each of the `known` columns is now.
   BinLayout layout;
 

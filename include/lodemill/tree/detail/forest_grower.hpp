@@ -7,7 +7,7 @@
 namespace lodemill::detail {
 
 /// The hyperparameters of a forest's trees.
-struct ForestRules {
+struct ForestParameters {
   const TermScale& scale;
   bool classifies;
   Index outputs;
@@ -19,19 +19,20 @@ struct ForestRules {
 /// A node that is yet to be split.
 struct OpenNode {
   Range items;         ///< Its rows on this rank.
-  std::uint64_t path;  ///< A hash of the way from the root, which seeds its draw of columns.
+  std::uint64_t path;  ///< A hash of the path from the root, which seeds its draw of columns.
   Index depth = 0;
-  Index node = 0;  ///< Its index in the tree, once it has been put off.
+  Index node = 0;  ///< Its index in the tree, set when it is deferred as a small node.
 };
 
 /// Grows a forest's trees breadth first, on one thread.
 class ForestGrower {
  public:
   /// See `NodeHistograms` for the `terms`.
-  ForestGrower(const ForestRules& rules, const BinnedRows& rows, std::span<const double> terms)
-      : rules_{rules},
+  ForestGrower(const ForestParameters& parameters, const BinnedRows& rows,
+               std::span<const double> terms)
+      : parameters_{parameters},
         rows_{rows},
-        histograms_{rows, terms, rules.outputs},
+        histograms_{rows, terms, parameters.outputs},
         columns_(rows.layout.columns()) {
     std::iota(columns_.begin(), columns_.end(), 0);
   }
@@ -40,7 +41,7 @@ class ForestGrower {
   /// stay empty leaves, and are added to `small`. Collective.
   BinnedTree grow(const Communicator& ranks, std::span<BaggedRow> items, OpenNode root,
                   Index small_rows = 0, std::vector<OpenNode>* small = nullptr) {
-    BinnedTree tree{rules_.outputs > 1};
+    BinnedTree tree{parameters_.outputs > 1};
     queue_.assign(1, root);
     while (!tree.complete()) {
       OpenNode open = queue_[tree.size()];
@@ -52,14 +53,15 @@ class ForestGrower {
         tree.add_leaf();
         continue;
       }
-      histograms_.select(ranks, own, rules_.classifies);
+      histograms_.select(ranks, own, parameters_.classifies);
       if (!find_split(ranks, open, ranks.size() > 1 || own.size() > 1)) {
         add_leaf(tree);
         continue;
       }
       const double gain = search_.best.gain;
-      const BinSplit split = search_.best.with_gain(
-          rules_.classifies ? gain / rules_.scale.unit : rules_.scale.squared_error(gain));
+      const BinSplit split =
+          search_.best.with_gain(parameters_.classifies ? gain / parameters_.scale.unit
+                                                        : parameters_.scale.squared_error(gain));
       tree.add_split(split);
       const Index middle = open.items.begin + partition(own, split);
       queue_.push_back({{open.items.begin, middle}, Random::mix(open.path + 1), open.depth + 1});
@@ -72,18 +74,20 @@ class ForestGrower {
   /// Draws columns until some of them give a split, or none is left.
   bool find_split(const Communicator& ranks, const OpenNode& open, bool several_rows) {
     const auto& totals = histograms_.totals;
-    if (!several_rows || open.depth >= rules_.max_depth || totals[0] / 2 < rules_.min_weight)
+    if (!several_rows || open.depth >= parameters_.max_depth ||
+        totals[0] / 2 < parameters_.min_weight)
       return false;
-    if (rules_.classifies && (totals[1] == totals[0] || totals[1] == 0)) return false;
-    CutRules cuts{.min_weight = rules_.min_weight,
-                  .min_gain = rules_.classifies ? -1 : rules_.scale.rounding(totals[0])};
-    if (any_categorical_) cuts.noise = noise(ranks);
-    search_.select(totals, cuts);
+    if (parameters_.classifies && (totals[1] == totals[0] || totals[1] == 0)) return false;
+    SplitParameters split_parameters{
+        .min_weight = parameters_.min_weight,
+        .min_gain = parameters_.classifies ? -1 : parameters_.scale.rounding(totals[0])};
+    if (any_categorical_) split_parameters.noise = noise(ranks);
+    search_.select(totals, split_parameters);
     Random random{open.path, 0};
     swaps_.clear();
     for (Index drawn = 0, all = std::ssize(columns_); drawn < all && !search_.best.found();) {
       const Index first = drawn;
-      for (; drawn < std::min(all, first + rules_.draws); ++drawn)
+      for (; drawn < std::min(all, first + parameters_.draws); ++drawn)
         std::swap(columns_[drawn],
                   columns_[swaps_.emplace_back(drawn + random.below(all - drawn))]);
       histograms_.for_each(
@@ -97,29 +101,30 @@ class ForestGrower {
     return search_.best.found();
   }
 
-  /// The variance of the node's responses, times the weight of a row that is drawn as often as a
-  /// typical one, which is twice. Collective.
+  /// The mean gain of a random split: the variance of the node's responses, times the weight of a
+  /// row that is drawn twice, as a typical row of the bootstrap sample is. Collective.
   [[nodiscard, gnu::noinline]] double noise(const Communicator& ranks) const {
     const auto& totals = histograms_.totals;
     const auto weight = static_cast<double>(totals[0]);
-    const double scale = 0.25 / (rules_.scale.bound * static_cast<double>(rules_.outputs));
-    double variance = rules_.classifies
-                          ? (rules_.outputs == 1 ? static_cast<double>(totals[1]) / weight : 1)
+    const double scale =
+        0.25 / (parameters_.scale.bound * static_cast<double>(parameters_.outputs));
+    double variance = parameters_.classifies
+                          ? (parameters_.outputs == 1 ? static_cast<double>(totals[1]) / weight : 1)
                           : static_cast<double>(histograms_.squares(ranks, scale)) / scale / weight;
     for (const Index sum : std::span{totals}.subspan(1))
       variance -= static_cast<double>(sum) / weight * (static_cast<double>(sum) / weight);
-    return 2 * rules_.scale.unit * std::max(0.0, variance) /
+    return 2 * parameters_.scale.unit * std::max(0.0, variance) /
            std::sqrt(static_cast<double>(totals.size() - 1));
   }
 
   void add_leaf(BinnedTree& tree) const {
     const auto& totals = histograms_.totals;
     for (Index k = 0; k + 1 < std::ssize(totals); ++k) {
-      if (rules_.classifies)
+      if (parameters_.classifies)
         tree.add_value(tree.vectors ? histograms_.classes[k] : 0,
                        static_cast<double>(totals[k + 1]) / static_cast<double>(totals[0]));
       else
-        tree.add_value(k, rules_.scale.centred_mean(totals.data(), k));
+        tree.add_value(k, parameters_.scale.centred_mean(totals.data(), k));
     }
     tree.add_leaf();
   }
@@ -158,13 +163,13 @@ class ForestGrower {
     return left - items.data();
   }
 
-  const ForestRules& rules_;
+  const ForestParameters& parameters_;
   const BinnedRows& rows_;
   bool any_categorical_ =
       std::ranges::any_of(rows_.layout.binning.columns(), &BinColumn::categorical);
   NodeHistograms histograms_;
   BinSearch search_;
-  std::vector<Index> columns_;  // In order between nodes.
+  std::vector<Index> columns_;  // Restored to ascending order after each node.
   std::vector<Index> swaps_;
   std::vector<OpenNode> queue_;
   Buffer<BaggedRow> spare_;

@@ -23,7 +23,8 @@ class ForestTraining {
         scale_{context.ranks(), data_.responses, 24, Bootstrap::most},
         grid_{context.ranks(), plan(policies)} {
     data_.share(grid_);
-    for (Index row = 0; !rules_.classifies && outputs_ > 1 && row < data_.responses.rows; ++row) {
+    for (Index row = 0; !parameters_.classifies && outputs_ > 1 && row < data_.responses.rows;
+         ++row) {
       for (Index k = 0; k < outputs_; ++k)
         terms_.push_back(scale_.term(k, data_.responses.targets[k][row]));
     }
@@ -52,7 +53,7 @@ class ForestTraining {
     }
     report_.rows = data_.responses.total;
     report_.shape = grid_.shape();
-    if (rules_.classifies)
+    if (parameters_.classifies)
       report_.warnings = class_warnings(data_.schema, data_.responses.classes.counts);
     score_out_of_bag(context_, grid_, data_, parts, options_.seed, report_);
     return {Ensemble{std::move(parts)}, std::move(report_)};
@@ -70,7 +71,7 @@ class ForestTraining {
     return choose_shape(policies, options_.shape, plans);
   }
 
-  [[nodiscard]] ForestRules choose_rules() const {
+  [[nodiscard]] ForestParameters choose_parameters() const {
     const auto columns = static_cast<double>(data_.layout.columns());
     const bool classifies = data_.responses.classifies();
     const double draws = options_.feature_fraction || !classifies
@@ -106,7 +107,7 @@ class ForestTraining {
       Buffer<BaggedRow>& items = bags_[thread];
       fill_bag([&](Index row) { return bootstrap.times(data_.first + row); }, items);
       if (!any_of(ranks, !items.empty())) fill_bag([](Index /*row*/) { return 1; }, items);
-      ForestGrower grower{rules_, data_.bins(), terms_};
+      ForestGrower grower{parameters_, data_.bins(), terms_};
       std::vector<OpenNode> small;
       // A subtree's rows fit in the cache, and each thread gets several subtrees.
       const Index small_rows =
@@ -130,7 +131,7 @@ class ForestTraining {
       const Index weight =
           times(row) * (responses.weighted ? scale_.weight(responses.weights[row]) : 1);
       const Index value =
-          rules_.classifies
+          parameters_.classifies
               ? responses.classes.of_row[row] * (outputs_ == 1 ? weight : 1)
               : to_fixed(scale_.term(0, responses.targets[0][row]) * static_cast<double>(weight));
       *next = {row, static_cast<std::uint32_t>(weight), value};
@@ -181,7 +182,7 @@ class ForestTraining {
     const Communicator alone;
     parallel_for(context_.threads(), std::ssize(own), [&](Index i, int thread) {
       own[i].items = {own[i].items.begin - first, own[i].items.end - first};
-      if (!growers[thread]) growers[thread].emplace(rules_, rows, terms);
+      if (!growers[thread]) growers[thread].emplace(parameters_, rows, terms);
       subtrees[i] = growers[thread]->grow(alone, grouped, own[i]);
     });
     return all_gather_trees(ranks, std::move(subtrees), outputs_);
@@ -195,7 +196,7 @@ class ForestTraining {
   TermScale scale_;
   Grid grid_;
   Index outputs_ = EnsembleParts::outputs_for(data_.schema, {});
-  ForestRules rules_ = choose_rules();
+  ForestParameters parameters_ = choose_parameters();
   Buffer<double> terms_;
   std::vector<Buffer<BaggedRow>> bags_ = std::vector<Buffer<BaggedRow>>(context_.threads());
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include "lodemill/core/detail/sorted_set.hpp"
 #include "lodemill/tree/boosting_options.hpp"
 #include "lodemill/tree/detail/bin_search.hpp"
 #include "lodemill/tree/detail/packed_histogram.hpp"
@@ -8,16 +9,18 @@
 
 namespace lodemill::detail {
 
-/// The scales of the words of one tree, and what its losses say about splits and steps.
+/// The fixed-point scales of one tree's gradients and Hessians, and the limits that its loss sets
+/// on splits and leaves.
 struct GradientScale {
   double gradient = 1;  ///< The integer that stands for a negative gradient of 1.
   double hessian = 1;
   double noise = 1;            ///< The variance of the gradients, over the mean Hessian.
-  double min_hessian = 0;      ///< Of a leaf.
+  double min_hessian = 0;      ///< The minimum sum of Hessians in a leaf.
   double max_step = HUGE_VAL;  ///< The largest Newton step.
 };
 
-/// Grows one boosted tree at a time, level by level, from histograms of the rows' words.
+/// Grows one boosted tree at a time, level by level, from histograms of the rows' gradients and
+/// Hessians.
 ///
 /// Only the child with fewer rows gets a new histogram. The other's is what is left of its
 /// parent's.
@@ -59,7 +62,7 @@ class GradientGrower {
     return tree;
   }
 
-  Buffer<Index> words;  ///< The caller puts each row's here.
+  Buffer<Index> words;  ///< Each row's gradient and Hessian in the `WordFormat`, set by the caller.
 
  private:
   struct Node {
@@ -101,11 +104,11 @@ class GradientGrower {
   };
 
   /// Narrow rows share cache lines, so all nodes take a block while it is in the cache. Otherwise
-  /// each node takes many blocks, while its histogram is.
+  /// each node takes many blocks, while its histogram is in the cache.
   [[nodiscard]] std::vector<Task> plan_tasks(std::span<const Index> some) const {
     std::vector<Task> tasks;
     if (layout_.bins() <= 4096 && lists_.blocks() > 1 &&
-        lists_.rows_of(0).size() == NodeRowLists::most) {
+        lists_.rows_of(0).size() == NodeRowLists::max_block_rows) {
       for (Index block = 0; block < lists_.blocks(); ++block)
         tasks.push_back({{0, std::ssize(some)}, {block, block + 1}});
       return tasks;
@@ -131,15 +134,15 @@ class GradientGrower {
       const auto [places, blocks] = tasks[task];
       PackedHistogram& packed = workers_[thread].packed;
       if (places.size() > 1) packed.fetch(lists_.rows_of(blocks.begin), words.data());
-      const auto empty = [&](Index place) {
+      const auto flush = [&](Index place) {
         const std::scoped_lock lock{locks[place]};
-        packed.empty_into(cells_of(level[some[place]]), std::exchange(fresh[place], 0) != 0);
+        packed.flush_into(cells_of(level[some[place]]), std::exchange(fresh[place], 0) != 0);
       };
-      for (Index place = places.begin; place < places.end; empty(place++)) {
+      for (Index place = places.begin; place < places.end; flush(place++)) {
         for (Index block = blocks.begin; block < blocks.end; ++block) {
           for (auto listed = lists_.listed(some[place], block); !listed.empty();) {
             const Index count = std::min(std::ssize(listed), PackedHistogram::chunk);
-            if (!packed.has_room(count)) empty(place);
+            if (!packed.has_room(count)) flush(place);
             packed.add(lists_.rows_of(block).begin, listed.first(count), words.data());
             listed = listed.subspan(count);
           }
@@ -153,13 +156,10 @@ class GradientGrower {
   [[nodiscard]] Range columns_of(int rank) const {
     if (!divided_) return {0, layout_.columns()};
     const Range bins = share({0, layout_.bins()}, ranks_.size(), rank);
-    const auto column_at = [&](Index bin) {
-      return std::ranges::lower_bound(layout_.first_bins, bin) - layout_.first_bins.begin();
-    };
-    return {column_at(bins.begin), column_at(bins.end)};
+    return {index_in(layout_.first_bins, bins.begin), index_in(layout_.first_bins, bins.end)};
   }
 
-  /// The cells of those columns.
+  /// A node's cells in the `columns_of` a rank.
   std::span<Index> cells_of(const Node& node, int rank) {
     const Range columns = columns_of(rank);
     return {cells_of(node) + 2 * layout_.first_bins[columns.begin],
@@ -199,7 +199,7 @@ class GradientGrower {
     }
   }
 
-  [[nodiscard]] CutRules rules_for(const Node& node) const {
+  [[nodiscard]] SplitParameters parameters_for(const Node& node) const {
     const double unit = scale_.gradient * scale_.gradient / scale_.hessian;
     const double per_row = static_cast<double>(node.sums[0]) / static_cast<double>(node.rows);
     const double least = std::max(per_row * (static_cast<double>(min_leaf_) - 0.5),
@@ -212,8 +212,7 @@ class GradientGrower {
   /// Collective.
   void find_splits(std::span<Node> level, std::span<const Index> columns) {
     const Range searched = columns_of(ranks_.rank());
-    const Range own{std::ranges::lower_bound(columns, searched.begin) - columns.begin(),
-                    std::ranges::lower_bound(columns, searched.end) - columns.begin()};
+    const Range own{index_in(columns, searched.begin), index_in(columns, searched.end)};
     const Index parts =
         layout_.bins() > 2048 ? ceil_div(Index{2} * threads_ - 1, std::ssize(level)) : 1;
     std::vector<Found> found(level.size() * parts);
@@ -237,8 +236,8 @@ class GradientGrower {
   }
 
   Found search(const Node& node, std::span<const Index> columns, BinSearch& search) {
-    const CutRules rules = rules_for(node);
-    search.select(node.sums, rules);
+    const SplitParameters parameters = parameters_for(node);
+    search.select(node.sums, parameters);
     for (const Index column : columns) {
       const Index bins = layout_.bins_of(column).size();
       Index* const own = cells_of(node) + 2 * layout_.first_bins[column];
@@ -248,7 +247,7 @@ class GradientGrower {
         std::array<Index, 2> others{-zeros[0], -zeros[1]};
         for (Index bin = 0; bin < bins; ++bin)
           others = {others[0] + own[2 * bin], others[1] + own[2 * bin + 1]};
-        if (others[0] < rules.min_weight) continue;
+        if (others[0] < parameters.min_weight) continue;
         zeros[0] = node.sums[0] - others[0];
         zeros[1] = node.sums[1] - others[1];
       }

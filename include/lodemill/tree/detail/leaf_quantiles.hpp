@@ -23,8 +23,8 @@ inline std::vector<float> group_quantiles(const Communicator& ranks, std::span<G
     return ordered(std::bit_cast<std::uint32_t>(each.value));
   };
   std::vector<std::uint32_t> keys(groups);
-  std::vector<Index> wanted(
-      groups);  // The weight still to pass, among the values that match the key so far.
+  // The weight still to pass, among the values that match the key so far.
+  std::vector<Index> wanted(groups);
   std::vector<Index> sums(256 * groups);
   for (int shift = 24; shift >= 0; shift -= 8) {
     std::ranges::fill(sums, 0);

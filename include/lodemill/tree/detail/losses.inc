@@ -51,7 +51,7 @@ inline void class_losses(const double* scores, Index outputs, Index stride,
 
 /// Packs the words of `count` rows. `derivatives(i, gradient, hessian)` sets a row's negative
 /// gradient and its Hessian, scaled. Each is rounded up or down at random, so that small ones are
-/// right on average. `salt` is the hash of the first row.
+/// right on average. The rounding of row i is a hash of `salt + i`.
 template <class Derivatives>
 [[gnu::flatten]] void pack_words(Derivatives derivatives, const float* weights, Index count,
                                  std::uint32_t salt, int shift, Index* __restrict words) {

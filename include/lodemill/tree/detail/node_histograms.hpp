@@ -72,7 +72,7 @@ class NodeHistograms {
   }
 
   /// Calls `visit(column, cells, bins)` for each of the `columns` that is not constant in the node.
-  /// `bins` are those with rows, but for bin 0. Collective.
+  /// `bins` are the non-empty ones, except bin 0. Collective.
   template <class Visit>
   void for_each(const Communicator& ranks, std::span<const Index> columns, Visit visit) {
     fill(columns);
@@ -93,7 +93,7 @@ class NodeHistograms {
   }
 
   std::vector<Index> totals;   ///< The node's cell.
-  std::vector<Index> classes;  ///< With over two classes, the one of each sum in a cell.
+  std::vector<Index> classes;  ///< With over two classes, the class of each sum in a cell.
 
  private:
   [[nodiscard]] Index width() const { return std::ssize(totals); }

@@ -28,7 +28,7 @@ class Objective {
         heaviest_{responses_.largest_weight(ranks)},
         scores_(outputs_ * stride_),
         probabilities_(classifies() ? scores_.size() : 0),
-        reaches_(classifies() ? 1 : outputs_, 1),
+        max_residuals_(classifies() ? 1 : outputs_, 1),
         variances_(outputs_, 1) {
     for (Index k = 0; k < outputs_; ++k) std::fill_n(scores(k), stride_, model.base[k]);
     for (const int part : {0, 1})
@@ -47,8 +47,8 @@ class Objective {
     return responses_.targets[output][row] - scores_[output * stride_ + row];
   }
 
-  /// No residual of an output is larger, as of the last `finish`.
-  [[nodiscard]] double reach(Index output) const { return reaches_[output]; }
+  /// The largest absolute residual of an output, as of the last `finish`.
+  [[nodiscard]] double max_residual(Index output) const { return max_residuals_[output]; }
 
   /// With a constant Hessian the gradient gets nearly all bits, which heavy tails need.
   [[nodiscard]] WordFormat format() const {
@@ -59,22 +59,25 @@ class Objective {
   /// One thread's sums: the losses of the training and the held rows, and the largest residual.
   struct Tally {
     std::array<WideSum, 2> losses = {};
-    double reach = 0;
+    double max_residual = 0;
   };
 
   /// Fixes the scale of the losses by the present scores. Collective.
   void calibrate() {
     for (Index k = 0; !classifies() && k < outputs_; ++k)
-      reaches_[k] = std::max(1e-100, largest_term(ranks_, responses_.rows,
-                                                  [&](Index row) { return residual(k, row); }));
-    for (const double reach : reaches_)
+      max_residuals_[k] = std::max(1e-100, largest_term(ranks_, responses_.rows, [&](Index row) {
+                                     return residual(k, row);
+                                   }));
+    for (const double max_residual : max_residuals_)
       caps_.push_back(classifies()                     ? 64
-                      : loss_ == BoostingLoss::squared ? 16 * reach * reach
-                                                       : 4 * reach);
+                      : loss_ == BoostingLoss::squared ? 16 * max_residual * max_residual
+                                                       : 4 * max_residual);
   }
 
   /// A thread's tallies before `evaluate`.
-  [[nodiscard]] std::vector<Tally> tallies() const { return std::vector<Tally>(reaches_.size()); }
+  [[nodiscard]] std::vector<Tally> tallies() const {
+    return std::vector<Tally>(max_residuals_.size());
+  }
 
   /// Adds the losses of up to `BoostingRows::Scratch::rows` rows, once their scores have changed.
   void evaluate(Range rows, std::span<Tally> tallies) {
@@ -86,7 +89,8 @@ class Objective {
     for (Index k = 0; k < std::ssize(tallies); ++k) {
       vectorized([&] {
         if (!classifies())
-          tallies[k].reach = std::max(tallies[k].reach, real_losses(k, rows, losses.data()));
+          tallies[k].max_residual =
+              std::max(tallies[k].max_residual, real_losses(k, rows, losses.data()));
         add_losses(k, rows, losses.data(), tallies[k]);
       });
     }
@@ -95,30 +99,31 @@ class Objective {
   /// The mean training and validation loss, from all threads' tallies. Each of several real targets
   /// counts relative to its first training loss. Collective.
   std::array<double, 2> finish(std::span<const std::vector<Tally>> all) {
-    std::vector<Index> sums(4 * reaches_.size());
-    std::ranges::fill(reaches_, 1e-100);
+    std::vector<Index> sums(4 * max_residuals_.size());
+    std::ranges::fill(max_residuals_, 1e-100);
     for (const auto& tallies : all) {
       for (std::size_t k = 0; k < tallies.size(); ++k) {
-        const auto& [losses, reach] = tallies[k];
+        const auto& [losses, max_residual] = tallies[k];
         add_cell(
             std::array{losses[0].whole, losses[0].fraction, losses[1].whole, losses[1].fraction}
                 .data(),
             std::span{sums}.subspan(4 * k, 4));
-        reaches_[k] = std::max(reaches_[k], reach);
+        max_residuals_[k] = std::max(max_residuals_[k], max_residual);
       }
     }
     all_reduce<Sum>(ranks_, sums);
-    if (!classifies()) all_reduce<Maximum>(ranks_, reaches_);
+    if (!classifies()) all_reduce<Maximum>(ranks_, max_residuals_);
     std::array<double, 2> means{};
-    for (std::size_t k = 0; k < reaches_.size(); ++k) {
+    for (std::size_t k = 0; k < max_residuals_.size(); ++k) {
       const auto mean = [&](Index part) {
         return WideSum{sums[4 * k + 2 * part], sums[4 * k + 2 * part + 1]}.value(fine_) /
                loss_scale(k) / std::max(weights_[part], 1e-300);
       };
       variances_[k] = mean(0);
       if (units_.size() == k)
-        units_.push_back(
-            reaches_.size() == 1 ? 1 : std::max(mean(0), 1e-300) * static_cast<double>(outputs_));
+        units_.push_back(max_residuals_.size() == 1
+                             ? 1
+                             : std::max(mean(0), 1e-300) * static_cast<double>(outputs_));
       for (const Index part : {0, 1}) means[part] += mean(part) / units_[k];
     }
     return means;
@@ -132,7 +137,7 @@ class Objective {
     if (classifies())
       return {fitting(bits.gradient_bits(), 1.01), fitting(bits.hessian_bits, 0.51), 1, 1e-3, 8};
     const bool squared = loss_ == BoostingLoss::squared;
-    return {fitting(bits.gradient_bits(), squared ? 1.01 * reaches_[output] : 1.01),
+    return {fitting(bits.gradient_bits(), squared ? 1.01 * max_residuals_[output] : 1.01),
             fitting(bits.hessian_bits, 1.01),
             squared ? variances_[output] : quantile_ * (1 - quantile_)};
   }
@@ -176,7 +181,7 @@ class Objective {
     return fixed_point_scale(responses_.total, caps_[k] * heaviest_);
   }
 
-  /// Returns the largest residual.
+  /// Writes the losses of a real target, and returns the largest absolute residual.
   double real_losses(Index output, Range rows, double* losses) const {
     const double factor = loss_ == BoostingLoss::absolute ? 2 : 1;
     const double above = factor * quantile_;
@@ -220,11 +225,11 @@ class Objective {
   std::span<const std::uint8_t> held_;
   double heaviest_;
   double fine_ = fixed_point_scale(responses_.total, 1);
-  std::array<double, 2> weights_{};  // Of the training and of the held rows.
+  std::array<double, 2> weights_{};  // The total weight of the training and of the held rows.
   Buffer<double> scores_;
   Buffer<float> probabilities_;
-  std::vector<double> reaches_;
-  std::vector<double> caps_;  // A higher loss of a row counts as this.
+  std::vector<double> max_residuals_;
+  std::vector<double> caps_;  // A row's loss is clipped to this, so that the sums cannot overflow.
   std::vector<double> variances_;
   std::vector<double> units_;
 };

@@ -15,7 +15,7 @@ struct WordFormat {
   [[nodiscard]] int gradient_bits() const { return 63 - row_bits - shift(); }
 };
 
-/// One thread's histogram of words, which it empties into a node's wide cells before they overflow.
+/// One thread's histogram of words, which it flushes into a node's wide cells before they overflow.
 class PackedHistogram {
  public:
   PackedHistogram(const BoostingRows& rows, WordFormat format)
@@ -71,7 +71,7 @@ class PackedHistogram {
 
   /// Adds to `cells`, which has a Hessian and a gradient for each bin and then for all rows. If
   /// they are `fresh`, it overwrites them.
-  void empty_into(Index* cells, bool fresh) {
+  void flush_into(Index* cells, bool fresh) {
     const auto move = [&, shift = format_.shift()](Index* __restrict words, Index count,
                                                    Index* __restrict to, bool overwrite) {
       const Index mask = (Index{1} << shift) - 1;

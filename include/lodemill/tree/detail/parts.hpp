@@ -6,12 +6,15 @@
 
 namespace lodemill::detail {
 
+/// Whether a model may hold this weight of a class.
+inline bool is_valid_weight(double weight) { return weight > 1e-100 && weight < 1e100; }
+
 /// The arrays of a `TreeModel`, built node by node in breadth-first order. That order alone links
 /// the nodes, and each is validated, so no model file can cause a cycle or an out-of-bounds read.
 struct TreeParts {
   Schema schema = {};
   std::vector<double> class_weights = {};
-  double shrinkage = 0;  ///< The rows that a node's ancestors count as in its probabilities.
+  double shrinkage = 0;  ///< The weight, in rows, of a node's ancestors in its probabilities.
   std::vector<TreeNode> nodes = {};
   std::vector<Route> routes = {};
   std::vector<ClassCount> counts = {};
@@ -19,8 +22,7 @@ struct TreeParts {
   std::vector<double> values = {};   ///< For real targets, a row for each node; a split's are 0.
   Index expected_nodes = 1;          ///< The root, and the children of the nodes so far.
   std::vector<PackedNode> packed = {};
-  std::vector<double> probabilities =
-      {};  ///< A row for each node, or nothing if that would be large.
+  std::vector<double> probabilities = {};  ///< A row for each node; empty for a large tree.
 
   /// A leaf's `numbers` are its real targets, or the weight of each of its counts if the rows had
   /// weights. The rows of real targets count as one class.
@@ -30,9 +32,8 @@ struct TreeParts {
       values.resize(nodes.size() * numbers.size());
       append(values, numbers);
     } else if (!numbers.empty() || !weights.empty()) {
-      const auto valid = [](double weight) { return weight > 1e-100 && weight < 1e100; };
       require(numbers.size() == leaf_counts.size() && weights.size() == counts.size() &&
-                  std::ranges::all_of(numbers, valid),
+                  std::ranges::all_of(numbers, is_valid_weight),
               "a weight");
       append(weights, numbers);
     }

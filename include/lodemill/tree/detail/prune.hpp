@@ -66,13 +66,13 @@ class Pruner {
 
   struct Node {
     double weight = 0;
-    double rows = 0;  // Kish's effective number of rows, so that weights are no evidence.
+    double rows = 0;  // Kish's effective sample size.
     Index majority = 0;
     double error_rate = 0;
     double deviance = 0;      // -2 times the log-likelihood of the rows' classes, without weights.
-    double chance_share = 0;  // The fraction of a categorical split's gain that its tries explain.
+    double chance_share = 0;  // The fraction of a categorical split's gain that chance explains.
     double statistic = 0;     // The split's G-statistic: the deviance that it removes.
-    double log_tries = 0;
+    double log_tries = 0;     // The logarithm of the number of candidate splits.
     double leaf_errors = 0;
     double errors = 0;
     bool lowers_errors = false;
@@ -104,8 +104,8 @@ class Pruner {
     own.statistic = own.deviance;
     for (const Node& child : children(i)) own.statistic -= child.deviance;
     own.log_tries = log_attributes_;
-    // A split that changes a class must hold against the tries of the whole tree: one for each
-    // value.
+    // A split that changes the predicted class is corrected for the candidates of the whole tree:
+    // one for each row of each attribute.
     if (std::ranges::any_of(children(i),
                             [&](const Node& child) { return child.majority != own.majority; }))
       own.log_tries += portable::log(static_cast<double>(tree_.nodes.front().rows));
@@ -133,7 +133,8 @@ class Pruner {
       if (node.split.branches == 0) continue;
       const auto degrees =
           static_cast<double>((node.counts.size() - 1) * (node.split.branches - 1));
-      own.surplus = own.statistic - (degrees - 1) - best_of(own.log_tries + log_odds, degrees);
+      own.surplus =
+          own.statistic - (degrees - 1) - excess_of_best(own.log_tries + log_odds, degrees);
       double below = 0;
       double saved = own.leaf_errors;
       for (const Node& child : children(i)) {
@@ -145,7 +146,7 @@ class Pruner {
       own.lowers_errors = below * (1 + 1e-12) < own.leaf_errors;
       own.errors = std::min(own.leaf_errors, below);
     }
-    // Below a split that stays only for its probabilities, the errors keep no other.
+    // Below a split that does not lower the errors, only significant splits are kept.
     for (const Index i : breadth_first(tree_)) {
       if (nodes_[i].lowers_errors) continue;
       for (Node& child : children(i)) child.lowers_errors = false;

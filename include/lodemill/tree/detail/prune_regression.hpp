@@ -10,7 +10,8 @@ namespace lodemill::detail {
 /// lower the squared error by more than noise would.
 ///
 /// A split's statistic is the likelihood ratio of normal errors, (n - 2) ln(before / after). Its
-/// critical value is that of the best of the `attributes`' tries, at the given `confidence`.
+/// critical value is that of the best of one candidate for each of the `attributes`, at the given
+/// `confidence`.
 inline void prune_regression(GrowingTree& tree, const RecordTerms& terms, Index attributes,
                              double confidence) {
   std::vector<double> errors(tree.nodes.size());
@@ -37,7 +38,7 @@ inline void prune_regression(GrowingTree& tree, const RecordTerms& terms, Index 
     const double ratio = gain > 0 ? errors[i] / std::max(after, errors[i] / 100) : 1;
     const double subsets = node.routes.empty() ? 0 : log_subsets(node.routes.size()) / 2;
     const double log_tries = portable::log(static_cast<double>(attributes) / confidence) + subsets;
-    surpluses[i] = std::max(0.0, rows - 2) * portable::log(ratio) - best_of(log_tries, 1) +
+    surpluses[i] = std::max(0.0, rows - 2) * portable::log(ratio) - excess_of_best(log_tries, 1) +
                    surpluses[node.first_child] + surpluses[node.first_child + 1];
     if (surpluses[i] > 0) continue;
     surpluses[i] = 0;

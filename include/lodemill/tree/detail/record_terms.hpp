@@ -8,16 +8,15 @@ namespace lodemill::detail {
 
 /// Each record's weight and real targets, as the fixed-point terms of a `SplitStatistic`.
 ///
-/// A tree of such records has sums where a plain one has the rows of each class. They start with
-/// the `Slot`s. Then come the sum of each real target, or the weight of each class and then its
-/// rows.
+/// A node of such records has sums in place of its class counts. The sums start with the `Slot`s.
+/// Then come the sum of each real target, or the weight of each class and then its rows.
 struct RecordTerms {
   enum Slot : Index { rows, squared_weights, squares, weight, first_sum };
 
   Index targets = 0;  ///< 0 for classes.
   double unit = 1;    ///< The term of a weight of 1.
   double square_scale = 0;
-  double weight_scale = 1;   ///< Of the `squared_weights`.
+  double weight_scale = 1;   ///< The fixed-point scale of the `squared_weights`.
   double rounding = 0;       ///< The gain, for each unit of weight, that rounding could explain.
   Buffer<Index> terms = {};  ///< For each record its weight, and then that times each target.
 
@@ -47,7 +46,7 @@ struct RecordTerms {
     }
   }
 
-  /// Kish's effective number of rows of a node, so that weights are no evidence.
+  /// Kish's effective sample size of a node: (sum of w)^2 / sum of w^2.
   [[nodiscard]] double effective_rows(std::span<const ClassCount> sums) const {
     const auto total = static_cast<double>(sums[weight].rows);
     const double squared = static_cast<double>(sums[squared_weights].rows) / weight_scale;

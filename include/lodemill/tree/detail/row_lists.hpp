@@ -8,7 +8,7 @@ namespace lodemill::detail {
 /// have 16-bit numbers and are grouped by node, so that a block's partition stays in the cache.
 class NodeRowLists {
  public:
-  static constexpr Index most = 32768;  ///< The rows of a block.
+  static constexpr Index max_block_rows = 32768;
 
   /// Some consecutive places in a block.
   struct Run {
@@ -20,7 +20,7 @@ class NodeRowLists {
       : rows_{rows},
         threads_{threads},
         block_{std::clamp<Index>(ceil_div(rows.rows.rows(), threads == 1 ? 1 : 4 * threads), 2048,
-                                 most)},
+                                 max_block_rows)},
         blocks_{ceil_div(rows.rows.rows(), block_)},
         lists_(rows.rows.rows()),
         scratch_(threads) {}

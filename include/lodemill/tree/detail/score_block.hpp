@@ -15,7 +15,8 @@ inline void require_trained(const Ensemble& model) {
 inline void encode_column(const BinColumn& column, const Features& x, Range rows,
                           std::uint8_t* bins) {
   x.with_column(column.feature, [&](const auto* values, Index stride) {
-    // The first column would wait for all of the next rows, so each fetches a part of them.
+    // Each column prefetches a part of the next rows; otherwise the first would take all cache
+    // misses.
     if (x.row_major() && stride < 2 * x.width() && rows.end + rows.size() < x.rows())
       prefetch(values + rows.end * stride + column.feature * (rows.size() - 1), rows.size());
     vectorized([&] { column.encode(values + rows.begin * stride, stride, rows.size(), bins); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lodemill/training/detail/row_records.hpp"
 #include "lodemill/tree/detail/presort.hpp"
 
 namespace lodemill::detail {
@@ -7,9 +8,7 @@ namespace lodemill::detail {
 /// Whether the rows are better listed by their non-zeros. Collective.
 inline bool suits_sparse_lists(const Communicator& ranks, const Dataset& data, Index rows,
                                std::span<const std::int32_t> attributes) {
-  const SparseRows* const sparse = data.x.sparse();
-  const Index stored = all_reduce<Sum>(
-      ranks, sparse != nullptr ? sparse->starts.back() : data.rows() * data.x.width());
+  const Index stored = all_reduce<Sum>(ranks, stored_values(data.x));
   const auto categorical = [&](std::int32_t attribute) {
     return data.schema.categorical(attribute);
   };
@@ -60,7 +59,7 @@ class SparseLister {
  private:
   struct Item {
     Keyed keyed;
-    std::uint32_t place;  // That of its attribute in `attributes_`.
+    std::uint32_t place;  // The index of its attribute in `attributes_`.
   };
 
   template <class Visit>
@@ -89,7 +88,7 @@ class SparseLister {
     return firsts;
   }
 
-  /// Each rank's `items` come by rising attribute.
+  /// Builds the lists of the `own` attributes. Each rank's `items` are sorted by attribute.
   [[nodiscard]] ListStore build(Range own, const RaggedArray<Item>& items) const {
     const Index goal =
         std::clamp<Index>(std::ssize(items.all()) / (Index{4} * threads_), 1024, 1 << 16);

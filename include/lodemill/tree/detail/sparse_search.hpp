@@ -94,8 +94,8 @@ class SparseSearch {
     return space_.counts.data() + nth * classes_.size();
   }
 
-  /// One side of any split has only listed rows. Most attributes have so few that the verdict on
-  /// their counts is remembered.
+  /// Whether an attribute's bound reaches the best score, given that one side of any split has only
+  /// listed rows. Most attributes have so few rows that a "no" is cached by their counts.
   bool may_win(std::span<const Entry> own, const Index* listed) {
     const bool few = TwoClasses ? own.size() < 32 : own.size() == 1;
     const Index place = !few         ? 0

@@ -15,8 +15,7 @@ struct Split {
   std::int32_t missing_branch = none_missing;
   Entry below = {};
   Entry above = {};
-  std::int32_t zero_branch =
-      -1;  ///< In a sparse list, the branch of the records that it leaves out.
+  std::int32_t zero_branch = -1;  ///< The branch of the records that a sparse list leaves out.
 
   /// Breaks ties in score, lowest first: by attribute, then threshold, then missing values right.
   [[nodiscard]] Index precedence() const {

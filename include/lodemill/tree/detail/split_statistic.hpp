@@ -18,11 +18,11 @@ class SplitStatistic {
     penalty_ = penalty;
     weight_ = weight + 2 * penalty;
     means_.resize(totals.size() - 1);
-    price_ = 0;
+    penalty_cost_ = 0;
     for (std::size_t k = 0; k < means_.size(); ++k) {
       const auto sum = static_cast<double>(totals[k + 1]);
       means_[k] = sum / weight_;
-      price_ += sum * means_[k] * penalty / (weight + penalty);
+      penalty_cost_ += sum * means_[k] * penalty / (weight + penalty);
     }
   }
 
@@ -37,10 +37,11 @@ class SplitStatistic {
   /// equal cells give equal bits wherever a split is searched.
   [[nodiscard, gnu::noinline]] double gain(const Index* left) const {
     const double own = static_cast<double>(left[0]) + penalty_;
-    return squares(left, own) * weight_ / (own * (weight_ - own)) - price_;
+    return squares(left, own) * weight_ / (own * (weight_ - own)) - penalty_cost_;
   }
 
-  /// Tells without a division that a split gains less than some bar. It errs only towards "may".
+  /// Rules out, without a division, splits whose gain is below a `cutoff`. It never rules out one
+  /// that reaches it.
   struct Screen {
     const SplitStatistic& statistic;
     double factor;
@@ -60,11 +61,11 @@ class SplitStatistic {
       return gap * gap >= factor * own * (weight - own);
     }
 
-    void raise(double bar) { factor = statistic.screen(bar).factor; }
+    void raise(double cutoff) { factor = statistic.screen(cutoff).factor; }
   };
 
-  [[nodiscard]] Screen screen(double bar) const {
-    return {*this, (std::max(bar, 0.0) + price_) * (1 - 1e-4) / weight_};
+  [[nodiscard]] Screen screen(double cutoff) const {
+    return {*this, (std::max(cutoff, 0.0) + penalty_cost_) * (1 - 1e-4) / weight_};
   }
 
  private:
@@ -78,9 +79,9 @@ class SplitStatistic {
   }
 
   std::vector<double> means_;
-  double weight_ = 0;  // Of both sides, each with the penalty.
+  double weight_ = 0;  // The weight of both sides, each with the penalty.
   double penalty_ = 0;
-  double price_ = 0;  // What the penalty on a second leaf costs.
+  double penalty_cost_ = 0;  // What the penalty on a second leaf costs.
 };
 
 /// Sorts categories so that good splits are prefixes of their order.

@@ -13,7 +13,7 @@ class SumSearch {
       : options_{options},
         terms_{terms},
         unit_weights_(numbering.classes(), 1 / terms.unit),
-        weighed_{numbering, unit_weights_},
+        weighted_classes_{numbering, unit_weights_},
         scorer_{options.criterion.scorer()} {}
 
   SumSearch(const SumSearch&) = delete;
@@ -34,7 +34,7 @@ class SumSearch {
     std::vector<ClassCount> weights;
     for (const auto [index, weight] : sums.subspan(RecordTerms::first_sum, outputs_))
       weights.push_back({index - RecordTerms::first_sum, weight});
-    weighed_.select(weights);
+    weighted_classes_.select(weights);
   }
 
   /// Replaces `best` by the best of `cuts`, if that beats it.
@@ -103,7 +103,7 @@ class SumSearch {
 
   double score() {
     return regresses() ? statistic_.gain(&left_[RecordTerms::weight])
-                       : scorer_.binary(weighed_, &left_[RecordTerms::first_sum]);
+                       : scorer_.binary(weighted_classes_, &left_[RecordTerms::first_sum]);
   }
 
   template <bool Single>
@@ -154,7 +154,7 @@ class SumSearch {
     const double share =
         noise_share(std::max(0.0, 1 - between / impurity_), rows, std::ssize(cells));
     if (regresses()) return share * impurity_ / rows * chance_gain(std::ssize(cells), 2, 1);
-    return share * options_.criterion.correction(weighed_, std::ssize(cells), 2) *
+    return share * options_.criterion.correction(weighted_classes_, std::ssize(cells), 2) *
            static_cast<double>(sums_[RecordTerms::weight].rows) / rows;
   }
 
@@ -163,7 +163,7 @@ class SumSearch {
   // Whether the statistic ranks the splits, as it does for the Gini impurity.
   bool screens_ = regresses() || options_.criterion.is<Gini>();
   std::vector<double> unit_weights_;
-  NodeClasses weighed_;  // The node's classes, with their fixed-point weights in place of rows.
+  NodeClasses weighted_classes_;  // The node's classes, with fixed-point weights in place of rows.
   SplitScorer scorer_;
   SplitStatistic statistic_;
   CategoryOrder order_;
@@ -171,7 +171,7 @@ class SumSearch {
   std::span<const ClassCount> sums_;
   Index outputs_ = 0;
   double impurity_ = 0;
-  double floor_ = 0;  // A split must score more.
+  double floor_ = 0;  // A split must score above this.
   std::vector<Index> left_;
   std::vector<Index> before_;
 };

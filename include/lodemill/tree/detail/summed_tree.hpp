@@ -51,7 +51,7 @@ struct NodeWeights {
   std::vector<double> effective_rows = {};  ///< One for each node, or none.
 };
 
-/// Rewrites a tree of weighted `classes` to have plain counts of rows, and returns the rest.
+/// Rewrites a tree of weighted `classes` to have plain counts of rows, and returns the weights.
 inline NodeWeights separate_weights(GrowingTree& tree, const RecordTerms& terms, Index classes) {
   NodeWeights weights{std::vector<double>(tree.counts.size()),
                       std::vector<double>(tree.nodes.size())};

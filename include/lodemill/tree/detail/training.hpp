@@ -71,10 +71,11 @@ class TreeTraining {
   }
 
  private:
-  /// With at most 1, a leaf of one class always predicts that class.
+  /// See `TreeParts::shrinkage`. With at most 1, a pure leaf always predicts its class.
   static constexpr double shrinkage = 1;
 
-  /// For real targets or row weights. The records of real targets are numbered as one class.
+  /// Sets up the fixed-point sums that real targets or row weights need. The records of real
+  /// targets are numbered as one class.
   void prepare_sums() {
     if (options_.category_split == CategorySplit::multiway)
       fail("a multiway `category_split` needs classes without row weights");
@@ -104,7 +105,7 @@ class TreeTraining {
                     add_leaf, std::identity{});
   }
 
-  /// The same for real targets.
+  /// Prunes and assembles a regression tree. Collective.
   TreeModel regressor(GrowingTree& tree, const OwnRecords& own, const TermScale& scale) const {
     if (options_.prune == Prune::error_based)
       prune_regression(tree, terms_, std::ssize(attributes_), options_.confidence);

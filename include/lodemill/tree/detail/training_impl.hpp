@@ -72,7 +72,7 @@ inline bool is_better_unpruned(const Context& context, const TreeOptions& option
   return gain > 0;
 }
 
-/// Collective.
+/// Trains a tree, which is not pruned if `is_better_unpruned`. Collective.
 inline Trained<TreeModel, TreeReport> train_tree(const Context& context, TreeOptions options,
                                                  const Policies& policies, Dataset data,
                                                  const Observer& observer) {

@@ -7,22 +7,24 @@ namespace lodemill::detail {
 
 /// By about how much the best of m chi-square scores with d `degrees` of freedom exceeds a single
 /// one: 2 ln m + 2 sqrt((d - 1) ln m), after the tail bound of Laurent and Massart (2000).
-inline double best_of(double log_tries, double degrees) {
+/// `log_tries` is ln m.
+inline double excess_of_best(double log_tries, double degrees) {
   return 2 * (log_tries + std::sqrt((degrees - 1) * log_tries));
 }
 
-/// The logarithm of 2^(k - 1) - 1, the number of ways to part k `categories` in two.
+/// The logarithm of 2^(k - 1) - 1, the number of ways to divide k `categories` in two.
 inline double log_subsets(Index categories) {
   if (categories > 50) return std::numbers::ln2 * static_cast<double>(categories - 1);
   return categories < 3 ? 0
                         : portable::log(static_cast<double>((Index{1} << (categories - 1)) - 1));
 }
 
-/// The chi-square units that a categorical split gains by chance, beyond a binary split that had
-/// one try. A multiway split has one try, but more degrees of freedom for each further branch.
+/// The multiple-comparison correction: the chi-square units that a categorical split gains by
+/// chance, beyond one fixed binary split. A multiway split is a single candidate, but has more
+/// degrees of freedom for each further branch.
 inline double chance_gain(Index categories, Index branches, double degrees) {
   if (branches > 2) return 2 * std::numbers::ln2 * static_cast<double>(branches - 2) * degrees;
-  return best_of(log_subsets(categories), degrees);
+  return excess_of_best(log_subsets(categories), degrees);
 }
 
 /// The distribution of a criterion's score for a random binary split of a node: `unit` times a
