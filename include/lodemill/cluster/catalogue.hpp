@@ -9,9 +9,9 @@ namespace lodemill {
 /// `Distributed` table, a rank has only the groups whose first row it holds.
 struct Catalogue {
   std::vector<Index> sizes = {};    ///< The number of rows.
-  std::vector<double> masses = {};  ///< The sum of their weights.
+  std::vector<double> masses = {};  ///< The sum of the rows' weights.
   RowMatrix centres = {};           ///< The centre of mass, within a periodic box.
-  std::vector<double> radii = {};   ///< The root mean square distance from it, by mass.
+  std::vector<double> radii = {};   ///< The mass-weighted RMS distance from the centre.
   RowMatrix extents = {};           ///< The sides of the bounding box.
   std::vector<Label> labels = {};   ///< Empty if every rank has all groups; see `label`.
   bool divided = false;             ///< Whether each rank has only its own groups.

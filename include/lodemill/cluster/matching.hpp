@@ -8,10 +8,10 @@ namespace lodemill {
 /// The group of an earlier step that gave most particles to a `group` of a later one.
 struct Progenitor {
   Label group = 0;
-  Label progenitor =
-      -1;            ///< -1 if none of its particles was in a group. Ties go to the lower label.
-  Index common = 0;  ///< The particles that both have.
-  double share = 0;  ///< Those as a fraction of the later group's.
+  /// The earlier group, or -1 if none of the particles was in one. Ties go to the lower label.
+  Label progenitor = -1;
+  Index common = 0;  ///< The number of particles that both groups have.
+  double share = 0;  ///< `common` as a fraction of the later group's size.
 
   friend bool operator==(const Progenitor&, const Progenitor&) = default;
 };

@@ -66,7 +66,7 @@ class ClusterModel {
   }
 
  private:
-  /// Wraps the `point` into the box.
+  /// The label of a `point` in the metric's space, which it wraps into the periodic box in place.
   [[nodiscard]] LODEMILL_API Label label_of(double* point) const;
 
   detail::Metric metric_;

@@ -26,7 +26,7 @@ class MpiError : public Error {
 /// - a collective allocates before its peer check, never between that and the transfer;
 /// - all ranks of the job call collectives in step, also when each does so in its own subgroup.
 ///
-/// Hot loops save the peer check, by `UncheckedCollectives` or `detail::FlaggedSum`.
+/// Hot loops avoid the peer check with `UncheckedCollectives` or `detail::FlaggedSum`.
 class Communicator {
  public:
   static constexpr Index default_message_limit = Index{1} << 30;

@@ -42,7 +42,8 @@ class Environment {
   }
 
  private:
-  /// A rank that is throwing waits for three seconds, and any other for as long as it takes.
+  /// Whether all ranks reach a barrier. A rank that is throwing waits for three seconds, and any
+  /// other for as long as it takes.
   [[nodiscard]] bool all_ranks_arrive() const {
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Ibarrier(world_, &request) != MPI_SUCCESS) return false;

@@ -81,6 +81,7 @@ LODEMILL_API std::vector<Index> all_sizes(const Communicator& ranks, Index size)
 /// The prefix sums of every rank's `count`, from 0 to the total. Collective.
 LODEMILL_API std::vector<Index> all_starts(const Communicator& ranks, Index count);
 
+/// Sends `outgoing[r]` to rank r, and receives `incoming[r]`, of a known size, from it. Collective.
 LODEMILL_API void exchange_chars(const Communicator& ranks,
                                  std::span<const std::span<const char>> outgoing,
                                  std::span<const std::span<char>> incoming);

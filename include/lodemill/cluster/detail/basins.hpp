@@ -43,6 +43,10 @@ class Basins {
 
   static constexpr double max_depth = 256;
 
+  /// The two estimates of `LogDensity`, as indices of `field`, `tops_` and `Levels`.
+  static constexpr int smooth = 0;
+  static constexpr int blended = 1;
+
   [[nodiscard]] UnionFind climb() const {
     const auto rows =
         graph_.field(threads_, [&](Index point) { return cloud_.points().rows[point]; });
@@ -97,7 +101,7 @@ class Basins {
   }
 
   [[nodiscard]] const std::vector<double>& field(int which) const {
-    return which == 0 ? log_density_.smooth : log_density_.blended;
+    return which == smooth ? log_density_.smooth : log_density_.blended;
   }
 
   [[nodiscard]] Sums term(double weight, double depth) const {
@@ -106,7 +110,7 @@ class Basins {
              to_fixed(scale_ * weight * weight)}};
   }
 
-  /// Terms that all round to 0 lie far below the `top`.
+  /// The level that the `sums` describe. If all weights rounded to 0, it lies far below the `top`.
   [[nodiscard]] Level level_of(const Sums& sums, double top, double unit = 1) const {
     const auto [weight, depth, squares] = sums.terms;
     if (weight == 0) return {top - 12};
@@ -125,8 +129,8 @@ class Basins {
     return cloud_.homes().ask(keys_, [&](Index key) { return highest[index_in(keys_, key)]; });
   }
 
-  /// The level of one field in each basin at home, with each point weighted by its density^`power`
-  /// by the field `by`.
+  /// The level of the field `which` in each basin at home. Each point is weighted by its density in
+  /// the field `by`, to the `power`. Collective.
   [[nodiscard]] std::vector<Level> levels(int which, int by, double power) const {
     std::vector<Sums> sums(keys_.size());
     std::vector<double> weights(4096);
@@ -155,9 +159,9 @@ class Basins {
     }
     add_at_homes(points, [](double& sum, double more) { sum += more; });
     add_at_homes(parts, &GroupPart::add);
-    const auto means = levels(1, 0, 0.5);
-    const auto typical = levels(0, 0, 1 / log_density_.dimension);
-    const std::array peaks{levels(0, 0, 2), levels(1, 1, 2)};
+    const auto means = levels(blended, smooth, 0.5);
+    const auto typical = levels(smooth, smooth, 1 / log_density_.dimension);
+    const std::array peaks{levels(smooth, smooth, 2), levels(blended, blended, 2)};
     std::vector<Hill> result;
     for (std::size_t i = 0; i < keys_.size(); ++i) {
       if (!graph_.own().contains(keys_[i])) continue;
@@ -168,7 +172,8 @@ class Basins {
     return result;
   }
 
-  /// Of the edges between two basins: the two levels; then the weights, plain and by valley_power.
+  /// Sums over the edges between two basins. `weights` has the terms of `Border::weight` and
+  /// `Border::log_weighted`.
   struct BorderSums {
     std::array<Index, 2> keys = {};
     std::array<double, 2> lower_tops = {};
@@ -197,21 +202,21 @@ class Basins {
       std::array<double, 2> depths;
     };
     std::vector<Crossing> crossings;
-    std::vector<double>
-        factors;  // Three for each crossing: those of the levels, and of the valley.
+    // Three for each crossing: one for each level, and one for `Border::log_weighted`.
+    std::vector<double> factors;
     for (Index point = points.begin; point < points.end; ++point) {
       for (Index nth = 0; nth < graph_.degree(); ++nth) {
         const Index other = graph_.links(point)[nth].to;
         if (of_point[point] == of_point[other]) continue;
         const auto [low, high] = std::minmax({Index{of_point[point]}, Index{of_point[other]}});
         Crossing crossing{low << 32U | high, graph_.links(point)[nth].weight, {}};
-        for (const int which : {0, 1}) {
+        for (const int which : {smooth, blended}) {
           crossing.depths.at(which) =
               lower_top(which, crossing.pair) - (field(which)[point] + field(which)[other]) / 2;
           factors.push_back(-2 * std::clamp(crossing.depths.at(which), 0.0, 100.0));
         }
-        const double depth =
-            lower_top(1, crossing.pair) - std::min(field(1)[point], field(1)[other]);
+        const double depth = lower_top(blended, crossing.pair) -
+                             std::min(field(blended)[point], field(blended)[other]);
         factors.push_back(-valley_power * std::min(depth, 100.0));
         crossings.push_back(crossing);
       }
@@ -232,7 +237,7 @@ class Basins {
     result.reserve(sums.size());
     for (const auto& [pair, own] : sums) {
       result.push_back({{keys_[first_of(pair)], keys_[second_of(pair)]},
-                        {lower_top(0, pair), lower_top(1, pair)},
+                        {lower_top(smooth, pair), lower_top(blended, pair)},
                         own.levels,
                         own.weights});
     }
@@ -259,8 +264,8 @@ class Basins {
       };
       const Border border{static_cast<double>(sums.weights.terms[0]) / unit,
                           portable::log(static_cast<double>(sums.weights.terms[1]) / unit) +
-                              valley_power * sums.lower_tops[1],
-                          {level(0), level(1)}};
+                              valley_power * sums.lower_tops[blended],
+                          {level(smooth), level(blended)}};
       valleys.push_back({sums.keys[0], sums.keys[1], border});
     }
     return valleys;
@@ -271,7 +276,7 @@ class Basins {
   const Graph& graph_;
   const LogDensity& log_density_;
   double scale_;             // The fixed-point scale of a sum of weights over all edges.
-  std::vector<Index> keys_;  // Rising. See `HillGraph`.
+  std::vector<Index> keys_;  // The basins' keys, in ascending order. See `HillGraph`.
   std::array<std::vector<double>, 2> tops_;  // Each basin's highest value of each field.
 };
 

@@ -14,14 +14,14 @@ class Cataloguer {
         groups_{groups},
         shape_{std::move(shape)},
         width_{width},
-        ends_(groups.sizes.size() + 1),
+        starts_(groups.sizes.size() + 1),
         rows_(groups.of_row.size()) {
     for (const std::uint32_t group : groups.of_row) {
-      if (group != RowGroups::none) ++ends_[group + 1];
+      if (group != RowGroups::none) ++starts_[group + 1];
     }
-    std::exclusive_scan(ends_.begin() + 1, ends_.end(), ends_.begin() + 1, 0U);
+    std::exclusive_scan(starts_.begin() + 1, starts_.end(), starts_.begin() + 1, 0U);
     for (std::uint32_t row = 0; row < groups.of_row.size(); ++row) {
-      if (groups.of_row[row] != RowGroups::none) rows_[ends_[groups.of_row[row] + 1]++] = row;
+      if (groups.of_row[row] != RowGroups::none) rows_[starts_[groups.of_row[row] + 1]++] = row;
     }
   }
 
@@ -53,7 +53,7 @@ class Cataloguer {
 
  private:
   [[nodiscard]] std::span<const std::uint32_t> rows_of(Index group) const {
-    return {rows_.data() + ends_[group], rows_.data() + ends_[group + 1]};
+    return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
   }
 
   [[nodiscard]] Index row_of(Index group) const {
@@ -75,7 +75,8 @@ class Cataloguer {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = keyed[i].record;
   }
 
-  /// The groups that lie on several ranks combine the results of each step.
+  /// Measures the groups that lie on several ranks, which combine their results after each step of
+  /// `GroupShape`. Collective.
   void measure_shared() {
     const Index each = shape_.results();
     std::vector<std::uint64_t> occupancies(groups_.shared.size() * width_);
@@ -105,7 +106,7 @@ class Cataloguer {
     }
   }
 
-  /// Sends this rank's rows to all others, a bounded number at a time.
+  /// Sends this rank's rows of the catalogue to all others, a bounded number at a time. Collective.
   void replicate() {
     constexpr Index round = 1 << 14;
     const Index most = all_reduce<Maximum>(context_.ranks(), std::ssize(own_labels_));
@@ -137,9 +138,9 @@ class Cataloguer {
   const RowGroups& groups_;
   GroupShape shape_;
   Index width_;
-  std::vector<std::uint32_t> ends_;  // Group g has the `rows_` from ends_[g] to ends_[g + 1].
+  std::vector<std::uint32_t> starts_;  // Each group's first place in `rows_`, and then the end.
   Buffer<std::uint32_t> rows_;
-  std::vector<std::uint32_t> own_labels_;  // Those of the groups at home, rising.
+  std::vector<std::uint32_t> own_labels_;  // The labels of the groups at home, ascending.
   Catalogue catalogue_;
 };
 

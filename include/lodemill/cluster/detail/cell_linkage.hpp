@@ -32,10 +32,10 @@ class CellLinkage {
         if (!is_core(point)) result.core[cells_.points.rows[point]] = 0;
       }
     });
-    parallel_ranges(threads_, std::ssize(notes_), 1 << 16, [&](Range some) {
+    parallel_ranges(threads_, std::ssize(states_), 1 << 16, [&](Range some) {
       for (Index point = some.begin; point < some.end; ++point) {
-        if (!is_core(point) && notes_[point] != unclaimed)
-          result.sets[cells_.points.rows[point]] = result.sets[cells_.points.rows[notes_[point]]];
+        if (!is_core(point) && states_[point] != unclaimed)
+          result.sets[cells_.points.rows[point]] = result.sets[cells_.points.rows[states_[point]]];
       }
     });
     return result;
@@ -49,7 +49,7 @@ class CellLinkage {
     return cells_.points.values.data() + point * Dimensions;
   }
   [[nodiscard]] bool is_core(Index point) const {
-    return min_points_ == 1 || notes_[point] == core;
+    return min_points_ == 1 || states_[point] == core;
   }
 
   [[nodiscard]] double squared_distance(Index a, Index b) const {
@@ -69,29 +69,30 @@ class CellLinkage {
     });
   }
 
-  /// Counts neighbours in `notes_` until there are enough, and then lets core points claim the
+  /// Counts neighbours in `states_` until there are enough, and then lets core points claim the
   /// other points of their own cells.
   void find_core_points() {
-    notes_.resize(cells_.points.size());
-    for_each_cell([&](Range cell) { std::fill_n(&notes_[cell.begin], cell.size(), cell.size()); });
+    states_.resize(cells_.points.size());
+    for_each_cell([&](Range cell) { std::fill_n(&states_[cell.begin], cell.size(), cell.size()); });
     const auto count = [&](Range own, Range others) {
       for (Index point = own.begin; point < own.end && own.size() < min_points_; ++point) {
-        Index found = notes_[point];
+        Index found = states_[point];
         for (Index other = others.begin; other < others.end && found < min_points_; ++other)
           found += Index{squared_distance(point, other) <= limit_};
-        notes_[point] = static_cast<std::uint32_t>(found);
+        states_[point] = static_cast<std::uint32_t>(found);
       }
     };
     cells_.for_each_pair(threads_, [&](Range a, Range b, bool /*adjacent*/, int /*thread*/) {
       count(a, b);
       count(b, a);
     });
-    has_core_.resize(notes_.size());
+    has_core_.resize(states_.size());
     for_each_cell([&](Range cell) {
       for (Index point = cell.begin; point < cell.end; ++point)
-        notes_[point] = notes_[point] >= min_points_ ? core : unclaimed;
-      has_core_[cell.begin] = char{std::find(&notes_[cell.begin], &notes_[cell.begin] + cell.size(),
-                                             core) != &notes_[cell.begin] + cell.size()};
+        states_[point] = states_[point] >= min_points_ ? core : unclaimed;
+      has_core_[cell.begin] =
+          char{std::find(&states_[cell.begin], &states_[cell.begin] + cell.size(), core) !=
+               &states_[cell.begin] + cell.size()};
       claim(cell, cell);
     });
   }
@@ -101,7 +102,7 @@ class CellLinkage {
     if (own.size() >= min_points_ || has_core_[others.begin] == 0) return;
     for (Index point = own.begin; point < own.end; ++point) {
       if (is_core(point)) continue;
-      std::uint32_t& best = notes_[point];
+      std::uint32_t& best = states_[point];
       double least = best == unclaimed ? limit_ : squared_distance(point, best);
       for (Index other = others.begin; other < others.end; ++other) {
         const double distance = squared_distance(point, other);
@@ -112,9 +113,10 @@ class CellLinkage {
     }
   }
 
-  /// Large cells that are not adjacent wait, since others will have joined most of them by then.
+  /// Pairs of large cells that are not adjacent are deferred, since other links will join most of
+  /// them.
   void link_cells() {
-    std::vector<PerThread<std::vector<std::array<std::uint32_t, 4>>>> waiting(threads_);
+    std::vector<PerThread<std::vector<std::array<std::uint32_t, 4>>>> deferred(threads_);
     const std::size_t room = 1024 + cells_.points.size() / 8 / threads_;
     cells_.for_each_pair(threads_, [&](Range a, Range b, bool adjacent, int thread) {
       if (min_points_ > 1) {
@@ -123,24 +125,25 @@ class CellLinkage {
         if (has_core_[a.begin] == 0 || has_core_[b.begin] == 0) return;
       }
       if (sets_.root(a.begin) == sets_.root(b.begin)) return;
-      if (adjacent || a.size() * b.size() <= 32 || waiting[thread].size() >= room)
+      if (adjacent || a.size() * b.size() <= 32 || deferred[thread].size() >= room)
         return link(a, b);
       const auto narrow = [](Index value) { return static_cast<std::uint32_t>(value); };
-      waiting[thread].push_back({narrow(a.begin), narrow(a.end), narrow(b.begin), narrow(b.end)});
+      deferred[thread].push_back({narrow(a.begin), narrow(a.end), narrow(b.begin), narrow(b.end)});
     });
     parallel_for(threads_, threads_, [&](Index part, int /*thread*/) {
-      for (const auto [a, a_end, b, b_end] : waiting[part]) {
+      for (const auto [a, a_end, b, b_end] : deferred[part]) {
         if (sets_.root(a) != sets_.root(b)) link({a, a_end}, {b, b_end});
       }
     });
   }
 
   void link(Range a, Range b) {
-    if (a.size() * b.size() > 256 ? touch_within_boxes(a, b) : touch(a, b))
+    if (a.size() * b.size() > 256 ? has_close_pair_by_boxes(a, b) : has_close_pair(a, b))
       sets_.join(a.begin, b.begin);
   }
 
-  [[nodiscard]] bool touch(Range a, Range b) const {
+  /// Whether a core point of `a` lies within the radius of one of `b`.
+  [[nodiscard]] bool has_close_pair(Range a, Range b) const {
     for (Index point = a.begin; point < a.end; ++point) {
       if (!is_core(point)) continue;
       for (Index other = b.begin; other < b.end; ++other) {
@@ -151,8 +154,8 @@ class CellLinkage {
   }
 
   /// Compares only the points that are within reach of the other cell's bounding box.
-  [[nodiscard]] bool touch_within_boxes(Range a, Range b) const {
-    if (touch({a.begin, a.begin + 1}, b)) return true;
+  [[nodiscard]] bool has_close_pair_by_boxes(Range a, Range b) const {
+    if (has_close_pair({a.begin, a.begin + 1}, b)) return true;
     const auto near_a = near_box(b, a);
     return std::ranges::any_of(near_box(a, b), [&](Index point) {
       return std::ranges::any_of(
@@ -185,8 +188,8 @@ class CellLinkage {
   std::array<double, Dimensions> spans_{};
   Cells cells_;
   UnionFind sets_;  // Of cells.
-  Buffer<std::uint32_t>
-      notes_;              // Each point's neighbours; then `core`, `unclaimed` or its core point.
+  // At first each point's neighbour count; then `core`, `unclaimed` or its nearest core point.
+  Buffer<std::uint32_t> states_;
   Buffer<char> has_core_;  // Set for the first point of each cell.
 };
 

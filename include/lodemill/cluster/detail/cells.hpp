@@ -70,8 +70,8 @@ class Cells {
   struct Slab {
     Index x = 0;
     Range points;
-    std::vector<Index> keys =
-        {};  ///< The column in the high bits, and the place along it in the low.
+    /// The column in the high bits, and the place along it in the low.
+    std::vector<Index> keys = {};
     std::vector<std::uint32_t> starts = {};
 
     [[nodiscard]] Index size() const { return std::ssize(keys) - 1; }

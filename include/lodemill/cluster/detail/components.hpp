@@ -13,7 +13,7 @@ struct Groups {
 
   std::vector<std::int32_t> of_point;  ///< The group of each of this rank's points.
   std::vector<Index> sizes;            ///< The number of rows in each group.
-  std::vector<Index> keys = {};        ///< What each group was known by.
+  std::vector<Index> keys = {};        ///< Each group's `GroupPart::key`.
   std::vector<double> significances = {};
   Index dropped = 0;  ///< The number of groups that were too small.
 };
@@ -30,7 +30,7 @@ struct GroupPart {
   }
 };
 
-/// The part that one of this rank's points makes.
+/// The `GroupPart` of one of this rank's points, without a key.
 inline GroupPart part_of(const PointCloud& cloud, Index point) {
   return {0, cloud.copies()[point], cloud.points().rows[point]};
 }

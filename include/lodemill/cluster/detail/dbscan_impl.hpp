@@ -73,7 +73,8 @@ class DbscanTraining {
     return keys;
   }
 
-  /// The same on all ranks, so that all round their distances alike.
+  /// The grid of cells, or nothing if a kd-tree must serve. All ranks get the same, so that they
+  /// round their distances alike. Collective.
   [[nodiscard]] std::optional<CellGrid> choose_grid(const Points& points) const {
     if (points.dimensions > 3) return {};
     std::vector<double> lows(points.dimensions, HUGE_VAL);
@@ -99,7 +100,8 @@ class DbscanTraining {
     return CellLinkage<3>{*grid, rule_, std::move(points), threads}.run();
   }
 
-  /// The model knows the largest groups, each of which reaches at least the radius.
+  /// The model, with representatives of the largest groups. The reach of each is at least the
+  /// radius. Collective.
   [[nodiscard]] ClusterModel represent(std::span<const Label> labels) const {
     constexpr Index budget = 1 << 13;
     struct LabelledPoints {

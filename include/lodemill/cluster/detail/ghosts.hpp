@@ -69,7 +69,7 @@ class Domain {
       key = std::min(key,
                      redistributed ? rows_[point] : static_cast<std::uint32_t>(first_row + point));
     }
-    while (ranks_.size() > 1 && any_of(ranks_, pass_on(linkage, keys))) {
+    while (ranks_.size() > 1 && any_of(ranks_, propagate_keys(linkage, keys))) {
     }
     linkage.sets.resize(own_);
     linkage.core.resize(own_);
@@ -84,11 +84,13 @@ class Domain {
  private:
   /// Lowers the key of each core ghost's set to that of its original, and the other way round.
   /// Returns whether any key fell. Collective.
-  bool pass_on(const Linkage& linkage, Buffer<std::uint32_t>& keys) const {
+  bool propagate_keys(const Linkage& linkage, Buffer<std::uint32_t>& keys) const {
     bool fell = false;
     const auto lower = [&](Index point, std::uint32_t& offered) {
-      if (linkage.core[point] == 0) offered = Linkage::none;
-      if (linkage.core[point] == 0) return;
+      if (linkage.core[point] == 0) {
+        offered = Linkage::none;
+        return;
+      }
       std::uint32_t& key = keys[linkage.sets[point]];
       fell = fell || offered < key;
       offered = key = std::min(key, offered);

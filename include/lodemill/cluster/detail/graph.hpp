@@ -34,7 +34,8 @@ class Graph {
   [[nodiscard]] Index size_with_ghosts() const { return size() + std::ssize(ghosts_); }
   [[nodiscard]] Index degree() const { return degree_; }
 
-  /// The search's time, and the number of points, of any rank, that this rank searched for.
+  /// The duration of the search, and the number of points, of any rank, that this rank searched
+  /// for.
   [[nodiscard]] double search_seconds() const { return search_seconds_; }
   [[nodiscard]] Index searched() const { return searched_; }
 

@@ -30,7 +30,7 @@ struct Level {
   auto operator<=>(const Level&) const = default;
 };
 
-/// By `LogDensity::smooth`, and by `LogDensity::blended`.
+/// A level of `LogDensity::smooth`, and one of `LogDensity::blended`.
 using Levels = std::array<Level, 2>;
 
 /// The edges between two hills.
@@ -49,12 +49,12 @@ struct Border {
 
 /// A candidate cluster: one or more merged basins.
 struct Hill {
-  double points = 0;  ///< Weighted by density, as the next two are.
-  double largest_basin = 0;
-  double blended = 0;  ///< The mean of `LogDensity::blended`.
-  double typical = 0;  ///< The typical `LogDensity::smooth` of its highest basin.
+  double points = 0;         ///< The number of points, with each basin's weighted by its density.
+  double largest_basin = 0;  ///< The points of its largest basin, weighted likewise.
+  double blended = 0;        ///< The density-weighted mean of `LogDensity::blended`.
+  double typical = 0;        ///< The typical `LogDensity::smooth` of its highest basin.
   Levels levels = {};
-  Levels peaks = levels;  ///< The levels of the part of it that is most surely high.
+  Levels peaks = levels;  ///< The levels of its part with the highest lower bound.
   Index rows = 0;
   Index first_row = 0;  ///< Breaks ties in the same way on any layout.
 };
@@ -74,11 +74,12 @@ class ValleyTest {
   /// The graph has `points` points of `degree` edges each, which fill `dimension` dimensions.
   ValleyTest(Index points, Index degree, double dimension)
       : degree_{static_cast<double>(degree)},
-        log_tries_{portable::log(std::max(2.0, static_cast<double>(points) / degree_))},
+        log_tests_{portable::log(std::max(2.0, static_cast<double>(points) / degree_))},
         power_{1 - 1 / dimension},
         log_unit_{(1 + 1 / dimension) * portable::log(degree_)} {}
 
-  /// The offsets put the strongest valleys in samples of noise or of one Gaussian just below 3.
+  /// The greater of the scores for depth and width. The offsets put the strongest valleys in
+  /// samples of noise or of one Gaussian just below 3.
   [[nodiscard]] double significance(const Hill& a, const Hill& b, const Border& border) const {
     return std::max(depth(a, b, border) + 4.25, width(a, b, border) - 0.75);
   }
@@ -88,6 +89,7 @@ class ValleyTest {
     return level.mean - 4 * std::sqrt(variance(level.count));
   }
 
+  /// Merges `other` into `hill`.
   void absorb(Hill& hill, const Hill& other) const {
     const double top = std::max(hill.blended, other.blended);
     const double own_weight = portable::exp(hill.blended - top);
@@ -101,11 +103,11 @@ class ValleyTest {
     hill.first_row = std::min(hill.first_row, other.first_row);
     hill.typical = std::max(hill.typical, other.typical);
     // A peak is never diluted by the background that joins its hill.
-    const auto surely = [this](const Level& level) { return lower_bound(level); };
+    const auto lower_bound_of = [this](const Level& level) { return lower_bound(level); };
     for (const int i : {0, 1}) {
       hill.levels.at(i).add(other.levels.at(i));
-      hill.peaks.at(i) =
-          std::ranges::max({hill.peaks.at(i), other.peaks.at(i), hill.levels.at(i)}, {}, surely);
+      hill.peaks.at(i) = std::ranges::max({hill.peaks.at(i), other.peaks.at(i), hill.levels.at(i)},
+                                          {}, lower_bound_of);
     }
   }
 
@@ -127,7 +129,7 @@ class ValleyTest {
                        std::sqrt(variance(peak.count) + variance(4 * saddle.count / degree_)));
       }
     }
-    return least - std::sqrt(2 * log_tries_);
+    return least - std::sqrt(2 * log_tests_);
   }
 
   /// The log of the edges that would cross the border if there were no valley, over those that do.
@@ -138,11 +140,11 @@ class ValleyTest {
         std::min(portable::log(border.weight),
                  border.log_weighted - valley_power * std::min(a.blended, b.blended));
     return log_unit_ + power_ * portable::log(std::min(a.largest_basin, b.largest_basin)) -
-           crossing - log_tries_ / 10;
+           crossing - log_tests_ / 10;
   }
 
   double degree_;
-  double log_tries_;
+  double log_tests_;  // The log of about how many valleys are tested.
   double power_;
   double log_unit_;
 };

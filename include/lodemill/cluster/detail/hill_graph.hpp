@@ -120,9 +120,9 @@ class HillGraph {
     return weakest;
   }
 
-  /// A hill joins the higher one beyond its weakest valley, unless that is about to join another,
-  /// or the valley has gained by the hills that joined before: two peaks must not meet through a
-  /// low hill between them. Returns the key that each hill at home now has. Collective.
+  /// Merges each hill into the higher one beyond its weakest valley, unless that is about to join
+  /// another, or earlier merges have made the valley more significant: two peaks must not meet
+  /// through a low hill between them. Returns the key that each hill at home now has. Collective.
   std::vector<Index> absorb_lower_hills(const ValleyTest& test, std::span<const Exit> weakest) {
     struct Offer {
       Exit exit;
@@ -182,7 +182,7 @@ class HillGraph {
   }
 
   Homes homes_;
-  std::vector<Index> keys_;  // Those of `hills_`, rising.
+  std::vector<Index> keys_;  // The keys of `hills_`, in ascending order.
   std::vector<Hill> hills_;
   std::vector<Valley> valleys_;
   std::vector<Index> hill_of_basin_;

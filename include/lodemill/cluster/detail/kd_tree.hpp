@@ -6,7 +6,7 @@
 
 namespace lodemill::detail {
 
-/// One point of so many coordinates fits on the stack.
+/// The most columns of a clustering. A point of that many coordinates fits on the stack.
 inline constexpr Index max_cluster_columns = 4096;
 
 /// Points in row-major order, each with a number that breaks ties, such as that of its row.

@@ -5,7 +5,7 @@
 
 namespace lodemill::detail {
 
-/// What DBSCAN is asked.
+/// The parameters of DBSCAN.
 struct LinkageRule {
   double radius;
   Index min_points;
@@ -16,9 +16,8 @@ struct LinkageRule {
 struct Linkage {
   static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
 
-  Buffer<std::uint32_t>
-      sets;  ///< Each point's group, as a number below that of the points, or `none`.
-  Buffer<char> core;
+  Buffer<std::uint32_t> sets;  ///< Each point's group, below the number of points, or `none`.
+  Buffer<char> core;           ///< Whether each point is a core point.
 };
 
 /// Whether the core point `one`, at the squared distance `near`, has a better claim to a border

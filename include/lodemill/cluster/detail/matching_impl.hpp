@@ -7,11 +7,11 @@ namespace lodemill {
 
 namespace detail {
 
-/// Sends each record to a rank that its first number picks, and returns those that arrive, sorted.
-/// Collective.
+/// Sends each record to the rank that its first number hashes to, and returns those that arrive,
+/// sorted. Collective.
 template <std::size_t Size>
-Buffer<std::array<Index, Size>> meet(const Communicator& ranks,
-                                     const std::vector<std::array<Index, Size>>& records) {
+Buffer<std::array<Index, Size>> exchange_by_hash(
+    const Communicator& ranks, const std::vector<std::array<Index, Size>>& records) {
   std::vector<std::vector<std::array<Index, Size>>> outgoing(ranks.size());
   for (const auto& record : records)
     outgoing[Random{0, record[0]}.below(ranks.size())].push_back(record);
@@ -21,7 +21,8 @@ Buffer<std::array<Index, Size>> meet(const Communicator& ranks,
   return std::move(incoming).take();
 }
 
-/// The identifier and the label of the members of groups that meet on this rank. Collective.
+/// The identifier and the label of each group member whose identifier hashes to this rank.
+/// Collective.
 inline Buffer<std::array<Index, 2>> members_of(const Communicator& ranks, const Membership& step) {
   if (step.identifiers.size() != step.labels.size())
     fail("there are ", step.identifiers.size(), " identifiers, but ", step.labels.size(),
@@ -30,14 +31,15 @@ inline Buffer<std::array<Index, 2>> members_of(const Communicator& ranks, const 
   for (std::size_t i = 0; i < step.labels.size(); ++i) {
     if (step.labels[i] >= 0) own.push_back({step.identifiers[i], step.labels[i]});
   }
-  auto members = meet(ranks, own);
-  const auto twin =
+  auto members = exchange_by_hash(ranks, own);
+  const auto duplicate =
       std::ranges::adjacent_find(members, {}, [](const auto& member) { return member[0]; });
-  if (twin != members.end()) fail("two particles have the identifier ", twin->front());
+  if (duplicate != members.end()) fail("two particles have the identifier ", duplicate->front());
   return members;
 }
 
-/// The later group, the earlier one or -1, and a number of particles; a pair may recur. Collective.
+/// Records of a later group, an earlier one or -1, and a number of particles that both have. A pair
+/// may recur. Collective.
 inline Buffer<std::array<Index, 3>> count_common(const Communicator& ranks,
                                                  const Membership& before, const Membership& now) {
   const auto earlier = members_of(ranks, before);
@@ -54,7 +56,7 @@ inline Buffer<std::array<Index, 3>> count_common(const Communicator& ranks,
       counts.push_back({group, progenitor, 0});
     ++counts.back()[2];
   }
-  return meet(ranks, counts);
+  return exchange_by_hash(ranks, counts);
 }
 
 inline std::vector<Progenitor> main_progenitors(std::span<const std::array<Index, 3>> counts) {
@@ -87,7 +89,7 @@ LODEMILL_API std::vector<Progenitor> match_groups(const Context& context, const 
         requests.push_back({group, context.rank()});
     }
     std::vector<std::vector<Progenitor>> outgoing(context.size());
-    for (const auto [group, rank] : detail::meet(context.ranks(), requests))
+    for (const auto [group, rank] : detail::exchange_by_hash(context.ranks(), requests))
       outgoing[rank].push_back(*std::ranges::lower_bound(found, group, {}, &Progenitor::group));
     RaggedArray<Progenitor> incoming;
     all_to_all(context.ranks(), outgoing, incoming);

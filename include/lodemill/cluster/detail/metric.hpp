@@ -20,7 +20,7 @@ struct Metric {
   }
 
   /// Some `rows` of `x`, wrapped into the periodic box and numbered from `first_number`.
-  /// `with_room`, a quarter more can follow without a copy.
+  /// `with_room` reserves memory for a quarter more points.
   [[nodiscard]] Points points(const Features& x, Range rows, Index first_number, int threads = 1,
                               bool with_room = false) const {
     Points result{dimensions(), {}, Buffer<std::uint32_t>(rows.size())};

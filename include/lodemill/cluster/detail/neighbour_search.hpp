@@ -37,8 +37,8 @@ class NeighbourSearch {
         metric_{metric},
         degree_{degree} {}
 
-  /// For a replicated cloud. A point's own tree comes first, since that prunes most of the others.
-  /// Collective.
+  /// Searches all trees of a replicated cloud. A point's own tree comes first, since that prunes
+  /// most of the others. Collective.
   Buffer<Link> in_all_trees() {
     std::vector<TreeSearch> searches(ranks_.size());
     for (int rank = 0; rank < ranks_.size(); ++rank)
@@ -128,7 +128,7 @@ class NeighbourSearch {
     return chosen;
   }
 
-  /// One neighbour more than the degree, since an image may find the point itself.
+  /// Finds `degree` + 1 neighbours of each query, since a periodic image may find the point itself.
   template <class Search>
   Buffer<Neighbour> answer(Points queries, std::span<const double> radii, Search search) const {
     return FarQueries::answer(std::move(queries), radii, degree_ + 1, metric_.unit,

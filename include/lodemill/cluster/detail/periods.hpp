@@ -5,7 +5,7 @@
 
 namespace lodemill::detail {
 
-/// Throws unless `periodic` can be the option of that name.
+/// Throws unless each length is valid for the option `periodic`.
 inline void check_periodic(std::span<const double> periodic) {
   for (const double length : periodic) {
     if (length != 0 && !(length >= 1e-100 && length <= 1e100))
@@ -26,7 +26,7 @@ struct Periods {
     return {std::move(periodic)};
   }
 
-  /// Throws unless these can be the periods of so many columns.
+  /// Throws unless the lengths are valid, and there are none or one for each of the `columns`.
   void check(Index columns) const {
     check_periodic(lengths);
     if (any() && std::ssize(lengths) != columns) fail("each column needs a period");
@@ -85,7 +85,8 @@ inline double interval_gap(double low_a, double high_a, double low_b, double hig
   return std::max(0.0, std::min(direct, span - std::max(high_a - low_b, high_b - low_a)));
 }
 
-/// Which 64ths of a periodic dimension hold points. Sets of points combine by a bitwise or.
+/// The bit for the 64th of a periodic dimension in which `value` lies. The occupancy of a set of
+/// points is the bitwise or of theirs.
 inline std::uint64_t occupancy_bit(double value, double length) {
   return std::uint64_t{1} << std::min(63, static_cast<int>(value * (64 / length)));
 }

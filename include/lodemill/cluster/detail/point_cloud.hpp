@@ -17,7 +17,7 @@ namespace lodemill::detail {
 /// rest. A search among many duplicates would take quadratic time.
 class PointCloud {
  public:
-  /// With `max_copies` 1, points are known by their hashes. Collective.
+  /// With `max_copies` 1, a hash of a point's coordinates replaces its row number. Collective.
   PointCloud(const Context& context, const Features& x, Index first_row, const Metric& metric,
              Index max_copies)
       : ranks_{context.ranks()} {
@@ -73,7 +73,7 @@ class PointCloud {
     for (KdTree& other : others_) other.keep_only_points();
   }
 
-  /// Another rank's tree is there only after `replicate`.
+  /// The tree of a rank. Those of other ranks exist only after `replicate`.
   [[nodiscard]] const KdTree& tree_of(int rank) const {
     return rank == ranks_.rank() ? tree_ : others_.at(rank);
   }

@@ -70,10 +70,10 @@ class PointExchange {
                 Points& points)
       : ranks_{ranks} {
     for (const auto& some : chosen) {
-      sent.insert(sent.end(), some.begin(), some.end());
+      sent_.insert(sent_.end(), some.begin(), some.end());
       sent_counts_.push_back(std::ssize(some));
     }
-    points = points.select(sent);
+    points = points.select(sent_);
     points.values = send(points.values, points.dimensions);
     RaggedArray<std::uint32_t> rows;
     all_to_all(ranks, runs(std::span<const std::uint32_t>{points.rows}, sent_counts_, 1), rows);
@@ -81,7 +81,7 @@ class PointExchange {
     points.rows = std::move(rows).take();
   }
 
-  /// Given `each` values for every point of `sent`, those for every received point. Collective.
+  /// Given `each` values for every sent point, those for every received point. Collective.
   template <class T>
   [[nodiscard]] Buffer<T> send(const Buffer<T>& values, Index each = 1) const {
     RaggedArray<T> incoming;
@@ -89,7 +89,7 @@ class PointExchange {
     return std::move(incoming).take();
   }
 
-  /// Given `each` values for every received point, those for every point of `sent`. Collective.
+  /// Given `each` values for every received point, those for every sent point. Collective.
   template <class T>
   [[nodiscard]] Buffer<T> reply(const Buffer<T>& values, Index each = 1) const {
     RaggedArray<T> incoming;
@@ -97,18 +97,16 @@ class PointExchange {
     return std::move(incoming).take();
   }
 
-  /// As `reply`, but in the points' first order, if each was sent once or none was sent.
-  /// Collective.
+  /// As `reply`, but in the points' original order. Each point must have been sent once, or none at
+  /// all. Collective.
   template <class T>
   [[nodiscard]] Buffer<T> restore(Buffer<T> values) const {
     if (sent_counts_.empty()) return values;
     values = reply(values);
     Buffer<T> ordered(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) ordered[sent[i]] = values[i];
+    for (std::size_t i = 0; i < values.size(); ++i) ordered[sent_[i]] = values[i];
     return ordered;
   }
-
-  std::vector<std::uint32_t> sent;  ///< The indices of the points that were sent, rank by rank.
 
  private:
   template <class T>
@@ -123,6 +121,7 @@ class PointExchange {
   }
 
   Communicator ranks_;
+  std::vector<std::uint32_t> sent_;  // The indices of the points that were sent, rank by rank.
   std::vector<Index> sent_counts_;
   std::vector<Index> received_counts_;
 };

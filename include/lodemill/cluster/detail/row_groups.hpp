@@ -122,12 +122,12 @@ class RowGroups {
   }
 
   Buffer<std::uint32_t> of_row;       ///< Each row's group among this rank's, or `none`.
-  Index at_home = 0;                  ///< The groups at home come first, by rising key.
-  std::vector<std::uint32_t> sizes;   ///< Each group's rows on all ranks.
+  Index at_home = 0;                  ///< The number of groups at home. They come first, by key.
+  std::vector<std::uint32_t> sizes;   ///< Each group's number of rows on all ranks.
   std::vector<std::uint32_t> shared;  ///< The groups that other ranks have rows of, rising.
   std::vector<std::uint32_t> labels;  ///< Each group's label, or `none` if it is too small.
-  Index labelled = 0;                 ///< The groups with a label, on all ranks.
-  Index dropped = 0;                  ///< The groups without one.
+  Index labelled = 0;                 ///< The number of groups with a label, on all ranks.
+  Index dropped = 0;                  ///< The number of groups that are too small for one.
 
  private:
   void find_shared(std::span<const std::uint32_t> foreign, std::span<const Index> starts,
@@ -151,8 +151,8 @@ class RowGroups {
   }
 
   Communicator ranks_;
-  std::vector<Range>
-      foreign_runs_;          // For each rank, the places in `shared` of the groups at home there.
+  // For each rank, the places in `shared` of the groups at home there.
+  std::vector<Range> foreign_runs_;
   std::vector<Index> asked_;  // The place in `shared` of each group that another rank has named.
 };
 

@@ -144,7 +144,8 @@ class ClusterTraining {
     return with(wanted);
   }
 
-  /// A cluster reaches at least as far as any of its points lies from its nearest neighbour.
+  /// Chooses the model's representatives. A cluster's reach is at least the greatest distance from
+  /// one of its points to the nearest neighbour. Collective.
   [[nodiscard]] Representatives represent(const PointCloud& cloud, const Graph& graph,
                                           const Metric& metric, const Groups& clusters) const {
     constexpr Index budget = 1 << 17;
@@ -170,8 +171,8 @@ class ClusterTraining {
                                   std::move(reaches), budget);
   }
 
-  /// Up to half as many grid points as there are values, since more would fit the noise, and at
-  /// most 50,000, since more cost more than the search does.
+  /// The default level. It gives up to half as many grid points as there are values, since more
+  /// would fit the noise, and at most 50,000, since more cost more than the search does.
   static int choose_level(Index dimensions, Index points) {
     if (dimensions == 1)
       return (static_cast<int>(std::bit_width(static_cast<std::uint64_t>(points))) - 1) / 3 + 2;
@@ -231,9 +232,9 @@ class ClusterTraining {
         copies * std::clamp<Index>(graph.degree(), 1, default_neighbours));
     if (report_.stopped) return {std::vector(graph.size(), Groups::none), {}};
     if (options_.threshold) return by_threshold(cloud, graph, evaluator);
-    // Rows that repeat a few places have no density to speak of, unless those are a lattice.
-    const Index sites = count_sites(cloud);
-    if (sites > 0 && sites <= (rounded_ ? default_neighbours : 64))
+    // Rows that repeat a few points have no useful density, unless those points form a lattice.
+    const Index repeated = count_repeated_points(cloud);
+    if (repeated > 0 && repeated <= (rounded_ ? default_neighbours : 64))
       return by_components(cloud, graph, true);
     if (graph.degree() < 3) return by_components(cloud, graph, false);
     // Below level 5, a grid has under 16 hats along an axis, and sees no valley that matters.
@@ -241,8 +242,9 @@ class ClusterTraining {
         context_, cloud, graph, report_.level >= 5 ? evaluator.at_points() : std::vector<double>{}};
     Groups clusters = cluster_by_valleys(context_.threads(), cloud, graph, log_density,
                                          options_.significance, report_.min_size);
-    return sites > 0 && !rounded_ && clusters.sizes.size() < 2 ? by_components(cloud, graph, true)
-                                                               : clusters;
+    return repeated > 0 && !rounded_ && clusters.sizes.size() < 2
+               ? by_components(cloud, graph, true)
+               : clusters;
   }
 
   /// By default, a cluster is dropped if it is small relative to both the data and the largest one.
@@ -265,7 +267,8 @@ class ClusterTraining {
   }
 
   /// The number of points that occur at least 12 times, if they make up 98% of the rows, or else 0.
-  [[nodiscard]] Index count_sites(const PointCloud& cloud) const {
+  /// Collective.
+  [[nodiscard]] Index count_repeated_points(const PointCloud& cloud) const {
     std::array<Index, 2> totals{};  // The repeated points, and their rows.
     for (const Index copies : cloud.copies()) {
       if (copies >= default_neighbours) totals = {totals[0] + 1, totals[1] + copies};

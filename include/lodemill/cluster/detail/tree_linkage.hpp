@@ -140,7 +140,7 @@ class TreeLinkage {
     core_[own.number] = own.all & ~unknown;
   }
 
-  /// Also notes whether all core points of the leaf are one set.
+  /// Joins the leaf's core points that are neighbours, and notes whether they form one set.
   void link_within(Leaf& own) {
     const Index first = own.number * leaf;
     int parts = 0;
@@ -158,8 +158,8 @@ class TreeLinkage {
     joined_[own.number] = char{parts == 1};
   }
 
-  /// Joins the leaf's core points with those of later leaves, and finds the `anchors` of its
-  /// others.
+  /// Joins the leaf's core points with those of later leaves, and writes the nearest core point of
+  /// each of its border points to `anchors`.
   void link_across(Leaf& own, std::uint32_t* anchors) {
     const Index first = own.number * leaf;
     const Bits cores = core_[own.number];
@@ -199,8 +199,8 @@ class TreeLinkage {
   std::vector<double> spans_;
   KdTree tree_;
   UnionFind sets_;
-  std::vector<Bits> core_;
-  std::vector<char> joined_;
+  std::vector<Bits> core_;    // Each leaf's core points.
+  std::vector<char> joined_;  // Whether each leaf's core points form one set.
 };
 
 }  // namespace lodemill::detail

@@ -55,19 +55,19 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
   // The kNN radius that a point would have at its limiting density, or 0 if it is below that.
   const auto radii = graph.field(threads, [&](Index point) {
     const Hill& hill = hill_of(point);
-    // The background that drains into a small hill lowers its typical level, but not its peak.
+    // The background points in a small hill lower its typical level, but not its peak.
     const double peak = hill.peaks[0].mean;
     const bool stands_out = peak > plateau + 1.6;
-    const double foot =
+    const double boundary =
         std::max(hill.typical - margin, stands_out ? (peak + plateau) / 2 : -HUGE_VAL);
     // The background has chance clumps, which smoothing flattens.
     const double own =
         std::min(log_density.local[point], stands_out ? log_density.smooth[point] + 0.3 : HUGE_VAL);
-    const double excess = (own - std::min(foot, background + margin)) / dimension;
-    const auto dwarfed = [&](Link link) {
+    const double excess = (own - std::min(boundary, background + margin)) / dimension;
+    const auto is_far_denser = [&](Link link) {
       return log_density.radius(point) > 8 * log_density.radius(link.to);
     };
-    if (excess < 0 || 2 * std::ranges::count_if(graph.links(point), dwarfed) > graph.degree())
+    if (excess < 0 || 2 * std::ranges::count_if(graph.links(point), is_far_denser) > graph.degree())
       return 0.0;
     return log_density.radius(point) * (excess < 1 ? portable::exp(excess) : std::numbers::e);
   });
@@ -81,7 +81,8 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
   return members;
 }
 
-/// The hills that every rank may hold, to merge them in the exact order of their significance.
+/// The number of hills that every rank may hold, to merge them in the exact order of their
+/// significance.
 inline constexpr Index gathered_hills = 2048;
 
 /// Finds clusters without a threshold, each at its own density: the hills that remain once every

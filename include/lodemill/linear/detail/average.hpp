@@ -63,7 +63,7 @@ class SubsampleAverage {
     return result;
   }
 
-  /// An estimate of the mean loss of all rows.
+  /// An estimate of the mean loss of all rows, from the pilot rows.
   [[nodiscard]] double loss_of(const PlaneWeights& weights) const {
     double total = 0;
     for (Index plane = 0; plane < problem_.planes; ++plane) {

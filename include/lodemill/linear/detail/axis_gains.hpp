@@ -5,12 +5,12 @@
 
 namespace lodemill::detail {
 
-/// Some columns of some rows.
+/// A sample of the columns that a `Rotation` may rotate.
 struct ColumnSample {
   std::vector<std::int32_t> columns = {};
-  std::vector<double> scales = {};  ///< The factor that standardising put on each.
+  std::vector<double> scales = {};  ///< Each column's factor from standardising.
   Columns values = {};
-  std::vector<std::uint16_t> classes = {};  ///< Of the rows.
+  std::vector<std::uint16_t> classes = {};  ///< Each row's class.
 };
 
 /// How far the rows of each class lie from the `median`, as a chi-square statistic. Values count as
@@ -49,7 +49,7 @@ inline std::vector<double> axis_gains(const Columns& axes, const ColumnSample& s
   const std::size_t rows = sample.classes.size();
   for (std::size_t number = 0; number < axes.size(); ++number) {
     std::vector<double> values(rows);
-    double raw_norm = 0;  // That of the axis' weights in the raw data's units.
+    double raw_norm = 0;  // The axis' squared norm in the raw data's units.
     for (Index j = 0; j < std::ssize(axes); ++j)
       raw_norm += std::pow(axes[number][j] * sample.scales[first + j], 2);
     if (raw_norm > 0.99) continue;

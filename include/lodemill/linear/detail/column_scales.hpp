@@ -18,7 +18,7 @@ class ColumnScales {
   ColumnScales(const Batch& pilot, double most) {
     ColumnMap map;
     Columns magnitudes;
-    // A million values say enough of wide, dense rows.
+    // For wide, dense rows, a million values are a large enough sample.
     const Index seen = pilot.width == 0
                            ? pilot.rows()
                            : std::min(pilot.rows(), std::max<Index>(500, (1 << 20) / pilot.width));

@@ -58,8 +58,8 @@ inline void decide_one(const LinearModel& model, RowView row, RowWorkspace& spac
                          space.take<const double*>(std::ssize(model.planes())), values);
 }
 
-/// Writes the decision values of up to 256 rows, column by column. A value that is missing or not
-/// usable makes them so too.
+/// Writes the decision values of up to 256 rows, column by column. A row with a missing or unusable
+/// value gets ones that are not finite.
 inline void decide_columns(const LinearModel& model, const Features& x, Range rows,
                            double* values) {
   vectorized([&, count = rows.size(), planes = std::ssize(model.planes())] {

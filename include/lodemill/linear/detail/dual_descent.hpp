@@ -23,8 +23,8 @@ class DualDescent {
     }
   }
 
-  /// Whether it is likely to beat Newton's method, which is slow on the hinge and with many
-  /// columns.
+  /// Whether dual descent is likely to beat Newton's method, which is slow on the hinge and with
+  /// many columns.
   static bool is_promising(const Subsample& rows, Loss loss) {
     return loss == Loss::hinge || 4 * rows.width() >= rows.rows();
   }
@@ -45,10 +45,10 @@ class DualDescent {
       last = {seen.low < 0 ? seen.low : -HUGE_VAL, seen.high > 0 ? seen.high : HUGE_VAL};
       if (seen.high - seen.low > goal) continue;
       budget -= all / 2;
-      const auto [gap, wanting] = vectorized([&] { return review(weights); });
+      const auto [gap, unsettled] = vectorized([&] { return measure_gap(weights); });
       if (gap <= tolerance) return true;
       goal *= std::clamp(hinge_ ? tolerance / gap : std::sqrt(tolerance / gap), 0.2, 0.6);
-      active = wanting;
+      active = unsettled;
       last = {-HUGE_VAL, HUGE_VAL};
     }
     return false;
@@ -99,19 +99,19 @@ class DualDescent {
   }
 
   /// Returns the relative duality gap, and the number of unsettled variables, which it puts first.
-  std::pair<double, Index> review(const std::vector<double>& weights) {
+  std::pair<double, Index> measure_gap(const std::vector<double>& weights) {
     double primal = dot(weights, weights) / 2;
     double dual = -primal;
-    Index wanting = 0;
+    Index unsettled = 0;
     for (Index i = 0; i < std::ssize(variables_); ++i) {
       prefetch_after(i);
       Variable& own = variables_[i];
       const double deficit = 1 - own.side * dot(own.row, weights.data());
       primal += deficit <= 0 ? 0 : own.cost * deficit * (hinge_ ? 1 : deficit);
       dual += own.alpha * (1 - ridge(own.cost) * own.alpha / 2);
-      if (!is_settled(own, -deficit, {-0.1, 0.1})) std::swap(own, variables_[wanting++]);
+      if (!is_settled(own, -deficit, {-0.1, 0.1})) std::swap(own, variables_[unsettled++]);
     }
-    return {(primal - dual) / primal, wanting};
+    return {(primal - dual) / primal, unsettled};
   }
 
   bool hinge_;

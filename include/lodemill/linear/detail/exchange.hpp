@@ -15,8 +15,8 @@ class Exchange {
   Exchange(const Communicator& ranks, Team& team)
       : ranks_{ranks}, team_{team}, members_(team.size()), layout_{ranks} {}
 
-  /// Runs `body(member)` on the team, in which each calls `share` so many `times`, for changes like
-  /// `change`. Collective.
+  /// Runs `body(member)` on the team. Each member must call `share` that many `times`, with changes
+  /// of the size and form of `change`. Collective.
   void run(Index times, const WeightDelta& change, const std::function<void(int)>& body) {
     FlaggedSum sum{ranks_, change.dense() ? change.size() : ranks_.size(), times};
     sum_ = &sum;
@@ -57,7 +57,7 @@ class Exchange {
     for (Index index = 0; index < std::ssize(sums); ++index) merged_[index] = {index, sums[index]};
   }
 
-  /// The sum tells every rank the sizes of all lists.
+  /// Gives every rank the lists of all ranks, whose sizes it learns from the sum.
   void gather_across_ranks(int turn) {
     const auto sizes = sum_->values();
     std::ranges::fill(sizes, 0);

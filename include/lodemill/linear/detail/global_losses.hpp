@@ -27,7 +27,8 @@ class GlobalLosses {
 
   [[nodiscard]] Index width() const { return std::ssize(largest_); }
 
-  /// Gives the solvers of the hyperplanes from `first` on what they need, in one pass.
+  /// Computes the evaluation or the Hessian product that each solver needs, in one pass. The
+  /// `solvers` are those of the hyperplanes from `first` on.
   void serve(std::deque<Newton>& solvers, Index first) {
     std::vector<Request> requests;
     Index size = 0;
@@ -56,8 +57,8 @@ class GlobalLosses {
     Index plane;
     RowBits& curved;
     bool product;
-    double bound;  // Of a row's product with the solver's point.
-    Index offset;  // In the sums.
+    double bound;  // An upper bound on |row . point|, at the solver's point.
+    Index offset;  // The index of its first sum.
   };
 
   void add_losses(const Request& request, const Batch& batch, std::vector<std::uint64_t>& curved,

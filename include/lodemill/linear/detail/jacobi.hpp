@@ -4,7 +4,7 @@
 
 namespace lodemill::detail {
 
-/// A square matrix, as its columns.
+/// A matrix, as its columns.
 using Columns = std::vector<std::vector<double>>;
 
 /// The Cholesky factor of the Gram matrix of `columns`, with a ridge that keeps it regular.

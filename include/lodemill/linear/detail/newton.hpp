@@ -46,8 +46,8 @@ struct Evaluation {
 /// Minimises |w|^2 / 2 plus the losses by Newton's method. Conjugate gradients find each step, with
 /// the Hessian's diagonal as the preconditioner, so features need not be of one scale.
 ///
-/// It does not call for passes over the rows, but says what it `needs` of the next, so that one
-/// pass can serve the hyperplanes of all classes.
+/// It uses reverse communication: it says what it `needs` of the next pass over the rows, so that
+/// one pass can serve the hyperplanes of all classes.
 class Newton {
  public:
   enum class Need { evaluation, product, nothing };
@@ -152,7 +152,7 @@ class Newton {
   double decrease_ = 0;
   int products_ = 0;
   double slope_ = 0;
-  double length_ = 0;  // That of the trial step, or 0 at the start of a stage.
+  double length_ = 0;  // The length of the trial step, or 0 at the start of a stage.
   bool last_ = false;  // Whether this step meets the tolerance.
   bool converged_ = false;
   Index steps_ = 0;

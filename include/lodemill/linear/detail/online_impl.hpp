@@ -103,15 +103,15 @@ class OnlineSgd {
   }
 
   struct State {
-    Index rows = 0;          ///< The rows that had been added when the sample was taken.
-    Index steps = 0;         ///< Since the weights were 0.
+    Index rows = 0;          ///< The number of rows seen when the sample was taken.
+    Index steps = 0;         ///< The number of steps since the weights were 0.
     bool unchecked = false;  ///< Whether the model has not been tried on the sample.
     Buffer<double> sample = {};
   };
   State state;
 
  private:
-  /// What follows from a sample, which every rank has.
+  /// The preconditioner, the workers and the rate, from a sample that every rank has.
   struct Setup {
     Setup(const Context& context, const SgdOptions& options, Dataset sample)
         : batch{options.batch.value_or(least_default_batch)},

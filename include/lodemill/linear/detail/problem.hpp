@@ -13,7 +13,7 @@
 
 namespace lodemill::detail {
 
-/// How a linear method wants its rows.
+/// How a linear method preprocesses and stores its rows.
 struct Packing {
   bool standardize = true;
   bool rotate = true;
@@ -66,7 +66,7 @@ class LinearProblem {
   /// Adds other rows, which have the same schema.
   void append_rows(const Dataset& data, Batch& batch) const {
     batch.width = dense_width;
-    RowPacker packer{recipe(), batch};
+    RowPacker packer{pipeline(), batch};
     std::vector<Pair> pairs;
     for (Index row = 0; row < data.rows(); ++row) {
       packer.add(pairs_of(data.x, row, pairs),
@@ -179,11 +179,13 @@ class LinearProblem {
     return catalog.counts;
   }
 
-  [[nodiscard]] ColumnRecipe recipe() const { return {preprocessor, markers_, rotation_, scales}; }
+  [[nodiscard]] ColumnPipeline pipeline() const {
+    return {preprocessor, markers_, rotation_, scales};
+  }
 
   void append(Batch& batch, const std::function<void(const PairVisitor&)>& read) const {
     batch.width = dense_width;
-    RowPacker packer{recipe(), batch};
+    RowPacker packer{pipeline(), batch};
     read([&](RowTag row, std::span<const Pair> features) {
       packer.add(features, row.index);
       if (catalog.weighted) batch.weights.push_back(row.weight);
@@ -201,7 +203,7 @@ class LinearProblem {
     });
   }
 
-  /// Rotated columns count in every row.
+  /// The number of the pilot's non-zeros. Rotated columns count in every row.
   [[nodiscard]] Index pilot_nonzeros() const {
     Index zeros = std::ranges::count(pilot.values, 0.0F);
     for (Index row = 0; row < pilot.rows() && dense_width > 0; ++row) {
@@ -240,8 +242,9 @@ class LinearProblem {
     preprocessor = Preprocessor{std::move(schema), std::move(scaling), std::move(means)};
   }
 
-  /// The candidates are the constant 1 and the numbers that over a twentieth of the rows have, or
-  /// over a third where more would make sparse rows several times as long. Indicators are left out.
+  /// Fits the `Rotation`. Its candidates are the constant 1 and the numeric features that over a
+  /// twentieth of the rows have, or over a third where more would make sparse rows several times as
+  /// long. Indicators are left out.
   void fit_rotation(bool even_if_wide) {
     std::vector<std::pair<std::int32_t, double>> columns;
     for (const Index rarity : {20, 3}) {
@@ -271,7 +274,7 @@ class LinearProblem {
       const Index row = i * sample.rows() / rows;
       found.classes.push_back(sample.tags[row].index);
       std::size_t next = 0;
-      recipe().for_each_input(sample[row], [&](Index column, double value) {
+      pipeline().for_each_input(sample[row], [&](Index column, double value) {
         while (next + 1 < columns.size() && found.columns[next] < column) ++next;
         if (found.columns[next] == column) found.values[next][i] = value;
       });

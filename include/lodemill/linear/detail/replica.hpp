@@ -157,12 +157,12 @@ class Replica {
   }
 
   /// Nesterov's extrapolation: repeats `momentum` times the move since the last call, or since
-  /// `rest`.
+  /// `reset_momentum`.
   void extrapolate(double momentum) {
     for (std::size_t i = 0; i < previous_.size(); ++i)
       values_[i] += momentum * (values_[i] - std::exchange(previous_[i], values_[i]));
   }
-  void rest() { previous_ = values_; }
+  void reset_momentum() { previous_ = values_; }
 
   /// The weights of all hyperplanes, one after another.
   [[nodiscard]] std::span<const double> weights() const { return values_; }
@@ -196,8 +196,8 @@ class Replica {
   Buffer<double> previous_;  // Empty without momentum.
   std::span<const Example> batch_;
   std::vector<double> factors_;
-  std::vector<const float*>
-      rows_;  // The batch, if its rows are dense and meet several hyperplanes.
+  // The batch, if its rows are dense and there are several hyperplanes.
+  std::vector<const float*> rows_;
   std::vector<const double*> starts_;
 };
 

@@ -12,12 +12,12 @@ inline double outlier_size(std::vector<double>& magnitudes) {
   return magnitudes.empty() ? 0 : 3 * nth_smallest(magnitudes, magnitudes.size() * 9 / 10);
 }
 
-/// Turns strongly correlated columns onto their principal axes. A rotation leaves the penalty, and
-/// so the solution, as it is; but afterwards a step size for each column is all that a solver needs
-/// to converge quickly.
+/// Rotates strongly correlated columns onto their principal axes. A rotation leaves the penalty,
+/// and so the solution, as it is; but afterwards a step size for each column is all that a solver
+/// needs to converge quickly.
 ///
-/// Standardising two wide columns can make their difference so narrow that the penalty crushes it.
-/// Such an axis is widened again, but never beyond its width in the raw data.
+/// Standardising two wide columns can make their difference so narrow that the penalty suppresses
+/// its weight. Such an axis is widened again, but never beyond its width in the raw data.
 class Rotation {
  public:
   Rotation() = default;
@@ -102,9 +102,9 @@ class Rotation {
   /// Rotating a row of this many columns costs about as much as parsing it.
   static constexpr Index max_block = 256;
 
-  /// Several blocks stay correlated with each other, so the solvers gain little from large ones.
-  /// Those are worth their cost where standardising may have crushed an axis, which only they can
-  /// show.
+  /// The most columns in a block. Blocks stay correlated with each other, so the solvers gain
+  /// little from large ones. Those are worth their cost only where standardising may have narrowed
+  /// an axis, which small blocks would miss.
   static Index block_size(const ColumnSample& sample) {
     return std::ssize(sample.columns) > max_block && std::ranges::min(sample.scales) >= 1
                ? 64

@@ -9,7 +9,7 @@ namespace lodemill::detail {
 
 /// The steps from a row's features to the columns that the solvers see: a constant 1 and the
 /// preprocessor's inputs, after a `Rotation` and `ColumnScales`.
-struct ColumnRecipe {
+struct ColumnPipeline {
   const Preprocessor& preprocessor;
   const MarkerSearch& markers;
   const Rotation& rotation;
@@ -44,38 +44,39 @@ struct ColumnRecipe {
 class RowPacker {
  public:
   /// Rows are stored dense if the `batch` has a width.
-  RowPacker(ColumnRecipe recipe, Batch& batch) : recipe_{recipe}, batch_{batch} {
-    for (Index column = 0; column < batch.width; ++column) scales_[column] = recipe.scales[column];
+  RowPacker(ColumnPipeline pipeline, Batch& batch) : pipeline_{pipeline}, batch_{batch} {
+    for (Index column = 0; column < batch.width; ++column)
+      scales_[column] = pipeline.scales[column];
   }
 
   void add(std::span<const Pair> features, std::uint16_t index) {
     batch_.classes.push_back(index);
-    std::fill_n(waiting_[count_], rotated_, 0);
+    std::fill_n(pending_[count_], rotated_columns_, 0);
     batch_.width > 0 ? add_dense(features) : add_sparse(features);
-    if (rotated_ > 0 && ++count_ == block) finish();
+    if (rotated_columns_ > 0 && ++count_ == block) finish();
   }
 
   /// Completes the rows so far.
   void finish() {
-    const auto columns = recipe_.rotation.columns();
+    const auto columns = pipeline_.rotation.columns();
     if (count_ == 0) return;
-    recipe_.rotation.apply(count_, waiting_.from(0, 0), turned_.from(0, 0));
+    pipeline_.rotation.apply(count_, pending_.from(0, 0), rotated_values_.from(0, 0));
     const Index widest = std::ranges::max_element(columns) - columns.begin();
     for (Index i = 0, row = batch_.rows() - count_; i < count_; ++i, ++row) {
       if (batch_.width > 0) {
         float* const out = &batch_.values[row * batch_.width];
-        for (const double* own = turned_[i]; const std::int32_t column : columns)
+        for (const double* own = rotated_values_[i]; const std::int32_t column : columns)
           out[column] = static_cast<float>(*own++ * scales_[column]);
         continue;
       }
-      auto* const last = &batch_.entries[batch_.starts[row + 1] - rotated_];
-      for (Index slot = 0; slot < rotated_; ++slot)
-        last[slot] = {columns[slot],
-                      static_cast<float>(turned_[i][slot] * recipe_.scales[columns[slot]])};
+      auto* const last = &batch_.entries[batch_.starts[row + 1] - rotated_columns_];
+      for (Index slot = 0; slot < rotated_columns_; ++slot)
+        last[slot] = {columns[slot], static_cast<float>(rotated_values_[i][slot] *
+                                                        pipeline_.scales[columns[slot]])};
       // A row's last entry gives its width.
       const bool inner =
           last == &batch_.entries[batch_.starts[row]] || last[-1].column < columns[widest];
-      std::swap(last[rotated_ - 1], last[inner ? widest : -1]);
+      std::swap(last[rotated_columns_ - 1], last[inner ? widest : -1]);
     }
     count_ = 0;
   }
@@ -83,26 +84,27 @@ class RowPacker {
  private:
   static constexpr Index block = 4 * tile_rows;
 
-  /// Calls `put(column, value)` for the columns that are not rotated.
-  [[gnu::always_inline]] void sort_out(Index column, double value, auto put) {
-    if (const Index slot = recipe_.rotation.slot_of(column); slot >= 0)
-      waiting_[count_][slot] = value;
+  /// Keeps a rotated column's value for `finish`, and calls `put(column, scaled value)` for any
+  /// other.
+  [[gnu::always_inline]] void route(Index column, double value, auto put) {
+    if (const Index slot = pipeline_.rotation.slot_of(column); slot >= 0)
+      pending_[count_][slot] = value;
     else
-      put(column, static_cast<float>(value * recipe_.scales[column]));
+      put(column, static_cast<float>(value * pipeline_.scales[column]));
   }
 
   /// Whether the row is all numbers that need no check. If so, `inputs_` has its columns.
   bool load_plain(std::span<const Pair> features) {
     if (std::ssize(features) + 1 != batch_.width ||
-        recipe_.preprocessor.schema().width + 1 != batch_.width)
+        pipeline_.preprocessor.schema().width + 1 != batch_.width)
       return false;
     return vectorized([&] {
       Index others = 0;
       for (std::size_t i = 0; i < features.size(); ++i)
         others += Index{(given_[i] = features[i].value) <= -99};
       for (std::size_t i = 0; others > 0 && i < features.size(); ++i)
-        recipe_.markers.see(features[i].column, given_[i]);
-      return recipe_.preprocessor.write(given_, &inputs_[1]);
+        pipeline_.markers.see(features[i].column, given_[i]);
+      return pipeline_.preprocessor.write(given_, &inputs_[1]);
     });
   }
 
@@ -110,43 +112,45 @@ class RowPacker {
     batch_.values.resize(batch_.values.size() + batch_.width);
     float* const out = &batch_.values.end()[-batch_.width];
     const auto see = [&](Index column, double value) {
-      sort_out(column, value, [out](Index place, float own) { out[place] = own; });
+      route(column, value, [out](Index place, float own) { out[place] = own; });
     };
     if (!load_plain(features)) {
       std::fill_n(out, batch_.width, 0);
-      return recipe_.for_each_input(features, see);
+      return pipeline_.for_each_input(features, see);
     }
-    const auto columns = recipe_.rotation.columns();
+    const auto columns = pipeline_.rotation.columns();
     const double* const inputs = inputs_.data();
-    vectorized([=, scales = scales_.data(), width = rotated_ < batch_.width ? batch_.width : 0] {
-      for (Index column = 0; column < width; ++column)
-        out[column] = static_cast<float>(inputs[column] * scales[column]);
-    });
-    std::ranges::transform(columns, waiting_[count_],
+    vectorized(
+        [=, scales = scales_.data(), width = rotated_columns_ < batch_.width ? batch_.width : 0] {
+          for (Index column = 0; column < width; ++column)
+            out[column] = static_cast<float>(inputs[column] * scales[column]);
+        });
+    std::ranges::transform(columns, pending_[count_],
                            [inputs](std::int32_t column) { return inputs[column]; });
   }
 
   [[gnu::flatten]] void add_sparse(std::span<const Pair> features) {
     batch_.entries.resize(batch_.starts.back() + 1 + features.size() +
-                          recipe_.preprocessor.shifted() + rotated_);
+                          pipeline_.preprocessor.shifted() + rotated_columns_);
     auto* out = &batch_.entries[batch_.starts.back()];
-    recipe_.for_each_input(features, [&](Index column, double value) {
-      sort_out(column, value, [&](Index place, float own) {
+    pipeline_.for_each_input(features, [&](Index column, double value) {
+      route(column, value, [&](Index place, float own) {
         *out = {static_cast<std::int32_t>(place), own};
         out += int{own != 0};
       });
     });
-    batch_.entries.resize(batch_.starts.emplace_back(out - batch_.entries.data() + rotated_));
+    batch_.entries.resize(
+        batch_.starts.emplace_back(out - batch_.entries.data() + rotated_columns_));
   }
 
-  ColumnRecipe recipe_;
+  ColumnPipeline pipeline_;
   Batch& batch_;
-  Index rotated_ = recipe_.rotation.size();
-  Index count_ = 0;  // The rows that wait.
-  PaddedMatrix<double> waiting_{block, rotated_};
-  PaddedMatrix<double> turned_{block, rotated_ + panel_width<double>};
+  Index rotated_columns_ = pipeline_.rotation.size();
+  Index count_ = 0;  // The number of rows in `pending_`.
+  PaddedMatrix<double> pending_{block, rotated_columns_};
+  PaddedMatrix<double> rotated_values_{block, rotated_columns_ + panel_width<double>};
   std::vector<double> given_ = std::vector<double>(std::max<Index>(batch_.width - 1, 0));
-  std::vector<double> scales_ = std::vector<double>(batch_.width);  // Those of dense rows.
+  std::vector<double> scales_ = std::vector<double>(batch_.width);  // For dense rows only.
   std::vector<double> inputs_ = std::vector<double>(batch_.width, 1);
 };
 

@@ -12,7 +12,7 @@ struct FeatureSize {
   double size = 0;    ///< The larger magnitude of the 10th and 90th percentiles.
   double spread = 0;  ///< The standard deviation, judged by those percentiles.
 
-  /// A spread that is rounding noise counts only `with_noise`.
+  /// A spread that is only rounding noise is ignored, unless `with_noise` is set.
   FeatureSize(const FeatureSample& sample, Index rows, bool with_noise = false)
       : dense{2 * std::ssize(sample.values) > rows - sample.missing} {
     auto values = sample.values;
@@ -69,6 +69,15 @@ struct ScaleLimits {
   }
 };
 
+/// Sets one feature's `offset` and `scale`, and extends the `scaling` to it with the identity.
+inline void set_feature_scaling(Standardization& scaling, Index feature, double offset,
+                                double scale) {
+  scaling.offsets.resize(std::max(std::ssize(scaling.offsets), feature + 1), 0);
+  scaling.scales.resize(scaling.offsets.size(), 1);
+  scaling.offsets[feature] = offset;
+  scaling.scales[feature] = scale;
+}
+
 /// The scaling that gives each feature outside the `limits` a standard deviation of 1.
 /// `sizes` has the statistics of the `pilot`'s features, and `total` is the number of all rows.
 inline Standardization scaling_within(ScaleLimits limits, const PilotSample& pilot,
@@ -78,12 +87,10 @@ inline Standardization scaling_within(ScaleLimits limits, const PilotSample& pil
     Standardization scaling;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       if (!own_limits.exceeded_by(pilot.features[i], pilot.rows(), sizes[i])) continue;
-      const Index feature = pilot.features[i].feature;
       ++adjusted;
-      scaling.offsets.resize(std::max(std::ssize(scaling.offsets), feature + 1), 0);
-      scaling.scales.resize(scaling.offsets.size(), 1);
-      scaling.offsets[feature] = sizes[i].centres() ? sizes[i].median : 0;
-      scaling.scales[feature] = 1 / (sizes[i].centres() ? sizes[i].spread : sizes[i].size);
+      set_feature_scaling(scaling, pilot.features[i].feature,
+                          sizes[i].centres() ? sizes[i].median : 0,
+                          1 / (sizes[i].centres() ? sizes[i].spread : sizes[i].size));
     }
     return scaling;
   };
@@ -104,9 +111,9 @@ inline std::vector<FeatureSize> feature_sizes(const PilotSample& pilot, bool wit
 
 /// The scaling of the features, which decides what the penalty means.
 ///
-/// Data that someone has scaled keeps its units, and C its meaning, but for a feature that the
-/// penalty would crush: it needs a large bias for its offset, or a large weight for its tiny
-/// spread. A table with a dense feature beyond 10 is in raw units. All its features but the
+/// Data that is already scaled keeps its units, and C its meaning, except for a feature that the
+/// penalty would suppress: one that needs a large bias for its offset, or a large weight for its
+/// tiny spread. A table with a dense feature beyond 10 is in raw units. All its features but the
 /// indicators are standardised, to variances that add up to 16, so that more columns do not weaken
 /// the penalty.
 inline Standardization choose_scaling(const PilotSample& pilot, Index total) {
@@ -121,11 +128,8 @@ inline Standardization choose_scaling(const PilotSample& pilot, Index total) {
     const FeatureSize& own = sizes[i];
     const auto& values = pilot.features[i].values;
     if (!std::isnormal(own.size) || std::ranges::count(values, 1) == std::ssize(values)) continue;
-    const Index feature = pilot.features[i].feature;
-    scaling.offsets.resize(std::max(std::ssize(scaling.offsets), feature + 1), 0);
-    scaling.scales.resize(scaling.offsets.size(), 1);
-    scaling.offsets[feature] = own.centres() ? own.median : 0;
-    scaling.scales[feature] = own.centres() ? deviation / own.spread : 2 * deviation / own.size;
+    set_feature_scaling(scaling, pilot.features[i].feature, own.centres() ? own.median : 0,
+                        own.centres() ? deviation / own.spread : 2 * deviation / own.size);
   }
   return scaling;
 }

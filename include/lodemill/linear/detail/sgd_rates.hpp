@@ -7,8 +7,9 @@ namespace lodemill::detail {
 
 inline constexpr Index least_default_batch = 32;
 
-/// Under `bulk`, every step is a sum over all ranks, so a large job must not take more of them. The
-/// loss is convex and preconditioned, and a larger batch only makes a step less noisy.
+/// The mini-batch size. Under `bulk`, every step is an all-reduce, so by default an epoch has at
+/// most 2,048 of them. The loss is convex and preconditioned, and a larger batch only makes a step
+/// less noisy.
 inline Index batch_for(const SgdOptions& options, Index rows) {
   return options.batch.value_or(
       std::max(least_default_batch, options.sync == Sync::bulk ? ceil_div(rows, 2048) : 0));

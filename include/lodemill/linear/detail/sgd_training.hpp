@@ -90,16 +90,16 @@ class SgdTraining {
   /// Ends the run if the cycle gained little, and else starts the next. The gain is estimated to
   /// second order from the change of the pilot's margins, which is far less noisy than their loss.
   void end_cycle(std::vector<double> margins, double loss) {
-    const double gain = settled_.empty() ? HUGE_VAL : pilot_mean([&](Index i) {
-      return (Replica::slope(options_.loss, settled_[i]) -
+    const double gain = last_margins_.empty() ? HUGE_VAL : pilot_mean([&](Index i) {
+      return (Replica::slope(options_.loss, last_margins_[i]) -
               Replica::slope(options_.loss, margins[i])) *
-             (margins[i] - settled_[i]) / 2;
+             (margins[i] - last_margins_[i]) / 2;
     });
     if (gain <= 0.01 * loss + 1e-4 || cycle_.end == goal_) {
       goal_ = cycle_.end;
     } else {
       cycle_ = {cycle_.end, cycle_.end + 2 * cycle_.size()};
-      settled_ = std::move(margins);
+      last_margins_ = std::move(margins);
     }
   }
 
@@ -109,7 +109,7 @@ class SgdTraining {
     put(std::array{static_cast<double>(goal_), report_.rate, static_cast<double>(cycle_.begin),
                    static_cast<double>(cycle_.end)});
     put(report_.losses);
-    put(settled_);
+    put(last_margins_);
     workers_.store(put, [&](std::span<const double> weights) {
       put(weights);
       put(input_weights(weights));
@@ -126,7 +126,7 @@ class SgdTraining {
     } else {
       report_.rate = head.at(1);
       cycle_ = {static_cast<Index>(head.at(2)), static_cast<Index>(head.at(3))};
-      settled_ = get();
+      last_margins_ = get();
       workers_.restore(get, [&] {
         const auto weights = get();
         const auto of_inputs = get();
@@ -253,9 +253,9 @@ class SgdTraining {
   Windows windows_;
   Workers workers_;
   SgdReport report_;
-  Range cycle_;                  // The epochs of the current cycle.
-  Index goal_ = 0;               // The last epoch, as far as is known.
-  std::vector<double> settled_;  // The pilot's margins after the last cycle.
+  Range cycle_;                       // The epochs of the current cycle.
+  Index goal_ = 0;                    // The last epoch, as far as is known.
+  std::vector<double> last_margins_;  // The pilot's margins after the last cycle.
 };
 
 }  // namespace lodemill::detail

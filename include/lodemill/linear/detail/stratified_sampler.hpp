@@ -79,8 +79,8 @@ class StratifiedSampler {
   struct Draw {
     Random random;
     std::vector<Index> rows = {};
-    std::vector<Index> keys =
-        {};  ///< For the listed classes: a row's ordinal in its class, and that.
+    /// For the listed classes: a row's ordinal in its class, with the class in the low 16 bits.
+    std::vector<Index> keys = {};
     std::vector<Index> found = {};  ///< The rows of the class that is being drawn.
   };
 
@@ -194,7 +194,7 @@ class StratifiedSampler {
   Index size_ = 0;
   std::vector<Index> quotas_;
   std::vector<std::vector<Index>> lists_;  // This rank's rows of each listed class.
-  std::vector<Homes> homes_;               // Of the ordinals of each listed class.
+  std::vector<Homes> homes_;               // The ranks of each listed class's ordinals.
 };
 
 }  // namespace lodemill::detail

@@ -78,8 +78,9 @@ class SvmTraining {
     return {problem_.model(options_.loss, weights), std::move(report_)};
   }
 
-  /// The count follows from the rows, never from the ranks and threads: a large job starts with 2%
-  /// of its rows, in up to 1,000 subsamples. Those are solved in rounds that busy every worker.
+  /// Solves and averages subsamples. Their number follows from the rows, never from the ranks and
+  /// threads: a large job starts with 2% of its rows, in up to 1,000 subsamples. Those are solved
+  /// in rounds that keep every worker busy. Collective.
   void add_subsamples() {
     const Index size = average_.sampler().size();
     const bool will_refine =

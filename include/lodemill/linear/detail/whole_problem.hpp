@@ -4,7 +4,7 @@
 
 namespace lodemill::detail {
 
-/// Data of up to so many stored values, or 128 MiB, may be held by every rank.
+/// The most stored values (128 MiB) of data that every rank may hold whole.
 inline constexpr Index max_whole_values = Index{1} << 24;
 
 /// The rows of all ranks, in their order. Collective.

@@ -28,9 +28,7 @@ class RowWeights {
   explicit RowWeights(const LinearProblem& problem) : class_weights_{problem.class_weights} {
     std::vector<double> norms(problem.pilot.rows());
     for (Index i = 0; i < problem.pilot.rows(); ++i) norms[i] = squared_norm(problem.pilot[i]);
-    const auto usual = norms.begin() + std::ssize(norms) * 9 / 10;
-    std::ranges::nth_element(norms, usual);
-    limit_ = 50 * *usual;
+    limit_ = 50 * nth_smallest(norms, norms.size() * 9 / 10);
   }
 
   Example operator()(const Batch& batch, Index i) const {
@@ -48,9 +46,9 @@ class RowWeights {
 /// A shuffled part of an epoch's rows, of which this rank holds its share.
 struct Window {
   Index rows = 0;  ///< The number of rows on all ranks.
-  std::vector<Example>
-      examples;  ///< This rank's: step by step under `bulk`, and else worker by worker.
-  std::vector<Index> starts;  ///< The first example of each of those, and then their count.
+  /// This rank's rows: step by step under `bulk`, and else worker by worker.
+  std::vector<Example> examples;
+  std::vector<Index> starts;  ///< The first example of each step or worker, and then their count.
 };
 
 /// The order of the rows in each epoch. Rows are known here by their ordinals among the kept ones.
@@ -114,12 +112,12 @@ class Windows {
       add_own(run_in(group));
     const auto examples = examples_of_own();
     if (bulk_)
-      deal_to_steps(examples,
-                    first * run_rows + std::clamp<Index>(held_.begin - run_in(first).begin, 0,
-                                                         run_in(first).size()),
-                    epoch * count_ + number);
+      assign_to_steps(examples,
+                      first * run_rows + std::clamp<Index>(held_.begin - run_in(first).begin, 0,
+                                                           run_in(first).size()),
+                      epoch * count_ + number);
     else
-      deal_to_workers(examples, epoch * count_ + number);
+      assign_to_workers(examples, epoch * count_ + number);
     return window_;
   }
 
@@ -127,7 +125,7 @@ class Windows {
   static constexpr Index run_rows = 128;
   static constexpr Index window_bytes = Index{1} << 26;
 
-  /// Which of the P rows from `turn` P on goes to worker 0.
+  /// The index of the row that goes to worker 0, among the P rows that start at `turn` times P.
   [[nodiscard]] Index shift_at(Index turn) const {
     return Random{~seed_, turn}.below(all_workers_);
   }
@@ -173,7 +171,7 @@ class Windows {
   }
 
   /// The `examples` are those of the window from `first` on.
-  void deal_to_steps(std::span<const Example> examples, Index first, Index stream) {
+  void assign_to_steps(std::span<const Example> examples, Index first, Index stream) {
     Shuffle shuffle{window_.rows, batch_, {first, first + std::ssize(examples)}};
     shuffle.start_epoch(seed_, stream);
     window_.examples.reserve(examples.size());
@@ -183,11 +181,11 @@ class Windows {
     }
   }
 
-  void deal_to_workers(std::span<const Example> examples, Index stream) {
-    std::vector<std::vector<Example>> dealt(workers_.size());
+  void assign_to_workers(std::span<const Example> examples, Index stream) {
+    std::vector<std::vector<Example>> by_worker(workers_.size());
     for (std::size_t i = 0; i < own_.size(); ++i)
-      dealt[own_worker_of(own_[i])].push_back(examples[i]);
-    for (Index worker = workers_.begin; auto& own : dealt) {
+      by_worker[own_worker_of(own_[i])].push_back(examples[i]);
+    for (Index worker = workers_.begin; auto& own : by_worker) {
       Random{seed_, stream * all_workers_ + worker++}.shuffle(std::span{own});
       window_.examples.insert(window_.examples.end(), own.begin(), own.end());
       window_.starts.push_back(std::ssize(window_.examples));
@@ -257,7 +255,7 @@ class Windows {
   Index batch_;
   bool bulk_;
   Range held_;     // The rows among which this rank has some.
-  Range workers_;  // This rank's, unless `bulk_`.
+  Range workers_;  // This rank's workers, unless `bulk_`.
   Index all_workers_ = 1;
   Index count_ = 1;
   Index width_ = 1;
@@ -265,7 +263,7 @@ class Windows {
   std::deque<Batch> pieces_;
   std::vector<Example> examples_;  // If `in_memory_`, each of this rank's rows at its `slot_of`.
   std::vector<Index> own_;         // This rank's rows of a window, in order.
-  std::vector<Example> listed_;    // Those as examples.
+  std::vector<Example> listed_;    // The examples of `own_`.
   Window window_;
 };
 

@@ -35,14 +35,14 @@ class Workers {
         team_{useful_threads(context)},
         exchange_{ranks_, team_},
         watcher_{std::move(watcher)} {
-    firsts_ = all_starts(ranks_, team_.size());
+    first_workers_ = all_starts(ranks_, team_.size());
     const Index change_terms = options.sync == Sync::periodic
                                    ? step_terms_ * std::min<Index>(options.period, 1024)
                                    : step_terms_;
     members_.resize(team_.size(), {{{options.loss, width, problem.planes}, {size_, change_terms}}});
   }
 
-  [[nodiscard]] Index count() const { return firsts_.back(); }
+  [[nodiscard]] Index count() const { return first_workers_.back(); }
 
   [[nodiscard]] int own_count() const { return team_.size(); }
 
@@ -56,7 +56,7 @@ class Workers {
   void set_momentum(double momentum) {
     if (momentum == 0 || !members_.front().change.dense()) return;
     momentum_ = momentum;
-    for (auto& member : members_) member.replica.rest();
+    for (auto& member : members_) member.replica.reset_momentum();
   }
 
   /// The rows that one step of all workers covers.
@@ -76,7 +76,7 @@ class Workers {
                     [&](int member) { periodic(round, member); });
     } else {
       try {
-        StaleExchange exchange{ranks_, team_, firsts_, round.steps};
+        StaleExchange exchange{ranks_, team_, first_workers_, round.steps};
         team_.run([&](int member) { stale(round, member, exchange); });
       } catch (const PeerFailed&) {
         ranks_.check_peers();
@@ -98,11 +98,11 @@ class Workers {
   void store(const PutArray& put, const PutArray& put_replica) const {
     put(std::array{static_cast<double>(count())});
     for (Index worker = 0; worker < stored_replicas(); ++worker) {
-      const auto rank =
-          static_cast<int>(std::ranges::upper_bound(firsts_, worker) - firsts_.begin() - 1);
+      const auto rank = static_cast<int>(std::ranges::upper_bound(first_workers_, worker) -
+                                         first_workers_.begin() - 1);
       std::vector<double> state;
       if (rank == ranks_.rank())
-        std::ranges::copy(members_[worker - firsts_[rank]].replica.weights(),
+        std::ranges::copy(members_[worker - first_workers_[rank]].replica.weights(),
                           std::back_inserter(state));
       if (rank > 0) broadcast(ranks_, state, rank);
       put_replica(state);
@@ -119,7 +119,7 @@ class Workers {
       if (std::ssize(state) != size_)
         fail("there are ", state.size(), " values for ", size_, " weights");
       for (int member = 0; member < team_.size(); ++member) {
-        if (options_.sync != Sync::final || firsts_[ranks_.rank()] + member == worker)
+        if (options_.sync != Sync::final || first_workers_[ranks_.rank()] + member == worker)
           std::ranges::copy(state, members_[member].replica.weights().begin());
       }
     }
@@ -137,7 +137,7 @@ class Workers {
     Replica replica;
     WeightDelta change;
     Index lead = 0;
-    double owed = 0;  // The length of the step on the penalty that is not yet taken.
+    double pending_decay = 0;  // The length of the step on the penalty that is not yet taken.
   };
 
   struct Round {
@@ -155,7 +155,7 @@ class Workers {
 
   /// Computes a member's next step, at `share_of_rate` times the learning rate.
   void compute_step(const Round& round, int member, Index step, double share_of_rate = 1) {
-    if (watcher_) watcher_(firsts_[ranks_.rank()] + member, step);
+    if (watcher_) watcher_(first_workers_[ranks_.rank()] + member, step);
     const Window& window = round.window;
     const Range rows =
         options_.sync == Sync::bulk
@@ -168,16 +168,16 @@ class Workers {
     members_[member].replica.compute_step(
         std::span{window.examples}.subspan(rows.begin, rows.size()),
         std::ssize(window.examples) - rows.end, share_of_rate * rate / static_cast<double>(batch_));
-    members_[member].owed +=
+    members_[member].pending_decay +=
         rate * round.schedule.penalty * done / static_cast<double>(step_rows());
   }
 
-  /// Applies `share` of the penalty that is owed after a step, if that is due. See
+  /// Applies `share` of the pending penalty, if that is due after this `step`. See
   /// `Replica::decay`.
   void decay(const Round& round, Member& own, Index step, double share = 1,
              WeightDelta* change = nullptr) const {
     if ((step + 1) % decay_steps_ == 0 || step + 1 == round.steps)
-      own.replica.decay(std::exchange(own.owed, 0), scales_, share, change);
+      own.replica.decay(std::exchange(own.pending_decay, 0), scales_, share, change);
   }
 
   void independent(const Round& round, int member) {
@@ -236,12 +236,12 @@ class Workers {
   Index batch_;
   Index size_;         // The number of weights in a replica.
   Index step_terms_;   // About how many weights one step updates.
-  Index decay_steps_;  // The steps between two of the penalty, which keep its cost a small share.
+  Index decay_steps_;  // The steps between two decays, enough to keep their cost a small share.
   double momentum_ = 0;
   Team team_;
   Exchange exchange_;
   StepWatcher watcher_;
-  std::vector<Index> firsts_;  // The number of each rank's first worker, and then the count.
+  std::vector<Index> first_workers_;  // The number of each rank's first worker, and then the count.
   std::vector<PerThread<Member>> members_;
 };
 

@@ -188,8 +188,7 @@ class DeviceHats {
   cl::Kernel add_slices_ = queue_.kernel(hat_kernels, "add_slices");
   PacedKernel evaluate_{queue_.kernel(hat_kernels, "evaluate")};
   cl::Buffer subspaces_;
-  Index slices_ =
-      1;  // The copies of the sums: enough to upload_coefficients the device busy, if they fit.
+  Index slices_ = 1;  // The copies of the sums: enough to keep the device busy, if they fit.
   cl::Buffer sums_;
   std::vector<double> coefficients_;
   cl::Buffer scaled_;  // The coefficients, divided by `scale_`.

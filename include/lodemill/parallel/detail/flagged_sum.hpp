@@ -13,7 +13,7 @@ namespace lodemill::detail {
 /// cannot fail, or is within `collectively`.
 class FlaggedSum {
  public:
-  /// For so many `steps` that each sum `size` values. Collective.
+  /// Prepares a loop of `steps` sums, each of `size` values. Collective.
   FlaggedSum(const Communicator& ranks, Index size, Index steps)
       : ranks_{ranks}, values_(size + 1), left_{steps} {
     ranks.check_peers();

@@ -48,7 +48,8 @@ std::vector<T> send_to_homes(const Communicator& ranks, std::vector<T> items, Ho
   return items;
 }
 
-/// Which rank holds which of the consecutive items of a job.
+/// A block distribution of consecutive items over the ranks. The rank that holds an item is its
+/// home.
 class Homes {
  public:
   Homes() = default;
@@ -57,7 +58,7 @@ class Homes {
   Homes(Communicator ranks, std::vector<Index> starts)
       : ranks_{std::move(ranks)}, starts_{std::move(starts)} {}
 
-  /// The ranks hold so many items each, in their order. Collective.
+  /// Each rank holds its `own` number of items, in rank order. Collective.
   static Homes of_counts(const Communicator& ranks, Index own) {
     return {ranks, all_starts(ranks, own)};
   }

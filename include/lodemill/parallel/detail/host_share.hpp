@@ -10,7 +10,7 @@
 
 namespace lodemill::detail {
 
-/// `groups` are this rank's control groups. Collective.
+/// This rank's share of its host, given its control `groups`. Collective.
 inline HostShare share_of_host(const Communicator& ranks, std::vector<GroupLimits> groups) {
   struct Placement {
     int leader;

@@ -18,9 +18,9 @@ class Redistribution {
   /// The global indices of the rows that this rank gets.
   [[nodiscard]] Range held() const { return held_by(grid_.all().rank()); }
 
-  /// The held rows, where a row has `width_of(model_part)` values. `fill(rows, model_part, values)`
-  /// writes those of some of this rank's rows, counted from its first. Rows that stay on their rank
-  /// are written straight to their place. Collective.
+  /// Returns the `held` rows, where a row has `width_of(model_part)` values. `fill(rows,
+  /// model_part, values)` writes those of some of this rank's rows, counted from its first. Rows
+  /// that stay on their rank are written straight to their place. Collective.
   template <class T, class WidthOf, class Fill>
   [[nodiscard]] Buffer<T> send_dense(WidthOf width_of, Fill fill) const {
     const Communicator& ranks = grid_.all();
