@@ -178,6 +178,11 @@ class ScalingTest(DefaultsTest):
         self.write("all.csv", "x,z,y\n" + rows + "1,2,\n" * 9)
         for method in ["tree", "svm", "sgd", "bp"]:
             self.assertEqual(self.summary(method, "all.csv", "--missing", "mean")["rows"], 200)
+        for method in ["cluster", "som"]:
+            call = [method, "all.csv", "--missing", "mean", "--output"]
+            self.assertEqual(self.summary(*call, "with.txt", "--label", "y")["rows"], 209)
+            self.run_program(*call, "without.txt", "--ignore", "y")
+            self.assertEqual(self.read("with.txt"), self.read("without.txt"))
 
     def test_dates_are_not_silently_categories(self):
         for form, warnings in [("2024-{:02}-{:02}", 1), ("{}/{}/24", 1), ("shop {}-{}", 0)]:

@@ -19,7 +19,10 @@ class Basins {
         graph_{graph},
         log_density_{log_density},
         scale_{fixed_point_scale(cloud.total() * graph.degree(), 1)} {
-    number_basins(climb());
+    std::vector<Index> modes(graph.size(), std::numeric_limits<Index>::max());
+    UnionFind sets = climb(modes);
+    spread_lowest_keys(graph, cloud.homes(), sets, modes);
+    number_basins(sets, modes);
     tops_ = {maxima(log_density.smooth), maxima(log_density.blended)};
   }
 
@@ -47,7 +50,8 @@ class Basins {
   static constexpr int smooth = 0;
   static constexpr int blended = 1;
 
-  [[nodiscard]] UnionFind climb() const {
+  /// Gives each point that has no higher neighbour its own global number in `modes`.
+  [[nodiscard]] UnionFind climb(std::span<Index> modes) const {
     const auto rows =
         graph_.field(threads_, [&](Index point) { return cloud_.points().rows[point]; });
     const auto height = [&](Index point) {
@@ -59,15 +63,17 @@ class Basins {
         const auto links = graph_.links(point);
         const auto higher =
             std::ranges::find_if(links, [&](Link link) { return height(link.to) > height(point); });
-        if (higher != links.end()) sets.join(point, higher->to);
+        if (higher != links.end())
+          sets.join(point, higher->to);
+        else
+          modes[point] = graph_.own().begin + point;
       }
     });
     return sets;
   }
 
-  void number_basins(UnionFind sets) {
-    const auto own = component_keys(graph_, cloud_.homes(), sets);
-    const auto keys = graph_.field(threads_, [&](Index point) { return own[point]; });
+  void number_basins(UnionFind& sets, std::span<const Index> modes) {
+    const auto keys = graph_.field(threads_, [&](Index point) { return modes[point]; });
     const auto first_in_set = [&](Index point) {
       return point < graph_.size() ? sets.root(point) : point;
     };
@@ -251,9 +257,15 @@ class Basins {
                     [&](Range points) { parts[points.begin / chunk] = border_sums(points); });
     std::vector<BorderSums> own;
     for (auto& part : parts) std::ranges::copy(std::exchange(part, {}), std::back_inserter(own));
-    own = cloud_.homes().send(std::move(own), [](const BorderSums& sums) { return sums.keys[0]; });
-    std::ranges::sort(own, {}, &BorderSums::keys);
-    combine_runs(own, &BorderSums::keys, &BorderSums::add);
+    const auto combine = [&] {
+      std::ranges::sort(own, {}, &BorderSums::keys);
+      combine_runs(own, &BorderSums::keys, &BorderSums::add);
+    };
+    if (graph_.ranks().size() > 1) combine();
+    own = cloud_.homes().send(std::move(own), [](const BorderSums& sums) {
+      return HillGraph::home_key(sums.keys[0], sums.keys[1]);
+    });
+    combine();
     const double unit = scale_ * log_density_.mean_weight;
     std::vector<Valley> valleys;
     valleys.reserve(own.size());

@@ -53,7 +53,6 @@ class ClusterRows {
   ClusterRows(const Context& context, Dataset data, bool by_value, Index max_columns)
       : by_value_{by_value} {
     data.check();
-    const auto labelled = RowFilter::labelled(data);
     // Labels only score a clustering. The model keeps their column's name, to skip it.
     data.y.clear();
     if (has_weights(context.ranks(), data)) weights = std::exchange(data.weights, {});
@@ -75,7 +74,7 @@ class ClusterRows {
       std::vector<char> kept(x.rows());
       std::vector<Index> numbers;
       for (Index row = 0; row < x.rows(); ++row) {
-        kept[row] = char{complete.keeps(row) && labelled.keeps(row)};
+        kept[row] = char{complete.keeps(row)};
         if (kept[row] != 0) numbers.push_back(row);
       }
       std::vector<double> kept_weights;

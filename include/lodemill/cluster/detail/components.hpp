@@ -69,16 +69,18 @@ inline Groups number_groups(const Communicator& ranks, std::vector<GroupPart> pa
   return groups;
 }
 
-/// For each of this rank's points, the lowest global number of a point in its connected component,
-/// where each rank's `sets` joins its own points and ghosts. Keys pass between neighbouring ranks
-/// until none falls. Collective.
-inline std::vector<Index> component_keys(const Graph& graph, const Homes& homes, UnionFind& sets) {
+/// Replaces the key of each of this rank's points by the lowest in its connected component, where
+/// each rank's `sets` joins its own points and ghosts. Keys pass between neighbouring ranks until
+/// none falls. Collective.
+inline void spread_lowest_keys(const Graph& graph, const Homes& homes, UnionFind& sets,
+                               std::span<Index> keys) {
   const Index first = graph.own().begin;
-  std::vector<Index> keys(graph.size());
-  for (Index point = 0; point < graph.size(); ++point) keys[point] = first + sets.root(point);
-  if (graph.ranks().size() == 1) return keys;
+  for (Index point = 0; point < graph.size(); ++point)
+    keys[sets.root(point)] = std::min(keys[sets.root(point)], keys[point]);
 
-  const auto set_of = graph.field(1, [&](Index point) { return keys[point]; });
+  const auto set_of = graph.ranks().size() == 1
+                          ? std::vector<double>{}
+                          : graph.field(1, [&](Index point) { return first + sets.root(point); });
   std::vector<std::array<Index, 2>> links;
   for (Index ghost = graph.size(); ghost < graph.size_with_ghosts(); ++ghost) {
     if (sets.root(ghost) == ghost) continue;
@@ -101,7 +103,6 @@ inline std::vector<Index> component_keys(const Graph& graph, const Homes& homes,
     }
   } while (any_of(graph.ranks(), !offers.empty()));
   for (Index point = 0; point < graph.size(); ++point) keys[point] = keys[sets.root(point)];
-  return keys;
 }
 
 /// The connected components of at least `min_size` rows. Points that fail `is_member` are in none,
@@ -109,7 +110,9 @@ inline std::vector<Index> component_keys(const Graph& graph, const Homes& homes,
 template <class IsMember>
 Groups components(const PointCloud& cloud, const Graph& graph, UnionFind& sets, Index min_size,
                   IsMember is_member) {
-  const auto keys = component_keys(graph, cloud.homes(), sets);
+  std::vector<Index> keys(graph.size());
+  std::iota(keys.begin(), keys.end(), graph.own().begin);
+  spread_lowest_keys(graph, cloud.homes(), sets, keys);
   std::vector<GroupPart> parts;
   std::vector<std::uint32_t> part_of_root(graph.size());
   for (Index point = 0; point < graph.size(); ++point) {

@@ -6,8 +6,8 @@
 
 namespace lodemill::detail {
 
-/// The hills and valleys of all ranks. A hill is known by a key, the number of one of its points,
-/// and is at home with that point. A valley is at home with its `first` hill.
+/// The hills and valleys of all ranks. A hill is known by a key, the number of the mode of one of
+/// its basins, and is at home with that point. A valley is at home with one of its two hills.
 ///
 /// Keys depend on the layout, so no choice and no order of a sum may depend on them.
 class HillGraph {
@@ -29,6 +29,11 @@ class HillGraph {
         hill_of_basin_{std::move(basins)} {
     std::ranges::copy_if(hill_of_basin_, std::back_inserter(keys_),
                          [&](Index key) { return homes_.own().contains(key); });
+  }
+
+  /// The hill with which a valley is at home. Either is as likely, so that no rank gets them all.
+  static Index home_key(Index first, Index second) {
+    return (first + second) % 2 == 0 ? first : second;
   }
 
   /// Merges hills across valleys below the `significance`, in rounds, until at most `enough` are
@@ -162,7 +167,9 @@ class HillGraph {
                               after[index_in(before, valley.second)], valley.border);
     }
     std::erase_if(valleys_, [](const Valley& valley) { return valley.first == valley.second; });
-    valleys_ = homes_.send(std::move(valleys_), &Valley::first);
+    valleys_ = homes_.send(std::move(valleys_), [](const Valley& valley) {
+      return home_key(valley.first, valley.second);
+    });
     std::sort(valleys_.begin(), valleys_.end());
     combine_runs(
         valleys_,

@@ -74,8 +74,14 @@ class NeighbourSearch {
       if (!some.empty()) search(queries, leaves_of(some), found);
     };
     Buffer<Link> links(cloud_.size() * degree_);
-    for (Index first = 0; first < std::ranges::max(cloud_.sizes()); first += chunk) {
-      const Range some{std::min(first, cloud_.size()), std::min(first + chunk, cloud_.size())};
+    // In many dimensions a point goes to many ranks, so only a part of the points is under way at
+    // once.
+    const Index most = std::ranges::max(cloud_.sizes());
+    const Index step = ranks_.size() == 1
+                           ? chunk
+                           : std::clamp(most / 16 / KdTree::leaf * KdTree::leaf, chunk / 16, chunk);
+    for (Index first = 0; first < most; first += step) {
+      const Range some{std::min(first, cloud_.size()), std::min(first + step, cloud_.size())};
       here(cloud_.tree(), some, start(some));
       FarQueries far{metric_};
       const auto chosen = choose_ranks(boxes, some, far);

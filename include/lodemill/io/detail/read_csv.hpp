@@ -57,7 +57,7 @@ class CsvReader {
     data.kept = std::move(kept_);
     if (schema_ != nullptr || !drops_unlabelled(plan_.missing)) return data;
     if (const Index count = all_reduce<Sum>(ranks_, Index{std::ranges::count(data.y, no_label)}))
-      data.notes.push_back(concat(count, " row(s) have no label, and are left out of training"));
+      data.notes.push_back(concat(count, " row(s) have no label, so no classifier trains on them"));
     return data;
   }
 

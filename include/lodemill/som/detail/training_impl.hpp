@@ -21,8 +21,8 @@ class SomTraining {
       : context_{context},
         options_{options},
         observer_{observer},
-        labelled_{RowFilter::labelled(data)},
-        data_{numeric(context, unify(context.ranks(), unweighted(std::move(data))), options)},
+        data_{
+            numeric(context, unify(context.ranks(), unweighted(std::move(data)), false), options)},
         rows_{all_reduce<Sum>(context.ranks(), data_.rows())},
         summary_{context, data_.x, data_.schema.width,
                  sample_by_number(context, data_.x, data_.schema.width), true},
@@ -178,7 +178,6 @@ class SomTraining {
   SomModel annotate(SomModel model) {
     const auto matches = model.match(data_.x, context_.threads());
     for (const Match& match : matches) report_.units.push_back(match.best);
-    report_.units = labelled_.expand(std::move(report_.units), no_unit);
     MapTally own{chosen_.lattice};
     own.add(matches, data_.y);
     MapTally all = combine(context_, std::move(own));
@@ -195,7 +194,6 @@ class SomTraining {
   const Context& context_;
   const SomOptions& options_;
   const Observer& observer_;
-  RowFilter labelled_;
   Dataset data_;
   Index rows_;
   DataSummary summary_;

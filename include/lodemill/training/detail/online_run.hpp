@@ -84,7 +84,7 @@ class OnlineRun final : public OnlineState<typename Method::Model> {
       if (flags[0] == 0) return;
       const Values weights = data.weights;
       if (memory_ && !data.schema.missing) data.schema.missing = memory_->schema.missing;
-      data = method_->prepare(unify(ranks, std::move(data)), flags[2] == 1);
+      data = method_->prepare(unify(ranks, std::move(data), Method::needs_labels), flags[2] == 1);
       const double factor = flags[2] == 1 ? mean_weight(ranks, weights) : 1;
       Schema schema = memory_ ? memory_->schema : method_->first_schema(data);
       data = conform_to_stream(std::move(data), schema, flags[1] == 1);

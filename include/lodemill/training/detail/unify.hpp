@@ -19,6 +19,7 @@ inline Classes classes_of(std::span<const Label> labels) {
     if (seen.size() == 2 && static_cast<bool>(int{label == seen[0]} | int{label == seen[1]}))
       continue;
     const auto place = std::ranges::lower_bound(seen, label);
+    if (label == no_label) continue;
     if (place != seen.end() && *place == label) continue;
     if (std::ssize(seen) == max_classes) fail("there are over ", max_classes, " classes");
     seen.insert(place, label);
@@ -27,12 +28,12 @@ inline Classes classes_of(std::span<const Label> labels) {
   return classes;
 }
 
-/// Checks each rank's rows, leaves out those without a label if `missing` allows it, or with a
-/// weight of 0, and puts the rest in the terms of one schema. Ranks without rows do not affect the
-/// schema. Throws if no rank has rows. Collective.
-inline Dataset unify(const Communicator& ranks, Dataset data) {
+/// Checks each rank's rows, leaves out those without a label if the method `needs_labels` and
+/// `missing` allows it, or with a weight of 0, and puts the rest in the terms of one schema. Ranks
+/// without rows do not affect the schema. Throws if no rank has rows. Collective.
+inline Dataset unify(const Communicator& ranks, Dataset data, bool needs_labels = true) {
   data.check();
-  const auto labelled = RowFilter::labelled(data);
+  const auto labelled = needs_labels ? RowFilter::labelled(data) : RowFilter{};
   data = labelled(std::move(data), ranks.storage());
   data = with_unit_mean_weights(ranks, std::move(data));
   if (data.schema.classes.names.empty()) data.schema.classes = classes_of(data.y);
