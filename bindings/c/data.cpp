@@ -1,4 +1,4 @@
-// The rows of the C library.
+// The functions of the C library that fill a `lodemill_data`.
 
 #include "arrays.hpp"
 #include "option_list.hpp"
@@ -6,12 +6,12 @@
 namespace bindings {
 namespace {
 
-/// Runs `body(*data)`, and keeps any mistake for the call that uses the data.
+/// Runs `body(*data)`, and keeps any error for the call that uses the data.
 template <class Body>
 void fill(lodemill_data* data, Body body) noexcept try {
-  if (data != nullptr && !data->mistake) body(*data);
+  if (data != nullptr && !data->error) body(*data);
 } catch (...) {
-  data->mistake = std::current_exception();
+  data->error = std::current_exception();
 }
 
 /// Compressed rows in the form in which `lm::Features` takes Eigen's.
@@ -54,7 +54,7 @@ void describe(lm::Schema& schema, OptionList options) {
 }  // namespace
 
 lm::Dataset dataset_of(const lodemill_data* data) {
-  if (required(data, "the data").mistake) std::rethrow_exception(data->mistake);
+  if (required(data, "the data").error) std::rethrow_exception(data->error);
   const lm::Dataset& given = data->rows;
   lm::Dataset rows{data->columns.empty() ? given.x : lm::Features{data->columns}, given.targets,
                    given.schema};

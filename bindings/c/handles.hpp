@@ -18,7 +18,7 @@ struct lodemill_data {
   lm::Dataset rows;                 ///< Its schema is not complete.
   std::vector<lm::Values> columns;  ///< The features, if they came in several arrays.
   std::map<lm::Index, std::vector<std::string>> categories;
-  std::exception_ptr mistake;  ///< The first.
+  std::exception_ptr error;  ///< The first failure of a function that fills it.
 };
 
 struct lodemill_model {
@@ -26,7 +26,7 @@ struct lodemill_model {
                lm::SomModel>
       model;
   std::string report = "{}";
-  std::map<std::string, lm::RowMatrix> numbers = {};  ///< Those of the report.
+  std::map<std::string, lm::RowMatrix> numbers = {};  ///< The report's values, by name.
   std::optional<std::vector<lm::Label>> labels = {};  ///< The cluster or unit of each training row.
 };
 
@@ -54,10 +54,10 @@ T& required(T* pointer, const char* what) {
 
 inline std::string string_at(const char* text, const char* what) { return &required(text, what); }
 
-/// Throws the first mistake in filling it.
+/// The rows that `data` describes. Throws the first error that occurred in filling it.
 lm::Dataset dataset_of(const lodemill_data* data);
 
-/// A column of numbers.
+/// Copies `numbers` into a matrix of one column.
 template <class Numbers>
 lm::RowMatrix column_of(const Numbers& numbers) {
   lm::RowMatrix column{std::ssize(numbers), 1};

@@ -14,8 +14,8 @@
 namespace bindings {
 namespace {
 
-/// Thread-local data stays small: the kernels' choice puts all of a library's into the static
-/// block, in which a library that Python loads finds only some hundred bytes.
+/// Keep thread-local data small. The kernel dispatch puts all of this library's into the static TLS
+/// block, which has only some hundred bytes free for a library that Python loads.
 thread_local std::string last_message;
 
 template <class... Models>

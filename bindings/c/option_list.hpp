@@ -8,7 +8,7 @@
 
 namespace bindings {
 
-/// Reads items with commas between them, up to a blank. One in double quotes may have either.
+/// Reads comma-separated items up to a blank. An item in double quotes may hold commas and blanks.
 inline std::vector<std::string> read_items(std::istream& text) {
   const auto at_end = [&] {
     return text.peek() == EOF ||

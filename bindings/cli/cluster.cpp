@@ -81,15 +81,14 @@ void list_devices(Summary& summary) {
 #endif
 
 /// A feature by its name, or by its number from 1 among the features.
-lm::Index feature_named(const std::string& name, const lm::Schema& schema,
-                        const std::string& purpose = "to draw") {
+lm::Index feature_named(const std::string& name, const lm::Schema& schema) {
   for (lm::Index feature = 0; feature < schema.width; ++feature) {
     if (schema.name(feature) == name) return feature;
   }
   for (lm::Index feature = 0; feature < schema.width; ++feature) {
     if (std::to_string(feature + 1) == name) return feature;
   }
-  throw lm::Error{"there is no feature \"" + lm::printable(name) + "\" " + purpose};
+  throw lm::Error{"there is no feature \"" + lm::printable(name) + "\" to draw"};
 }
 
 std::array<lm::Index, 2> features_to_draw(const Settings& settings, const lm::Schema& schema) {
@@ -133,8 +132,8 @@ void describe(const lm::DbscanReport& report, const lm::DbscanOptions& /*options
   summary.line("Core", count(report.core_rows, "row"));
 }
 
-/// Adds what both clusterings take beside their options.
-void add_extras(CLI::App& app, Settings& settings) {
+/// Adds the command-line options that `cluster` and `dbscan` share.
+void add_clustering_options(CLI::App& app, Settings& settings) {
   add_plot_columns(app, settings);
   add_table_option(app, settings);
   add_choice(app, "--parallel", settings.parallel, {{"data", 0}}, "The ranks divide the points")
@@ -224,7 +223,7 @@ Command cluster_command(CLI::App& program, Settings& settings) {
       *program.add_subcommand("cluster", "Find clusters and noise by a density on a sparse grid");
   const auto options = std::make_shared<lm::ClusterOptions>();
   add_training_options(app, settings, *options, "Clustering");
-  add_extras(app, settings);
+  add_clustering_options(app, settings);
   app.get_option("--significance")->excludes("--threshold");
   const auto device = std::make_shared<DeviceChoice>();
   add_device_option(app, *device);
@@ -238,7 +237,7 @@ Command dbscan_command(CLI::App& program, Settings& settings) {
       *program.add_subcommand("dbscan", "Find groups exactly, by DBSCAN or friends-of-friends");
   const auto options = std::make_shared<lm::DbscanOptions>();
   add_training_options(app, settings, *options, "DBSCAN");
-  add_extras(app, settings);
+  add_clustering_options(app, settings);
   return {&app,
           [&settings, options](const lm::Context& context) { train(context, settings, *options); }};
 }

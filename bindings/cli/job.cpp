@@ -9,7 +9,6 @@
 #include <lodemill/io/read.hpp>
 #include <lodemill/io/write.hpp>
 #include <lodemill/training/scores.hpp>
-#include <unordered_map>
 
 #include "known_classes.hpp"
 #include "predictions.hpp"
@@ -58,7 +57,8 @@ bool same_file(const std::string& first, const std::string& second) {
          fs::weakly_canonical(fs::absolute(second), ignored);
 }
 
-/// Only the output `array` may be named like a NumPy array.
+/// Throws if an input in `taken` is missing, or if an output cannot be written or is also another
+/// file of the run. Only the output `array` may be named like a NumPy array.
 void check_paths(std::vector<std::string> taken, const std::vector<std::string>& outputs,
                  const std::string& array) {
   std::erase(taken, "");
@@ -78,12 +78,12 @@ void check_paths(std::vector<std::string> taken, const std::vector<std::string>&
                         other};
     }
     taken.push_back(output);
-    // Opening and closing a pipe would end its reader.
+    // Checks that it can be written, unless it is a pipe, whose reader would see the end of file.
     if (std::error_code ignored; !fs::is_fifo(output, ignored)) const lm::OutputFile trial{output};
   }
 }
 
-/// The scores of a model on the rows of a file that have the truth.
+/// The scores of a model on the rows of a file that have a label or targets.
 class Scoring {
  public:
   explicit Scoring(const lm::Schema& schema)

@@ -40,8 +40,9 @@ struct UsageError : std::runtime_error {
 struct Predictor {
   const lm::Schema& schema;
   std::function<std::vector<lm::Label>(const lm::Dataset&, int threads)> labels;
-  std::function<lm::RowMatrix(const lm::Dataset&, int threads)>
-      numbers;  ///< Output columns after the label.
+
+  /// If set, the output columns after the label.
+  std::function<lm::RowMatrix(const lm::Dataset&, int threads)> numbers;
 
   /// A regression has numbers, and no labels.
   [[nodiscard]] bool regresses() const { return !schema.targets.empty(); }
@@ -49,8 +50,8 @@ struct Predictor {
   /// Whether `labels` gives classes, not plain indices such as those of clusters or SOM units.
   bool names_classes = schema.classes.size() > 0;
 
-  bool clusters =
-      !names_classes;  ///< Whether `labels` gives clusters to compare with known classes.
+  /// Whether `labels` gives clusters to compare with known classes.
+  bool clusters = !names_classes;
 
   /// If set, predicts classes for scoring where `labels` does not, as a labelled SOM can.
   std::function<std::vector<lm::Label>(const lm::Dataset&, int threads)> classes;
@@ -63,6 +64,7 @@ struct Predictor {
 
   /// Set if the model has a measure of novelty.
   std::function<std::vector<double>(const lm::Dataset&, int threads)> novelty;
+
   /// If set, measures the permutation importance. Collective.
   std::function<std::vector<double>(const lm::Context&, const lm::Dataset&)> importance;
 
@@ -202,8 +204,8 @@ class Job {
     if (!saved) rescue([&] { return lm::to_text(model); });
   }
 
-  /// Saves a model whose own path failed under a new name, in the working or the temporary
-  /// directory. Collective.
+  /// Saves a model that could not be written to its path: under a new name, in the working or else
+  /// the temporary directory. Collective.
   void rescue(const std::function<std::string()>& text);
 
   /// Writes all ranks' numbers to `path`, one a line, if a path was given, as an `attempt`.

@@ -10,8 +10,7 @@
 namespace cli {
 
 /// A file that the first rank writes, from the bytes of all ranks in their order. If its name ends
-/// in
-/// `.npy`, they are the values of a NumPy array. All members are collective.
+/// in `.npy`, they are the values of a NumPy array. All members are collective.
 class OrderedOutput {
  public:
   OrderedOutput(const lm::Context& context, const std::string& path)
@@ -27,7 +26,7 @@ class OrderedOutput {
     bytes_ += std::ssize(texts.all());
   }
 
-  /// An array has so many `rows`, of doubles or of `integers`.
+  /// Completes the file. An array's header gets the `rows`, and the type: doubles or `integers`.
   void commit(lm::Index rows = 0, bool integers = false) {
     context_.ranks().check_peers();
     if (!file_) return;

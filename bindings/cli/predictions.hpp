@@ -20,7 +20,7 @@ class Predictions {
         kept_{std::ssize(batch.kept) / std::max<lm::Index>(1, batch.rows())},
         columns_{numbers.cols() + spread_.cols() + (with_novelty ? 1 : 0)} {}
 
-  /// Whether an array of them has only integers.
+  /// Whether `values` gives integers rather than doubles.
   static bool are_integers(const Predictor& predictor, bool with_novelty) {
     return !predictor.numbers && !with_novelty;
   }
@@ -83,7 +83,7 @@ class Predictions {
     return text;
   }
 
-  /// Throws unless the array holds an integer exactly.
+  /// The integer in a kept `cell`. Throws unless it is one that `T` holds exactly.
   template <class T>
   static T exactly(const std::string& cell) {
     const auto value = lm::Classes::integer_value(cell);

@@ -36,7 +36,7 @@ struct Settings {
   std::string graphviz;
   std::string catalogue;
   std::optional<lm::Index> depth;  ///< How deep `show` prints a tree.
-  std::optional<lm::Index> folds;  ///< Of a cross-validation.
+  std::optional<lm::Index> folds;  ///< The number of folds of `--cv`.
   std::vector<std::string> plot_columns;
   MapFiles map_files;
   lm::ReadOptions reading;

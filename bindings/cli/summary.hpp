@@ -137,7 +137,7 @@ struct Summary {
                       " unlike those of training");
   }
 
-  /// The names in the JSON start with the `prefix`.
+  /// Adds the errors of each target. The names in the JSON start with the `prefix`.
   void add(const lm::TargetScores& scores, const std::vector<std::string>& names,
            const std::string& prefix) {
     for (std::size_t i = 0; i < names.size(); ++i) {

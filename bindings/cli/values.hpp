@@ -1,8 +1,8 @@
 #pragma once
 
-#include <glob.h>
-
 // How each type of option is written on the command line.
+
+#include <glob.h>
 
 #include <CLI/CLI.hpp>
 

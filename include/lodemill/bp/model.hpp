@@ -40,9 +40,8 @@ struct NetworkParts {
   Standardization targets = {};  ///< Maps real targets to the scale of the last layer.
   OptimizerState state = {};     ///< Empty unless trained with `keep_state`.
   Index rows = 0;  ///< The most rows that one run has trained it on, or 0 if that is not known.
-  Precision precision = Precision::float64;  ///< That of its weights, and of its arithmetic.
-  /// Comes before the `targets`' scaling. One for each target, or none if all are on a linear
-  /// scale.
+  Precision precision = Precision::float64;  ///< The type of the weights and arithmetic.
+  /// The transform of each target, applied before the `targets` scaling. Empty if all are linear.
   std::vector<Transform> target_transforms = {};
 
   friend bool operator==(const NetworkParts&, const NetworkParts&) = default;

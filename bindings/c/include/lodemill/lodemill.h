@@ -126,7 +126,7 @@ enum lodemill_result {
   LODEMILL_JACOBIAN         /* For each output of a network, its derivative by each feature. */
 };
 
-/* Writes a row of `results` for each row of `x`, on so many `threads`. */
+/* Writes a row of `results` for each row of `x`, using up to `threads` threads. */
 int lodemill_predict(const lodemill_model* model, int result, lodemill_array x,
                      lodemill_array results, int threads);
 

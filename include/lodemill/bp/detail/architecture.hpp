@@ -65,8 +65,8 @@ inline void check_targets(const NetworkParts& parts, const Features& targets,
 
 /// The batch size, epochs and learning rate, with defaults chosen from the data.
 struct Hyperparameters {
-  /// Every step is a sum over the ranks. So beyond 512 steps an epoch, they grow only as the cube
-  /// root of the rows.
+  /// Every step costs an all-reduce, so beyond 512 the steps of an epoch grow only as the cube root
+  /// of the rows.
   static Index default_batch(Index rows) {
     Index steps = 512;
     while (steps * steps * steps < 2048 * rows) ++steps;
@@ -79,9 +79,9 @@ struct Hyperparameters {
 
   /// Small data gets smaller batches and more epochs, for 1,000 to 3,000 steps; huge data gets
   /// fewer epochs. The rate falls with the fan-in, since a step changes a pre-activation in
-  /// proportion to it, and with smaller batches, whose gradients are noisier. Rows that are only a
-  /// `new_share` of those that the network knows get that share of the steps, and that to the
-  /// power 1.5 of the rate.
+  /// proportion to it, and with smaller batches, whose gradients are noisier. In continued
+  /// training, the steps are scaled by `new_share` (see `TrainingData`), and the rate by its
+  /// power 1.5.
   Hyperparameters(const BpOptions& options, const NetworkParts& network, Index rows,
                   double widest_input, double new_share, bool version_1)
       : batch{options.batch == full_batch

@@ -43,7 +43,7 @@ class Differentiation {
 
   [[nodiscard]] Index block() const { return forward_.block(); }
 
-  /// Moves to a `block` of rows.
+  /// Runs the forward pass on up to `block()` rows, at which `run` then differentiates.
   void at(const Features& x, Range rows) {
     find_output_slopes(forward_(x, rows), rows.size());
     for (Index i = 0; i < rows_; ++i) find_feature_slopes(i, FeatureRow{x, rows.begin + i});
@@ -139,7 +139,7 @@ class Differentiation {
       apply(own.activation, {kept_[layer][i], 0}, tangents.from(i * count, 0), count, own.outputs);
   }
 
-  /// Each row has `count` tangents.
+  /// Takes the `count` tangents of each row from the inputs to the outputs.
   Strided<T> push_forward(Index count) {
     auto [from, to] = tangents_;
     for (std::size_t i = 0; i < parts_.layers.size(); ++i, std::swap(from, to)) {
@@ -169,7 +169,7 @@ class Differentiation {
   const std::vector<Buffer<T>>& panels_;
   Mode mode_;
   Index directions_;
-  Index at_once_ = 1;  // The directions of a row that pass the layers together.
+  Index at_once_ = 1;  // How many directions of a row go through the layers together.
   Index rows_ = 0;
   ForwardPass<T, RowWorkspace> forward_;
   std::array<Strided<T>, 2> tangents_;

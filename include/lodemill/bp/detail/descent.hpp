@@ -103,7 +103,7 @@ class Descent {
 
   double momentum_;
   double weight_decay_;
-  bool penalised_;  // By the user; only Adam has a penalty by default.
+  bool penalised_;  // Whether the user set a penalty. Only Adam has one by default.
   Index moments_;
   Buffer<T> moments_at_;  // The moments, interleaved by panel rows.
 };

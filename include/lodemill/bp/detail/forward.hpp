@@ -22,8 +22,8 @@ class ForwardPass {
       widths[(i + 1) % 2] = std::max(widths[(i + 1) % 2], parts_.layers[i].outputs);
     const std::array strides{padded_stride<T>(widths[0]), padded_stride<T>(widths[1])};
     if (most_rows > 1) {
-      // Small layers keep their block in the L1 cache, and large ones need many rows for each
-      // weight.
+      // Small layers keep their block in the L1 cache, and large ones need many rows to
+      // amortise loading their weights.
       const Index row_bytes = (strides[0] + strides[1]) * Index{sizeof(T)};
       block_ = std::clamp<Index>(std::min(std::max<Index>(48, network.connections() / 512),
                                           Space::bytes / row_bytes / tile_rows * tile_rows),
@@ -111,7 +111,7 @@ class ForwardPass {
   const std::vector<Buffer<T>>& panels_;
   bool dense_;
   Index block_ = 1;
-  std::array<Strided<T>, 2> values_;  // The layers take turns.
+  std::array<Strided<T>, 2> values_;  // A layer reads one and writes the other, alternately.
   const Strided<T>* kept_ = nullptr;
   Space space_;
 };
@@ -124,8 +124,8 @@ inline bool takes_dense(const Preprocessor& preprocessor, RowView row) {
   return preprocessor.inputs() <= std::min(Network::stack_width, 5 * row.size());
 }
 
-/// Calls `run(T{}, rows)` for ranges of `count` rows on any of the `threads`, with the network's
-/// type.
+/// Calls `run(T{}, rows)` for ranges of `count` rows on any of the `threads`, where `T` is the
+/// network's precision.
 template <class Run>
 void in_precision(const Network& network, Index count, int threads, Run run) {
   const auto each = [&](Range some) {

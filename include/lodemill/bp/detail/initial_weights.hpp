@@ -6,9 +6,9 @@ namespace lodemill::detail {
 
 /// The weights of all layers: He uniform for ReLU, GELU and SiLU, otherwise Glorot uniform.
 ///
-/// The first hidden layer's biases are drawn like its weights, so that its neurons bend all over
-/// the data and not only at its mean. A constant feature's weights are 0, since training cannot fit
-/// them.
+/// The first hidden layer's biases are drawn like its weights, so that its neurons' hyperplanes
+/// spread over the data and do not all cross its mean. A constant feature's weights are 0, since
+/// training cannot fit them.
 inline std::vector<double> random_weights(const TrainingData& data, std::uint64_t seed) {
   const NetworkParts& parts = data.parts();
   std::vector<double> weights;

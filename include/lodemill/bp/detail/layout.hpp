@@ -8,7 +8,7 @@
 
 namespace lodemill::detail {
 
-/// The work of training on so many `rows` like those of `data`.
+/// The work of training on a number of `rows` like those of `data`.
 inline NetworkWork work_of(const TrainingData& data, const BpOptions& options, Index rows,
                            Index batch, int threads) {
   return {widths_of(data.parts().layers),
@@ -20,8 +20,8 @@ inline NetworkWork work_of(const TrainingData& data, const BpOptions& options, I
           threads};
 }
 
-/// The shape of the process grid. The `plans` of all shapes are kept. Throws if it does not fit the
-/// memory. Collective.
+/// Chooses the shape of the process grid, and leaves the plans of all shapes in `plans`. Throws if
+/// the chosen one does not fit the memory. Collective.
 inline Shape choose_layout(const Context& context, const Policies& policies,
                            const BpOptions& options, const TrainingData& data, Index rows,
                            Index batch, std::vector<ShapePlan>& plans) {

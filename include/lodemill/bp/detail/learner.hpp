@@ -7,6 +7,10 @@
 
 namespace lodemill::detail {
 
+inline Output output_of(const NetworkParts& parts) {
+  return {parts.layers.back().activation, parts.loss, parts.layers.back().outputs};
+}
+
 /// Runs this rank's part of each epoch.
 ///
 /// In a step, the threads divide the rows for the passes, and then the weights for the gradient and
@@ -15,7 +19,8 @@ namespace lodemill::detail {
 template <class T>
 class Learner {
  public:
-  /// If `lazy`, a step updates only the first layer's weights from inputs that it has. Collective.
+  /// If `lazy`, a step updates only those first-layer weights whose inputs are non-zero in its
+  /// batch. Collective.
   Learner(const Grid& grid, const Shard<T>& shard, Descent<T>& descent, const Samples<T>& samples,
           Output output, bool sparse, bool lazy, Index batch, int threads)
       : grid_{grid},
@@ -45,7 +50,7 @@ class Learner {
   double run_epoch(std::uint64_t seed, Index epoch, const std::function<double(Index)>& rate_at) {
     shuffle_.start_epoch(seed, epoch);
     const double loss = mean_over_team(samples_.total(), [&](int member) {
-      // A step allocates nothing.
+      // A step allocates nothing and so cannot throw: one check of the peers serves the epoch.
       std::optional<UncheckedCollectives> unchecked;
       if (member == 0) {
         grid_.all().check_peers();
@@ -178,7 +183,8 @@ class Learner {
     });
   }
 
-  /// A rare input makes up for the penalty and the decay of the steps that lack it.
+  /// Updates the weights of the touched inputs. Their penalty and decay are scaled up by the mean
+  /// number of steps between two updates.
   void apply_touched(Step<T> factors, Range panels) {
     if (!touched_) return;
     const auto inputs = touched_->inputs();
@@ -221,7 +227,7 @@ class Learner {
   Propagation<T> propagation_;
   Buffer<T> gradient_;
   std::optional<TouchedInputs<T>> touched_;
-  Buffer<T> packed_;  // What the data parts sum, if inputs are `touched_`.
+  Buffer<T> packed_;  // The all-reduce buffer of a lazy step, without the untouched inputs.
 };
 
 }  // namespace lodemill::detail

@@ -5,10 +5,9 @@
 namespace lodemill::detail {
 
 /// Back-propagation as a method of `OnlineRun`.
-///
-/// A network's neurons bend where its first rows lay, and it learns a region far from them only
-/// slowly. So when the rows have moved on, a challenger with new weights trains beside it, and
-/// takes its place once it fits the memory better.
+/// A network's initial weights suit the scaling of its first rows, and it learns a region far from
+/// them only slowly. So when the stream has drifted, a challenger with new weights trains beside
+/// the champion, and replaces it once it fits the replay memory better.
 class OnlineNetwork {
  public:
   using Model = Network;
@@ -52,21 +51,21 @@ class OnlineNetwork {
     if (model_.layers().empty() && !sample_.y.empty() && !has_two_classes(sample_.y)) return false;
     batch_ = options_.batch == full_batch ? std::min(memory.seen, memory.capacity())
                                           : options_.batch.value_or(128);
-    network_.emplace(alone_, options_, sample_, batch_, model_, state.own, report);
+    champion_.emplace(alone_, options_, sample_, batch_, model_, state.champion, report);
     challenger_.reset();
-    if (!state.challenger.layers().empty())
-      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs,
-                          report);
+    if (!state.challenger_model.layers().empty())
+      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger_model,
+                          state.challenger, report);
     if (memory.seen > std::exchange(state.rows, memory.seen) && !options_.start &&
-        (challenger_ ? is_outdated(*challenger_, 0.7) : is_outdated(*network_, 0.24))) {
-      state.challenger = {};
-      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger, state.theirs,
-                          report);
+        (challenger_ ? is_outdated(*challenger_, 0.7) : is_outdated(*champion_, 0.24))) {
+      state.challenger_model = {};
+      challenger_.emplace(alone_, options_, sample_, batch_, state.challenger_model,
+                          state.challenger, report);
     }
     std::vector<ShapePlan> plans;
     if (!grid_)
-      grid_.emplace(context_.ranks(), choose_layout(context_, policies_, options_, network_->data(),
-                                                    batch_, batch_, plans));
+      grid_.emplace(context_.ranks(), choose_layout(context_, policies_, options_,
+                                                    champion_->data(), batch_, batch_, plans));
     return true;
   }
 
@@ -74,12 +73,12 @@ class OnlineNetwork {
     return options_.novelty.value_or(sample_.y.empty() || model_.has_novelty());
   }
   [[nodiscard]] const std::vector<Transform>& transforms() const {
-    return network_->data().parts().preprocessor.transforms();
+    return champion_->data().parts().preprocessor.transforms();
   }
 
   [[nodiscard]] Index most_steps() const {
     return std::max<Index>(
-        1, sample_rows_for(1 << 16, std::lround(network_->data().nonzeros())) / batch_);
+        1, sample_rows_for(1 << 16, std::lround(champion_->data().nonzeros())) / batch_);
   }
 
   double run(const Stretch& stretch, Report& report) {
@@ -87,20 +86,20 @@ class OnlineNetwork {
     Dataset rows = stretch.draw(batch_);
     if (stretch.memory.weighted) rows = with_unit_mean_weights(ranks, std::move(rows));
     const bool weighted = stretch.memory.weighted && has_weights(ranks, rows);
-    network_->train(context_, *grid_, stretch, 1, rows, weighted, report);
+    champion_->train(context_, *grid_, stretch, 1, rows, weighted, report);
     if (challenger_) {
       challenger_->train(context_, *grid_, stretch, challenger_repeats, std::move(rows), weighted,
                          report);
       if (stretch.steps.end == stretch.length) settle_challenge(report);
     }
-    return state.own.loss;
+    return state.champion.loss;
   }
 
   void store(const PutArray& put) const {
-    state.own.store(put);
-    state.theirs.store(put);
+    state.champion.store(put);
+    state.challenger.store(put);
     const auto bytes =
-        state.challenger.layers().empty() ? Buffer<char>{} : to_bytes(state.challenger);
+        state.challenger_model.layers().empty() ? Buffer<char>{} : to_bytes(state.challenger_model);
     std::vector<double> words(2 + ceil_div(std::ssize(bytes), 8));
     std::tie(words[0], words[1]) =
         std::pair{static_cast<double>(state.rows), static_cast<double>(bytes.size())};
@@ -115,14 +114,15 @@ class OnlineNetwork {
     const auto size = static_cast<std::size_t>(words.at(1));
     const auto bytes = chars_of(std::span{words}.subspan(2)).first(size);
     if (size > 0)
-      state.challenger = ModelFile{"the saved state", {bytes.begin(), bytes.end()}}.get<Network>();
+      state.challenger_model =
+          ModelFile{"the saved state", {bytes.begin(), bytes.end()}}.get<Network>();
   }
 
   struct State {
-    StreamNetwork::State own = {};
-    StreamNetwork::State theirs = {};
-    Network challenger = {};  ///< Untrained while there is none.
-    Index rows = 0;           ///< Those at the last refresh.
+    StreamNetwork::State champion = {};
+    StreamNetwork::State challenger = {};
+    Network challenger_model = {};  ///< Untrained while there is none.
+    Index rows = 0;                 ///< The rows seen up to the last refresh.
   };
   State state;
 
@@ -146,7 +146,7 @@ class OnlineNetwork {
 
   /// A network's mean squared error on the sample, in the scaling of the challenger.
   [[nodiscard]] double error_of(const Network& network) const {
-    const NetworkParts& parts = state.challenger.parts();
+    const NetworkParts& parts = state.challenger_model.parts();
     const RowMatrix outputs = network.outputs(sample_.x);
     double sum = 0;
     for (Index i = 0; i < outputs.cols(); ++i) {
@@ -163,23 +163,24 @@ class OnlineNetwork {
     return sum / static_cast<double>(outputs.rows() * outputs.cols());
   }
 
-  /// The challenger wins if it is better than the network and than a constant. It is given up if it
-  /// is not after as many steps as the network has had, from 1,000 to 10,000.
+  /// The challenger wins if it beats the champion and a constant. It is dropped if it has not won
+  /// after as many steps as the champion has had, clamped to between 1,000 and 10,000.
   void settle_challenge(Report& report) {
-    const double error = error_of(state.challenger);
+    const double error = error_of(state.challenger_model);
     const bool wins = !any_of(context_.ranks(), !(error < (sample_.y.empty() ? 1 : 0.25) &&
                                                   !(error_of(model_) <= error)));
-    if (!wins && state.theirs.steps < std::clamp<Index>(state.own.steps, 1000, 10'000)) return;
+    if (!wins && state.challenger.steps < std::clamp<Index>(state.champion.steps, 1000, 10'000))
+      return;
     if (wins) {
-      model_ = std::move(state.challenger);
-      state.own = state.theirs;
+      model_ = std::move(state.challenger_model);
+      state.champion = state.challenger;
       report.notes.emplace_back(
           "a network with new weights fits the memory better, and has taken over");
     }
-    state.own.first_scaling = std::exchange(state.theirs, {}).first_scaling;
-    state.challenger = {};
+    state.champion.first_scaling = std::exchange(state.challenger, {}).first_scaling;
+    state.challenger_model = {};
     challenger_.reset();
-    network_.emplace(alone_, options_, sample_, batch_, model_, state.own, report);
+    champion_.emplace(alone_, options_, sample_, batch_, model_, state.champion, report);
   }
 
   const Context& context_;
@@ -188,7 +189,7 @@ class OnlineNetwork {
   Network& model_;
   Context alone_{{.threads = 1}};
   Dataset sample_;
-  std::optional<StreamNetwork> network_;
+  std::optional<StreamNetwork> champion_;
   std::optional<StreamNetwork> challenger_;
   std::optional<Grid> grid_;
   Index batch_ = 1;

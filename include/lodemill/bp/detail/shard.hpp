@@ -3,7 +3,6 @@
 #include "lodemill/bp/detail/division.hpp"
 #include "lodemill/bp/layer.hpp"
 #include "lodemill/core/buffer.hpp"
-#include "lodemill/core/random.hpp"
 #include "lodemill/kernels/detail/product.hpp"
 #include "lodemill/parallel/reductions.hpp"
 
@@ -48,27 +47,19 @@ class Shard {
     return starts_[layer] + (panel_index * shares_[layer].depth() + row) * panel;
   }
 
-  /// An array of `value_of(layer, number)`, where `number` is a weight's global index.
-  template <class ValueOf>
-  [[nodiscard]] Buffer<T> fill(ValueOf value_of) const {
-    Buffer<T> values(size(), T{0});
-    for_each([&](Index layer, Index number, Index own) {
-      values[own] = static_cast<T>(value_of(layer, number));
-    });
-    return values;
-  }
-
   /// This rank's share of values for the whole network.
   [[nodiscard]] Buffer<T> scatter(std::span<const double> all) const {
     if (std::ssize(all) != first_number(count()))
       fail("there are ", all.size(), " values for ", first_number(count()), " weights");
-    return fill([&](Index /*layer*/, Index number) { return all[number]; });
+    Buffer<T> values(size(), T{0});
+    for_each([&](Index number, Index own) { values[own] = static_cast<T>(all[number]); });
+    return values;
   }
 
   /// The values for the whole network, from each rank's share. Collective.
   [[nodiscard]] std::vector<double> gather(std::span<const T> values) const {
     auto all = large_vector<double>(first_number(count()));
-    for_each([&](Index /*layer*/, Index number, Index own) { all[number] = values[own]; });
+    for_each([&](Index number, Index own) { all[number] = values[own]; });
     all_reduce<Sum>(parts_, all);
     return all;
   }
@@ -90,6 +81,7 @@ class Shard {
     return connections_of(layers_.first(layer));
   }
 
+  /// Calls `visit(index in the whole network, offset in this layout)` for each weight held.
   template <class Visit>
   void for_each(Visit visit) const {
     for (Index layer = 0; layer < count(); ++layer) {
@@ -98,7 +90,7 @@ class Shard {
       for (Index row = 0; row < own_rows(layer); ++row) {
         const Index input = row < inputs.size() ? inputs.begin + row : layers_[layer].inputs;
         for (Index i = 0; i < outputs.size(); ++i)
-          visit(layer, first + input * layers_[layer].outputs + i,
+          visit(first + input * layers_[layer].outputs + i,
                 offset(layer, i / panel, row) + i % panel);
       }
     }

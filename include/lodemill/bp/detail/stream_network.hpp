@@ -31,18 +31,18 @@ inline Network with_classes(const Network& network, const Classes& classes) {
 /// One network that trains on draws from a replay memory.
 class StreamNetwork {
  public:
-  /// What it keeps between calls, beside the network.
+  /// What lasts from one call of `train` to the next, beside the network.
   struct State {
     OptimizerState optimizer = {};
-    Index steps = 0;     ///< Since its weights were drawn.
-    double loss = 0;     ///< That of the last steps.
-    double caution = 1;  ///< The factor on the default rate, which a divergence lowers.
-    Standardization first_scaling =
-        {};  ///< That of the features and then the targets, when its weights were drawn.
+    Index steps = 0;         ///< The steps since the weights were drawn.
+    double loss = 0;         ///< The mean loss of the latest steps.
+    double rate_factor = 1;  ///< Multiplies the default rate; a divergence lowers it.
+    /// The scaling of the features and then the targets, when the weights were drawn.
+    Standardization first_scaling = {};
 
     void store(const PutArray& put) const {
       put(std::array{static_cast<double>(optimizer.steps), static_cast<double>(steps), loss,
-                     caution});
+                     rate_factor});
       for (const auto* values :
            {&optimizer.first, &optimizer.second, &first_scaling.offsets, &first_scaling.scales})
         put(*values);
@@ -83,8 +83,8 @@ class StreamNetwork {
   [[nodiscard]] const TrainingData& data() const { return *data_; }
 
   /// The most by which a column's spread, or its offset in spreads, has changed since the weights
-  /// were drawn, as a logarithm. Under 1 of 20 columns do not count, since a rare one's scaling is
-  /// noisy.
+  /// were drawn, as a logarithm. The 5% of columns that changed most are ignored, since the scaling
+  /// of a rare feature is noisy.
   [[nodiscard]] double drift() const {
     const Standardization now = scaling();
     const Standardization& then = state_.first_scaling;
@@ -106,10 +106,10 @@ class StreamNetwork {
                                 : descend<double>(context, grid, stretch, repeats));
          ++attempt) {
       if (options_.rate || attempt == 5)
-        fail("training diverged; lower the `rate` from ", rate_ * state_.caution);
+        fail("training diverged; lower the `rate` from ", rate_ * state_.rate_factor);
       report.notes.push_back(
-          concat("a rate of ", rate_ * state_.caution, " diverged, and was lowered"));
-      state_.caution /= 4;
+          concat("a rate of ", rate_ * state_.rate_factor, " diverged, and was lowered"));
+      state_.rate_factor /= 4;
       state_.optimizer = {};
     }
   }
@@ -123,7 +123,7 @@ class StreamNetwork {
     return both;
   }
 
-  /// The training loss stands in for the noise of real targets.
+  /// The L2 penalty. For real targets, the training loss serves as the estimate of their noise.
   [[nodiscard]] double default_penalty(Index rows) const {
     if (options_.optimizer != Optimizer::adam || options_.start) return 0;
     const double noise =
@@ -133,20 +133,19 @@ class StreamNetwork {
 
   /// `step` counts those of the stretch, and may have a fraction.
   [[nodiscard]] double rate_at(const Stretch& stretch, double step) const {
-    if (options_.schedule == Schedule::constant) return rate_ * state_.caution;
+    if (options_.schedule == Schedule::constant) return rate_ * state_.rate_factor;
     constexpr double floor = 0.2;
     const double peak = options_.rate    ? 1
                         : options_.start ? floor
                                          : peak_rate(state_.steps, 3000, floor);
-    return rate_ * state_.caution * peak * stretch.left(step);
+    return rate_ * state_.rate_factor * peak * stretch.left(step);
   }
 
-  /// Returns false if the steps diverged, which then have changed nothing.
+  /// Returns false, and changes nothing, if the steps diverge.
   template <class T>
   bool descend(const Context& context, const Grid& grid, const Stretch& stretch, Index repeats) {
     const TrainingData& data = *data_;
-    const std::span layers{data.parts().layers};
-    const Shard<T> shard{layers, grid.across_model()};
+    const Shard<T> shard{data.parts().layers, grid.across_model()};
     const Samples<T> samples{grid, data, data.training, context.threads()};
     Descent<T> descent{shard, options_, shard.scatter(weights_), state_.optimizer};
     descent.penalty = options_.penalty.value_or(default_penalty(stretch.memory.seen));
@@ -154,7 +153,7 @@ class StreamNetwork {
                        shard,
                        descent,
                        samples,
-                       {layers.back().activation, data.parts().loss, layers.back().outputs},
+                       output_of(data.parts()),
                        data.sparse(),
                        data.is_lazy(batch_),
                        batch_,

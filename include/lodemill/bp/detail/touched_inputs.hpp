@@ -5,8 +5,8 @@
 
 namespace lodemill::detail {
 
-/// The inputs that a step's sparse rows have, on all data parts. Where those are few, only their
-/// weights are updated, so that a step costs its non-zeros.
+/// The inputs that are non-zero in a step's sparse rows, on all data parts. Where those are few,
+/// only their weights are updated, so that a step's cost is proportional to its non-zeros.
 template <class T>
 class TouchedInputs {
  public:
@@ -31,7 +31,7 @@ class TouchedInputs {
     gathered_.reserve(all_reduce<Sum>(data_parts, std::min(inputs, most_rows * longest)));
   }
 
-  /// Finds those of a step, of which this rank has these `rows`. It allocates nothing. Collective.
+  /// Finds the inputs of a step, given this rank's `rows` of it. Allocates nothing. Collective.
   void find(std::span<const Index> rows) {
     for (const std::int32_t input : inputs_) listed_[input] = false;
     inputs_.clear();

@@ -20,8 +20,8 @@ class TrainingData {
   /// What the rows are for.
   enum class Use {
     run,
-    version_1_run,  ///< It holds out the rows that version 1 did.
-    replay          ///< They are a sample of all rows so far, which alone decides the scaling.
+    version_1_run,  ///< Resumes a version-1 checkpoint, with that version's validation split.
+    replay          ///< A sample of the replay memory, which alone decides the scaling.
   };
 
   /// Collective.
@@ -82,7 +82,7 @@ class TrainingData {
                            static_cast<double>(parts_.preprocessor.inputs());
   }
 
-  /// The most inputs of a neuron that are not zero.
+  /// The largest fan-in of any layer, counting only the non-zeros of the first.
   [[nodiscard]] double widest_input() const {
     double widest = std::max(nonzeros_, 1.0);
     for (const Layer& layer : std::span{parts_.layers}.subspan(1))
@@ -98,7 +98,7 @@ class TrainingData {
     return classifies() ? prior / static_cast<double>(parts_.layers.back().outputs) : prior;
   }
 
-  /// Whether the scaling is another than that of `start`, which outdates its optimiser's state.
+  /// Whether the scaling differs from that of `start`, which invalidates its optimiser's state.
   [[nodiscard]] bool rescales(const Network& start) const {
     return start.parts().preprocessor.scaling() != parts_.preprocessor.scaling() ||
            start.parts().targets != parts_.targets;
@@ -162,8 +162,8 @@ class TrainingData {
   std::vector<Index> validation;      ///< This rank's held-out rows.
   Index training_rows = 0;            ///< The total over all ranks.
   std::vector<double> class_weights;  ///< With a mean of 1 over the training rows.
-  double new_share =
-      1;  ///< The rows as a fraction of those that the `start` network knows, at most 1.
+  /// The rows as a fraction of those that the `start` network was trained on, at most 1.
+  double new_share = 1;
 
  private:
   [[nodiscard]] const Schema& schema() const { return parts_.preprocessor.schema(); }
@@ -195,7 +195,7 @@ class TrainingData {
         std::tie(own.columns, own.fields, own.targets);
   }
 
-  void choose_rows(const BpOptions& options, bool first_split, BpReport& report) {
+  void choose_rows(const BpOptions& options, bool version_1, BpReport& report) {
     const RowFilter usable = usable_rows(context_, data_, schema(), options.start.has_value());
     const bool by_default = !options.epochs && !options.start &&
                             all_reduce<Sum>(context_.ranks(), data_.rows()) >= 1000;
@@ -208,7 +208,7 @@ class TrainingData {
           Random{options.seed ^ sampling_seed, first + row}.uniform() < held_fraction;
       if (usable.keeps(row)) (held_out ? validation : training).push_back(row);
     }
-    if (classifies() && held_fraction > 0 && !first_split) return_rare_classes();
+    if (classifies() && held_fraction > 0 && !version_1) return_rare_classes();
     std::array counts{data_.rows(), std::ssize(training), std::ssize(validation)};
     all_reduce<Sum>(context_.ranks(), counts);
     training_rows = counts[1];
@@ -218,7 +218,7 @@ class TrainingData {
     if (training_rows == 0) fail("no rows are left to train on");
   }
 
-  /// A network to `start` from keeps its scales. Collective.
+  /// Chooses the transforms of features and targets. A `start` network keeps its own. Collective.
   void choose_scales(const BpOptions& options) {
     if (!options.target_scale.all_linear() &&
         (classifies() || parts_.layers.back().activation != Activation::linear))
@@ -251,8 +251,9 @@ class TrainingData {
     return counts;
   }
 
-  /// A class that keeps under 5 rows cannot spare any, and its loss would swamp the validation's.
-  /// Rows of one class alone would favour a network that predicts nothing else.
+  /// Moves the held-out rows of classes with under 5 training rows back to training: their loss
+  /// would dominate the validation loss. If only one class is left, all rows move back, since they
+  /// would favour a network that predicts nothing else.
   void return_rare_classes() {
     const auto counts = class_counts();
     const auto common = [](Index rows) { return rows >= 5; };

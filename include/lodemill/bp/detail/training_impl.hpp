@@ -54,7 +54,7 @@ class BpTraining {
     return options;
   }
 
-  /// A few new rows hardly move a `start` network, which then knows the region that it knew.
+  /// A few new rows hardly change a `start` network, so it then keeps its training region.
   void add_novelty(Network& network) const {
     const auto& start = options_.start;
     if (!options_.novelty.value_or(!data_.classifies() || (start && start->has_novelty()))) return;
@@ -64,8 +64,8 @@ class BpTraining {
                                           network.parts().preprocessor.transforms()));
   }
 
-  /// The noise of real targets is unknown, and costs a trial run, which only a small table needs.
-  /// Collective.
+  /// The L2 penalty. For real targets it depends on their noise, which a trial run estimates; above
+  /// 5,000 rows they get none. Collective.
   [[nodiscard]] double default_penalty() const {
     if (options_.epochs || options_.optimizer != Optimizer::adam || data_.new_share < 1) return 0;
     const double prior = data_.prior_penalty(data_.training_rows);
@@ -130,7 +130,7 @@ class BpTraining {
   template <class T>
   bool descend(const Shard<T>& shard, Descent<T>& descent, const Samples<T>& training,
                const Samples<T>& validation) {
-    const Output output{layers().back().activation, data_.parts().loss, layers().back().outputs};
+    const Output output = output_of(data_.parts());
     const bool lazy = data_.is_lazy(chosen_.batch) && checkpoints_.defaults() > 1;
     Learner<T> learner{
         grid_,    shard,         descent,
@@ -140,7 +140,8 @@ class BpTraining {
     // A `start` network may be far off for any new row.
     const double first_loss = learner.loss_of(training, options_.start ? training.total() : 256);
     const double bound = 1e4 * (first_loss + baseline_ + 1);  // A higher loss is divergence.
-    // A network of a small corner of the rows has, in their scaling, weights too large to repair.
+    // If `start` saw only a small part of the rows' range, its rescaled weights are too large to
+    // recover from.
     if (rescaled() && !options_.rate && data_.new_share == 1 && first_loss > baseline_ / 2) {
       descent = {shard, options_, shard.scatter(random_weights(data_, options_.seed)), {}};
       report_.notes.emplace_back(
@@ -229,8 +230,8 @@ class BpTraining {
     return resumed_epochs_ = report_.epochs = std::ssize(report_.losses);
   }
 
-  /// Rewrites the weights of a version-1 checkpoint for today's scaling. The optimiser's moments
-  /// stay, and adapt within some hundred steps. Collective.
+  /// Rewrites the weights of a version-1 checkpoint for the current scaling. The optimiser's
+  /// moments stay, and adapt within some hundred steps. Collective.
   template <class T>
   void from_version_1(const Shard<T>& shard, Descent<T>& descent) const {
     if (!options_.standardize) return;

@@ -11,13 +11,13 @@ namespace lodemill::detail {
 template <class T>
 inline constexpr Index panel_width = 128 / sizeof(T);
 
-/// The width of whole panels that hold so many `columns`.
+/// The width of whole panels that hold this number of `columns`.
 template <class T>
 constexpr Index padded_width(Index columns) {
   return ceil_div(columns, panel_width<T>) * panel_width<T>;
 }
 
-/// The distance of rows of so many `columns`: room for whole panels, and an odd number of cache
+/// The row stride for this number of `columns`: room for whole panels, and an odd number of cache
 /// lines, so that a column spreads over all cache sets.
 template <class T>
 constexpr Index padded_stride(Index columns) {

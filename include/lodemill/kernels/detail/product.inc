@@ -1,6 +1,7 @@
 // The matrix product. Each sum runs in the order of its terms, whatever the number of rows.
 
-/// Unless `Wide`, the right half of b is zero.
+/// Sets or adds a b in a tile of c, `Rows` high and two vectors wide. Unless `Wide`, the right half
+/// of b is zero.
 template <Index Rows, bool Vnni, bool Wide = true, class T>
 [[gnu::always_inline]] inline void multiply_tile(Index depth, Factor<T> a, Strided<const T> b,
                                                  Strided<T> c, bool add) {

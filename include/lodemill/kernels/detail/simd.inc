@@ -26,21 +26,19 @@ struct Simd {
   [[gnu::always_inline]] static Vector min(Vector a, Vector b) { return a < b ? a : b; }
   [[gnu::always_inline]] static Vector max(Vector a, Vector b) { return a > b ? a : b; }
 
-  /// 0, 1, 2...
+  /// The lane indices: 0, 1, 2...
   [[gnu::always_inline]] static Vector iota() {
     return numbers(std::make_integer_sequence<int, lanes>{});
   }
 
   /// The first `count` lanes of `vector`, and then zeros.
   [[gnu::always_inline]] static Vector first(Index count, Vector vector) {
-    return numbers(std::make_integer_sequence<int, lanes>{}) < static_cast<T>(count) ? vector
-                                                                                     : Vector{};
+    return iota() < static_cast<T>(count) ? vector : Vector{};
   }
 
   /// Zeros in the first `count` lanes, and then the rest of `vector`.
   [[gnu::always_inline]] static Vector after(Index count, Vector vector) {
-    return numbers(std::make_integer_sequence<int, lanes>{}) < static_cast<T>(count) ? Vector{}
-                                                                                     : vector;
+    return iota() < static_cast<T>(count) ? Vector{} : vector;
   }
 
   /// The last lane of `before`, and then all but the last of `vector`.

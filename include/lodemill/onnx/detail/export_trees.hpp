@@ -10,7 +10,7 @@ namespace lodemill::detail::onnx {
 /// added in the order of their numbers.
 class TreeTable {
  public:
-  /// Starts a tree of so many `nodes`.
+  /// Starts a tree with this number of `nodes`.
   void start(Index nodes) {
     ++tree_;
     next_ = 0;
@@ -27,7 +27,7 @@ class TreeTable {
   /// A chain of tests, each of which sends a category to its child. All else goes to `otherwise`.
   void add_categories(Index feature, std::vector<std::pair<double, Index>> routes, Index otherwise,
                       Range children) {
-    // Every child needs a way to it, if only by a value that no category has.
+    // Every child must be reachable, if only by a value that no category has.
     for (Index child = children.begin; child < children.end; ++child) {
       if (child != otherwise &&
           std::ranges::count(routes, child, &std::pair<double, Index>::second) == 0)
@@ -107,7 +107,7 @@ inline void add_outputs(GraphWriter& graph, const Name& values, const Schema& sc
                schema.outputs());
 }
 
-/// The operator gives a row's leaf, whose exact outputs are then looked up.
+/// TreeEnsembleRegressor gives the index of a row's leaf, whose exact outputs are then looked up.
 inline void add_model(GraphWriter& graph, const Name& x, const TreeModel& model) {
   const Schema& schema = model.schema();
   if (model.leaves() > 1 << 24) fail("a tree of over 2^24 leaves cannot be exported");

@@ -84,7 +84,7 @@ class Importer {
                       .axes = dims.empty() ? 2 : std::ssize(dims)};
   }
 
-  /// The one output that is not labels, or else what the labels are of.
+  /// The one output that is not labels, or else the values whose ArgMax the labels are.
   Signal output() {
     const Signal* found = nullptr;
     for (const std::string& name : graph_.outputs) {
@@ -168,7 +168,7 @@ class Importer {
     set(node, std::move(result));
   }
 
-  /// Only those that keep each row's values together, as its last axis.
+  /// Accepts only changes of shape that keep each row's values together, in the last axis.
   void reshape(const Node& node) {
     const std::vector<double> shape =
         node.op == "Reshape" ? constant_at(node, 1).values : std::vector<double>{};
@@ -302,7 +302,7 @@ class Importer {
     set(node, std::move(signal));
   }
 
-  /// scikit-learn's two probabilities, 1 - p and p.
+  /// Accepts only the Concat of 1 - p and p, by which scikit-learn exports two classes.
   void join_classes(const Node& node) {
     const Signal rest = signal_at(node, 0);
     Signal own = signal_at(node, 1);
@@ -345,8 +345,8 @@ class Importer {
   }
 
   Graph graph_;
-  Index
-      budget_;  // The numbers that may still be made, so that a small file cannot fill the memory.
+  // How many more numbers may be allocated, so that a small file cannot fill the memory.
+  Index budget_;
   std::map<std::string, std::shared_ptr<const Tensor>> constants_;
   std::map<std::string, Signal> signals_;
   LayerChain chain_;

@@ -17,7 +17,7 @@ class LayerChain {
     if (std::ssize(layers_) >= max_layers || layer.outputs > max_neurons)
       fail("the network is over the limits of its size");
     close(input);
-    if (layers_.empty() && input.outer.rises()) {
+    if (layers_.empty() && input.outer.is_increasing()) {
       for (Index i = 0; i < layer.inputs; ++i) {
         features_.offsets.push_back(0 - input.outer.shift[i] / input.outer.scale[i]);
         features_.scales.push_back(input.outer.scale[i]);
@@ -31,7 +31,7 @@ class LayerChain {
     return {.stage = std::ssize(layers_), .width = width, .axes = input.axes};
   }
 
-  /// A signal of the same values that has no activation and follows a layer.
+  /// The same values as the pre-activations of a layer. Adds an identity layer if need be.
   Signal as_sums(const Signal& signal) {
     if (signal.is_linear() && signal.stage > 0) return signal;
     const Index width = signal.width;
@@ -51,9 +51,9 @@ class LayerChain {
     const bool classifies = classes.size() > 0 ||
                             (plain && output.activation == Activation::softmax && output.width > 1);
     if (is_gated(output.activation) ||
-        (!output.is_linear() && !(classifies ? plain : output.outer.rises())))
+        (!output.is_linear() && !(classifies ? plain : output.outer.is_increasing())))
       output = as_sums(output);
-    if (output.is_linear() && (classifies || !output.outer.rises()))
+    if (output.is_linear() && (classifies || !output.outer.is_increasing()))
       output.inner = std::exchange(output.outer, {});
     const bool two = output.form == Signal::Form::two_classes;
     if (two) output.form = Signal::Form::plain;

@@ -59,8 +59,8 @@ struct Affine {
     return scale.near(other.scale) && shift.near(other.shift);
   }
   [[nodiscard]] Index size() const { return std::max(scale.size(), shift.size()); }
-  /// Whether a `Standardization` can stand for it.
-  [[nodiscard]] bool rises() const { return std::ranges::min(scale.values) > 1e-200; }
+  /// Whether all scales are positive, so that a `Standardization` can represent it.
+  [[nodiscard]] bool is_increasing() const { return std::ranges::min(scale.values) > 1e-200; }
 };
 
 /// A tensor of the graph, as a function of z, the sums of the last dense layer before it:
@@ -72,7 +72,7 @@ struct Signal {
   Index stage = 0;      ///< The number of dense layers before it. With none, z is the input.
   Index width = 0;      ///< 0 while it is not known.
   bool flat = true;     ///< Whether its last axis has all of a row's values.
-  bool labels = false;  ///< Whether it is the place of a row's largest value.
+  bool labels = false;  ///< Whether it is the index of a row's largest value.
   Form form = Form::plain;
   Activation activation = Activation::linear;
   Affine inner = {};

@@ -106,7 +106,7 @@ class BatchEpochs {
     band_.resize(size);
   }
 
-  /// Rows without a winner come first.
+  /// Fills `order_` and `starts_`. Rows without a winner come first.
   void sort_by_winner() {
     const Range own = own_rows();
     BucketScatter scatter;

@@ -43,7 +43,7 @@ class DistanceLowerBounds {
                 2 * padded_stride<float>(chunk));
   }
 
-  /// It serves rows with and without missing values.
+  /// Working space for a block of `rows`, with or without missing values.
   [[nodiscard]] Scratch scratch(BatchWorkspace& space, Index rows) const {
     const auto matrix = [&]<class T>(T /*type*/, Index count, Index columns) {
       return Strided<T>{space.take<T>(count * padded_stride<T>(columns)),

@@ -1,5 +1,5 @@
-/// Picks the nearest units of short rows on a small map. Each SIMD lane has one row, and all units
-/// pass it in floats, so there is no work between lanes, and no branch.
+/// Picks the nearest units of short rows on a small map. Each SIMD lane compares one row with all
+/// units in floats, so there is no work between lanes, and no branch.
 class NarrowSearch {
  public:
   static constexpr Index max_width = 32;
@@ -15,7 +15,7 @@ class NarrowSearch {
     return width <= max_width && units * (width + 8) <= 24'000;
   }
 
-  /// Values are taken from the `centre`, times `scale`.
+  /// Rows and units are normalised as (value - `centre`) * `scale`.
   NarrowSearch(std::span<const double> units, std::span<const double> centre, double scale)
       : width_{std::ssize(centre)},
         count_{std::ssize(units) / width_},
@@ -35,7 +35,7 @@ class NarrowSearch {
     }
   }
 
-  /// For up to `block` rows.
+  /// Fills the `guesses` of up to `block` rows.
   void guess(const double* rows, std::span<Guess> guesses, bool with_second) const {
     alignas(64) std::array<float, max_width * block> columns;
     for (Index row = 0; row < block; ++row) {
@@ -111,7 +111,7 @@ class NarrowSearch {
   Index count_;
   std::span<const double> centre_;
   double scale_;
-  std::vector<float>
-      terms_;  // For each four units: their squared norms, and -2 times each feature.
+  // For each four units: their squared norms, and -2 times each feature.
+  std::vector<float> terms_;
   float max_norm_ = 0;
 };

@@ -6,8 +6,8 @@
 
 namespace lodemill::detail {
 
-/// A rank's units in tiles of eight, each feature by feature, with their places on the lattice. A
-/// tile is filled up with units that are never near.
+/// A rank's units in tiles of eight, each feature by feature, with their places on the lattice. The
+/// last tile is padded with units that are far from every row.
 struct UnitTiles {
   static constexpr Index size = 8;
 
@@ -55,8 +55,9 @@ struct UnitTiles {
   Buffer<double> rates = Buffer<double>(count);  ///< Scratch space.
 };
 
-/// A unit at a squared distance s from (x, y) moves by `rate` exp(`decay` s) of its way to the row.
-struct Pull {
+/// One step of online training: a unit at a squared lattice distance s from the winner (x, y) moves
+/// the fraction `rate` exp(`decay` s) of the way to the row, if s is at most `squared_reach`.
+struct UnitUpdate {
   double x, y;
   double squared_reach;
   double decay;
@@ -109,16 +110,16 @@ class OnlineEpochs {
       const Index missing =
           std::count_if(row, row + map_.width, [](double value) { return std::isnan(value); });
       if (missing == map_.width) continue;
-      const auto pull_tiles =
-          missing > 0 ? LODEMILL_KERNEL(pull_tiles<true>) : LODEMILL_KERNEL(pull_tiles<false>);
+      const auto update_tiles =
+          missing > 0 ? LODEMILL_KERNEL(update_tiles<true>) : LODEMILL_KERNEL(update_tiles<false>);
       const auto [radius, rate] = step_at(step);
       const UnitDistance winner = find_winner(tiles, row);
       sum += std::sqrt(winner.squared);
       const auto [x, y] = UnitTiles::place_of(map_.lattice, winner.unit);
       const double reach = radius * (bubble_ ? 1 : gaussian_reach);
-      const Pull pull{x, y, reach * reach, bubble_ ? 0 : -0.5 / (radius * radius), rate};
+      const UnitUpdate update{x, y, reach * reach, bubble_ ? 0 : -0.5 / (radius * radius), rate};
       for_each_part(tiles, [&](Part& part, Range units) {
-        part.moved += pull_tiles(tiles, row, units, pull);
+        part.moved += update_tiles(tiles, row, units, update);
       });
     }
     for (Part& part : parts_) map_.updates += std::exchange(part.moved, 0);

@@ -52,21 +52,22 @@ inline UnitDistance nearest_in_tiles(const UnitTiles& tiles, const double* row, 
 }
 
 /// Moves those of the `units` that are within reach towards a row, and returns their number.
-/// `Missing` says whether the row has such values.
+/// `Missing` says whether the row has missing values.
 template <bool Missing>
-Index pull_tiles(UnitTiles& tiles, const double* row, Range units, const Pull& pull) {
+Index update_tiles(UnitTiles& tiles, const double* row, Range units, const UnitUpdate& update) {
   using S = Simd<double>;
   const Index width = tiles.width;
   Vector<double> moved{};
   // The rates come first, so that the latencies of their exponentials overlap.
   for (Index first = units.begin; first < units.end; first += S::lanes) {
-    const auto squared = squared_offsets(S::load(&tiles.xs[first]) - pull.x, tiles.periods[0]) +
-                         tiles.squared_row_spacing *
-                             squared_offsets(S::load(&tiles.ys[first]) - pull.y, tiles.periods[1]);
-    const auto near = squared <= pull.squared_reach;
+    const auto squared =
+        squared_offsets(S::load(&tiles.xs[first]) - update.x, tiles.periods[0]) +
+        tiles.squared_row_spacing *
+            squared_offsets(S::load(&tiles.ys[first]) - update.y, tiles.periods[1]);
+    const auto near = squared <= update.squared_reach;
     moved += near ? S::all(1) : Vector<double>{};
     S::store(&tiles.rates[first],
-             near ? pull.rate * exp_of<double>(pull.decay * (near ? squared : Vector<double>{}))
+             near ? update.rate * exp_of<double>(update.decay * (near ? squared : Vector<double>{}))
                   : Vector<double>{});
   }
   for (Index first = units.begin; first < units.end; first += S::lanes) {

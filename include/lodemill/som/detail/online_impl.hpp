@@ -9,8 +9,8 @@ namespace lodemill::detail {
 /// The SOM as a method of `OnlineRun`.
 ///
 /// A call trains on one draw from the memory, from the codebook so far. Its radius starts above the
-/// final one by as much as the map fits the draw worse than it fitted the last, so a map that the
-/// stream has left behind unfolds again.
+/// final one by as much as the map fits the draw worse than it fitted the last, so the map reorders
+/// itself when the stream drifts.
 class OnlineMap {
  public:
   using Model = SomModel;
@@ -69,7 +69,7 @@ class OnlineMap {
   State state;
 
  private:
-  /// The same bits on any layout. Collective.
+  /// The quantisation error of `rows`, with the same bits on any layout. Collective.
   [[nodiscard]] double error_on(const Dataset& rows) const {
     const auto matches = model_.match(rows.x, context_.threads());
     return exact_sum(context_.ranks(), rows.rows(),

@@ -1,4 +1,5 @@
-/// Only a unit whose lower bound is below the best distance so far is measured in doubles.
+/// The exact search for the nearest units. Only a unit whose lower bound is below the best distance
+/// so far is measured in doubles.
 class UnitSearch final : public MapSearch {
  public:
   UnitSearch(std::span<const double> units, Index width, int threads)
@@ -20,7 +21,7 @@ class UnitSearch final : public MapSearch {
                                                      : fitting / tile_rows * tile_rows});
     auto* const buffer = space.take<double>(most * width_);
     auto* const nearest = space.take<BestTwo>(most);
-    Scratch room = complete_.scratch(space, most);
+    Scratch scratch = complete_.scratch(space, most);
     for (Index first = rows.begin; first < rows.end; first += most) {
       const Index count = std::min(most, rows.end - first);
       const double* const values = fetch({first, first + count}, buffer);
@@ -32,11 +33,11 @@ class UnitSearch final : public MapSearch {
           nearest[0] =
               nearest_two(values, job.units.data(), {0, std::ssize(job.units) / width_}, width_);
       } else {
-        const DistanceLowerBounds& bounds = missing > 0 ? with_gaps(job.units) : complete_;
+        const DistanceLowerBounds& bounds = missing > 0 ? with_missing(job.units) : complete_;
         if (narrow_ && missing == 0 && count >= 8)
-          find_narrow(job, *narrow_, values, std::span(nearest, count), room);
+          find_narrow(job, *narrow_, values, std::span(nearest, count), scratch);
         else
-          find(job, bounds, values, std::span(nearest, count), room);
+          find(job, bounds, values, std::span(nearest, count), scratch);
       }
       use(first, std::span(nearest, count));
     }
@@ -47,12 +48,13 @@ class UnitSearch final : public MapSearch {
   using Scratch = DistanceLowerBounds::Scratch;
   static constexpr Index block = DistanceLowerBounds::block;
 
-  const DistanceLowerBounds& with_gaps(std::span<const double> units) const {
+  const DistanceLowerBounds& with_missing(std::span<const double> units) const {
     const std::scoped_lock guard{lock_};
-    return with_gaps_ ? *with_gaps_ : with_gaps_.emplace(units, width_, true, 1);
+    return with_missing_ ? *with_missing_ : with_missing_.emplace(units, width_, true, 1);
   }
 
-  /// Leaves only the rows whose units are nearly tied to `find`.
+  /// Searches by `narrow`, and falls back on `find` for the rows whose nearest units are nearly
+  /// tied.
   void find_narrow(const RowSearch& job, const NarrowSearch& narrow, const double* rows,
                    std::span<BestTwo> nearest, Scratch& scratch) const {
     std::array<NarrowSearch::Guess, block> guesses;
@@ -126,7 +128,7 @@ class UnitSearch final : public MapSearch {
   DistanceLowerBounds complete_;  // For rows without missing values.
   std::optional<NarrowSearch> narrow_;
   mutable std::mutex lock_;
-  mutable std::optional<DistanceLowerBounds> with_gaps_;
+  mutable std::optional<DistanceLowerBounds> with_missing_;
 };
 
 inline std::shared_ptr<const MapSearch> make_map_search(std::span<const double> units, Index width,

@@ -84,8 +84,8 @@ class SomTraining {
     return Preprocessor::keeping_missing(data_.schema, summary_.scaling(standardizes_));
   }
 
-  /// The units of a version-1 checkpoint, whose scaling took rounding noise for a spread.
-  /// Collective.
+  /// Rescales the units of a version-1 checkpoint, whose scaling standardised columns that vary
+  /// only by rounding. Collective.
   [[nodiscard]] std::vector<double> from_version_1(std::vector<double> units) const {
     const Index width = data_.schema.width;
     const auto old =
