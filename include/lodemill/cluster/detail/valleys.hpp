@@ -83,7 +83,7 @@ std::vector<char> find_members(int threads, const PointCloud& cloud, const Graph
 
 /// The number of hills that every rank may hold, to merge them in the exact order of their
 /// significance.
-inline constexpr Index gathered_hills = 2048;
+inline constexpr Index gathered_hills = 512;
 
 /// Finds clusters without a threshold, each at its own density: the hills that remain once every
 /// valley has the `significance`. Collective.
