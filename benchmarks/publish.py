@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import sys
+import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
@@ -65,7 +66,7 @@ def main() -> None:
     ]
     failed = []
     for name in sys.argv[1:] or known:
-        print(f"== {name}", flush=True)
+        print(f"== {name}, from {time.strftime('%H:%M')}", flush=True)
         script = ROOT / "benchmarks" / f"bench_{name}.py"
         done = subprocess.run(
             [sys.executable, "-B", script], stdout=subprocess.PIPE, text=True, check=False

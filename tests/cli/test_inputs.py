@@ -57,7 +57,8 @@ class InputsTest(ProgramTest):
         for command in [*CLASSIFIERS, "cluster", "som"]:
             call = ["--label", "y", "--missing", "drop", "--output", "p"]
             summary, _ = self.train(command, gappy, *call, ranks=2)
-            self.assertEqual((summary["rows"], len(self.read("p").split())), (60, 61), command)
+            rows = 60 if command in CLASSIFIERS else 61  # A label only scores the others.
+            self.assertEqual((summary["rows"], len(self.read("p").split())), (rows, 61), command)
             self.assertRegex(self.error(command, "data", "--label", "y"), "data:32: .*--missing")
         clean = self.train("tree", table("x,y", ROWS))[1]
         self.assertEqual(self.train("tree", gappy, "--missing", "drop")[1], clean)
