@@ -1,6 +1,7 @@
 #include "support/allocations.hpp"
 #include "support/methods.hpp"
 #include "support/mpi_faults.hpp"
+#include "support/real_targets.hpp"
 #include "support/support.hpp"
 
 namespace {
@@ -19,11 +20,13 @@ long calls_for_more_rows(const lm::Context& context, Fit fit) {
   return calls[1] - calls[0];
 }
 
-/// Makes each allocation of a fit fail in turn on the last rank, with growing gaps.
-void fail_allocations(const lm::Context& context, const std::function<void()>& fit) {
+/// Makes each allocation of a fit fail in turn on the last rank. On two ranks, the gaps between
+/// them start to grow after so many `in_full`, and on more ranks sooner.
+void fail_allocations(const lm::Context& context, const std::function<void()>& fit,
+                      Index in_full = 200) {
   std::string message;
   for (Index left = 0; message != "(no error)";
-       left += 1 + left / (context.size() == 2 ? 200 : 8)) {
+       left += 1 + left / (context.size() == 2 ? in_full : 8)) {
     message = error_of([&] {
       context.collectively([&] {
         if (context.rank() == context.size() - 1) allocations_left = left;
@@ -68,6 +71,49 @@ TEST_CASE("A step on sparse rows adds only the exchange of the inputs that it ha
     return mpi_calls - before;
   };
   CHECK(calls_with(5) - calls_with(10) == (context.size() > 1 ? 3 * 40 : 0));
+}
+
+TEST_CASE("The levels and nodes of ensembles make only the sums that they need", "[mpi]") {
+  const auto context = world();
+  const long each = context.size() > 1 ? 1 : 0;
+  const lm::Dataset rows = two_clouds(lm::share({0, 4000}, context.size(), context.rank()));
+  const auto calls_of = [&](const auto& trainer) {
+    const long before = mpi_calls;
+    static_cast<void>(trainer.fit(context, rows));
+    return mpi_calls - before;
+  };
+  const auto boosting = [&](int depth) {
+    return calls_of(lm::GradientBoosting<ByRows>{{.trees = 1, .max_depth = depth}});
+  };
+  const auto forest = [&](int depth) {
+    return calls_of(lm::RandomForest<ByRows>{{.trees = 1, .max_depth = depth, .min_leaf = 500}});
+  };
+  // A level sums its rows and its histograms.
+  CHECK(boosting(4) - boosting(3) == 2 * each);
+  // Four more nodes sum their totals, and two more their histograms.
+  CHECK(forest(2) - forest(1) == 6 * each);
+}
+
+TEST_CASE("A failed allocation of any size in an ensemble's tree is an error on all", "[mpi]") {
+  const auto context = world();
+  const lm::Range own = lm::share({0, 400}, context.size(), context.rank());
+  const std::array tables{random_rows(1, own, 3), random_targets(2, own, 2),
+                          with_target(mostly_zeros(own), true), two_clouds(own, 30)};
+  const lm::Shape shape = context.size() == 4 ? lm::Shape{2, 2} : lm::Shape{context.size(), 1};
+  // Failures start after the first tree. The set-up uses JSON, whose destructor allocates.
+  const auto fail_in = [&](const auto& trainer, const lm::Dataset& rows) {
+    const auto fit = [&] {
+      least_refused_bytes = SIZE_MAX;
+      static_cast<void>(trainer.train(
+          context, rows, [](const lm::Progress& /*progress*/) { least_refused_bytes = 1; }));
+    };
+    fail_allocations(context, fit, 5000);
+  };
+  for (const lm::Dataset& rows : tables) {
+    fail_in(lm::GradientBoosting<>{{.trees = 2, .max_depth = 3, .shape = shape}}, rows);
+    fail_in(lm::RandomForest<>{{.trees = 2 * shape.model, .max_depth = 3, .shape = shape}}, rows);
+  }
+  least_refused_bytes = 1024;
 }
 
 TEST_CASE("A failed allocation is an error on all in the loops that make no peer check", "[mpi]") {

@@ -128,3 +128,14 @@ TEST_CASE("a file for a model is matched to its schema", "[mpi]") {
   CHECK(read("9,3,blue\n", {}, &schema) == "size,colour,y\n3,blue\n");
   CHECK_HAS("the model needs a column \"size\"", read("colour,weight\nblue,3\n", {}, &schema));
 }
+
+TEST_CASE("the number of blocks is bounded, and they still hold every row") {
+  const Folder folder;
+  std::string text = "x,y\n";
+  for (Index row = 0; row < 100'000; ++row) text += "1,2\n";
+  lm::detail::RowFile rows{alone(), folder.write("a.csv", text),
+                           lm::detail::open_loader<lm::Mapped>, nullptr};
+  rows.scan(alone(), 1);
+  CHECK(rows.own_blocks().size() <= 65'536);
+  CHECK(lm::detail::parse_blocks({}, 1, rows, rows.own_blocks(), nullptr).rows() == 100'000);
+}

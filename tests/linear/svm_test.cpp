@@ -76,6 +76,18 @@ TEST_CASE("the SVM's model file is the same for all inputs, ranks and threads", 
   }
 }
 
+TEST_CASE("the subsamples grow with the rows, and an observer stops them alike on any threads") {
+  const auto data = scaled_rows({0, 150'000}, 0, 1, 1);
+  const lm::AveragedSvm<> trainer{{.subsample_size = 50, .refine = lm::Refine::off}};
+  CHECK(trainer.train(alone(), data).report.subsamples >= 60);
+  const lm::Observer stop = [](const lm::Progress& /*progress*/) { return lm::Verdict::stop; };
+  const auto few = trainer.train(alone(1), data, stop);
+  const auto many = trainer.train(alone(45), data, stop);
+  CHECK(many.report.subsamples == 20);
+  CHECK(lm::to_text(many.model) == lm::to_text(few.model));
+  CHECK(lm::to_text(trainer.fit(alone(45), data)) == lm::to_text(trainer.fit(alone(1), data)));
+}
+
 TEST_CASE("a sample has different rows, some of every class, and every row equally often") {
   lm::detail::Catalog catalog{{.classes = {{"a", "b", "c"}}}};
   lm::Buffer<std::uint16_t> classes;

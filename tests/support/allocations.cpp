@@ -7,6 +7,7 @@
 #include <new>
 
 std::atomic<std::int64_t> allocations_left = -1;
+std::atomic<std::size_t> least_refused_bytes = 1024;
 std::atomic<std::int64_t> allocations_made = 0;
 std::atomic<std::int64_t> heap_bytes = 0;
 std::atomic<std::int64_t> most_heap_bytes = 0;
@@ -29,7 +30,7 @@ void release(void* memory) {
 
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   void* memory = nullptr;
-  const bool refused = bytes >= 1024 && allocations_left-- == 0;
+  const bool refused = bytes >= least_refused_bytes && allocations_left-- == 0;
   if (refused || posix_memalign(&memory, static_cast<std::size_t>(alignment),
                                 std::max<std::size_t>(bytes, 1)) != 0)
     throw std::bad_alloc{};

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstdint>
 
-/// The allocations of a kilobyte or more that succeed before one fails. Below zero, none fails.
+/// The allocations of `least_refused_bytes` or more that succeed before one fails. Below zero, none
+/// fails.
 extern std::atomic<std::int64_t> allocations_left;
+extern std::atomic<std::size_t> least_refused_bytes;
 
 extern std::atomic<std::int64_t> allocations_made;
 

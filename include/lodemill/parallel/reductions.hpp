@@ -55,11 +55,17 @@ void in_messages(const Communicator& ranks, std::span<T> values, Transfer transf
 
 template <class T>
 void all_reduce_as(const Communicator& ranks, std::span<T> values, MPI_Datatype type, MPI_Op op) {
-  if (ranks.size() == 1) return;
-  ranks.check_peers();
   in_messages(ranks, values, [&](void* data, int count) {
     ranks.check(MPI_Allreduce(MPI_IN_PLACE, data, count, type, op, ranks.mpi()), "MPI_Allreduce");
   });
+}
+
+/// An `all_reduce` with no peer check, for a place that all ranks are sure to reach. Collective.
+template <class Operation, class T>
+void all_reduce_unchecked(const Communicator& ranks, std::span<T> values) {
+  if (ranks.size() == 1) return;
+  ranks.require_working();
+  all_reduce_as(ranks, values, mpi_type<Operation, T>(), Operation::mpi());
 }
 
 }  // namespace detail
@@ -67,9 +73,9 @@ void all_reduce_as(const Communicator& ranks, std::span<T> values, MPI_Datatype 
 /// Combines each element over the ranks, in place. Collective.
 template <class Operation, std::ranges::contiguous_range Values>
 void all_reduce(const Communicator& ranks, Values&& values) {
-  using T = std::ranges::range_value_t<Values>;
-  detail::all_reduce_as(ranks, std::span<T>{values}, detail::mpi_type<Operation, T>(),
-                        Operation::mpi());
+  if (ranks.size() > 1) ranks.check_peers();
+  detail::all_reduce_unchecked<Operation>(ranks,
+                                          std::span<std::ranges::range_value_t<Values>>{values});
 }
 
 /// Combines one number over the ranks. Collective.
@@ -85,6 +91,8 @@ template <class Operation, class T>
 template <class Pair>
   requires(sizeof(Pair) == sizeof(std::pair<double, int>) && std::is_standard_layout_v<Pair>)
 void all_reduce_minloc(const Communicator& ranks, std::span<Pair> pairs) {
+  if (ranks.size() == 1) return;
+  ranks.check_peers();
   detail::all_reduce_as(ranks, pairs, MPI_DOUBLE_INT, MPI_MINLOC);
 }
 

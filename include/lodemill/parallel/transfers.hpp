@@ -53,6 +53,8 @@ class RaggedArray {
 
 namespace detail {
 
+class Requests;
+
 template <class T>
 auto chars_of(std::span<T> values) {
   using Char = std::conditional_t<std::is_const_v<T>, const char, char>;
@@ -85,6 +87,12 @@ LODEMILL_API std::vector<Index> all_starts(const Communicator& ranks, Index coun
 LODEMILL_API void exchange_chars(const Communicator& ranks,
                                  std::span<const std::span<const char>> outgoing,
                                  std::span<const std::span<char>> incoming);
+
+/// The same, with no allocation and no peer check. `requests` must have room for all messages.
+/// Collective.
+LODEMILL_API void exchange_chars(const Communicator& ranks,
+                                 std::span<const std::span<const char>> outgoing,
+                                 std::span<const std::span<char>> incoming, Requests& requests);
 
 }  // namespace detail
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 
 #include "lodemill/core/detail/sorted_set.hpp"
@@ -39,17 +40,12 @@ class SubsampleAverage {
   [[nodiscard]] bool converged() const { return converged_; }
   [[nodiscard]] const std::vector<LinearModel>& history() const { return history_; }
 
-  /// Solves the next `more` subsamples, each on one thread of one rank. Collective.
-  void extend(Index more) {
-    const auto& ranks = context_.ranks();
-    const auto all = all_gather(ranks, solve_some({count_, count_ + more}));
-    std::vector<std::span<const double>> in_order(more);
-    for (auto rest = all.all(); !rest.empty();) {
-      const auto size = 3 + static_cast<Index>(rest[2]) * (1 + problem_.planes);
-      in_order[static_cast<Index>(rest[0]) - count_] = rest.subspan(1, size - 1);
-      rest = rest.subspan(size);
-    }
-    for (const auto solution : in_order) add(solution);
+  /// Extends the average to `count` subsamples. If it must solve any, it also solves those up to
+  /// `ahead`, and keeps them for later calls. Collective.
+  void extend_to(Index count, Index ahead) {
+    if (const Index solved = count_ + std::ssize(waiting_); solved < count)
+      solve_together({solved, std::max(count, ahead)});
+    for (; count_ < count; waiting_.pop_front()) add(waiting_.front());
     if (start_.empty()) start_ = mean();
   }
 
@@ -101,6 +97,17 @@ class SubsampleAverage {
   }
 
  private:
+  /// Solves each subsample of these `numbers` on one thread of one rank. Collective.
+  void solve_together(Range numbers) {
+    const auto all = all_gather(context_.ranks(), solve_some(numbers));
+    waiting_.resize(numbers.end - count_);
+    for (auto rest = all.all(); !rest.empty();) {
+      const auto size = 3 + static_cast<Index>(rest[2]) * (1 + problem_.planes);
+      waiting_[static_cast<Index>(rest[0]) - count_].assign(rest.begin() + 1, rest.begin() + size);
+      rest = rest.subspan(size);
+    }
+  }
+
   /// Draws the subsamples of these `numbers`, and fetches their rows. Collective.
   std::vector<std::vector<Index>> prepare(Range numbers) {
     auto samples = sampler_.draw(numbers, context_.threads());
@@ -206,6 +213,7 @@ class SubsampleAverage {
   std::vector<PerThread<Batch>> batches_;
   std::array<PlaneWeights, 2> halves_;  // The sums of the even and of the odd subsamples.
   PlaneWeights start_;
+  std::deque<std::vector<double>> waiting_;  // The next solutions, which are not yet in the sums.
   Index count_ = 0;
   Index solved_ = 0;
   bool converged_ = true;

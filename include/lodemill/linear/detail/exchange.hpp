@@ -18,8 +18,10 @@ class Exchange {
   /// Runs `body(member)` on the team. Each member must call `share` that many `times`, with changes
   /// of the size and form of `change`. Collective.
   void run(Index times, const WeightDelta& change, const std::function<void(int)>& body) {
-    FlaggedSum sum{ranks_, change.dense() ? change.size() : ranks_.size(), times};
+    const Index size = change.dense() ? change.size() : ranks_.size();
+    FlaggedSum<double> sum{ranks_, times > 0 && ranks_.size() > 1 ? size : 0};
     sum_ = &sum;
+    left_ = times;
     team_.run(body);
   }
 
@@ -46,24 +48,25 @@ class Exchange {
     alignas(128) std::array<std::vector<Update>, 2> lists;
   };
 
+  std::span<const double> reduce() {
+    return sum_->reduce(--left_ > 0 ? std::ssize(sum_->values()) : 0);
+  }
+
   void sum_across_ranks(int turn) {
-    const auto sums = sum_->values();
-    std::ranges::fill(sums, 0);
+    const auto own = sum_->values();
     for (const auto& member : members_) {
-      for (const auto [index, amount] : member.lists[turn]) sums[index] += amount;
+      for (const auto [index, amount] : member.lists[turn]) own[index] += amount;
     }
-    merged_.resize(sums.size());
-    sum_->reduce();
+    merged_.resize(own.size());
+    const auto sums = reduce();
     for (Index index = 0; index < std::ssize(sums); ++index) merged_[index] = {index, sums[index]};
   }
 
   /// Gives every rank the lists of all ranks, whose sizes it learns from the sum.
   void gather_across_ranks(int turn) {
-    const auto sizes = sum_->values();
-    std::ranges::fill(sizes, 0);
     for (const auto& member : members_)
-      sizes[ranks_.rank()] += static_cast<double>(member.lists[turn].size());
-    sum_->reduce();
+      sum_->values()[ranks_.rank()] += static_cast<double>(member.lists[turn].size());
+    const auto sizes = reduce();
     const auto total = static_cast<Index>(std::reduce(sizes.begin(), sizes.end()));
     if (total > room_) {
       ranks_.collectively([&] { merged_.reserve(2 * total); });
@@ -82,7 +85,8 @@ class Exchange {
   const Communicator& ranks_;
   Team& team_;
   std::vector<Member> members_;
-  FlaggedSum* sum_ = nullptr;  // During `run`.
+  FlaggedSum<double>* sum_ = nullptr;  // During `run`.
+  Index left_ = 0;                     // The sums that it has yet to make.
   AllGatherLayout layout_;
   Buffer<Update> merged_;
   Index room_ = 0;  // The capacity that `merged_` has on every rank.

@@ -17,7 +17,7 @@ namespace lodemill::detail {
 struct Packing {
   bool standardize = true;
   bool rotate = true;
-  bool rotate_wide = true;   ///< Also where there are several times as many columns as rows.
+  bool for_newton = false;   ///< The solver is Newton's method, and not SGD.
   bool may_be_dense = true;  ///< Rows are then stored dense if that takes no more memory.
   double max_gain = 0;       ///< The largest square of the `ColumnScales`, or 0 for none.
 };
@@ -38,7 +38,7 @@ class LinearProblem {
         sample{rows, seed},
         markers_{sample} {
     fit_preprocessor(packing.standardize ? choose_scaling(sample, total) : Standardization{});
-    if (packing.rotate) fit_rotation(packing.rotate_wide);
+    if (packing.rotate) fit_rotation(packing.for_newton);
     const bool may_be_dense = packing.may_be_dense && !catalog.schema.sparse;
     const Index inputs = preprocessor.inputs();
     // The pilot is packed in the likely form first, since packing it again is slow.
@@ -245,7 +245,7 @@ class LinearProblem {
   /// Fits the `Rotation`. Its candidates are the constant 1 and the numeric features that over a
   /// twentieth of the rows have, or over a third where more would make sparse rows several times as
   /// long. Indicators are left out.
-  void fit_rotation(bool even_if_wide) {
+  void fit_rotation(bool for_newton) {
     std::vector<std::pair<std::int32_t, double>> columns;
     for (const Index rarity : {20, 3}) {
       columns = {{0, 1}};
@@ -261,7 +261,7 @@ class LinearProblem {
       if (std::ssize(columns) * sample.rows() <= 3 * values) break;
     }
     if (columns.size() == 1 ||
-        (!even_if_wide && std::ssize(columns) > std::max<Index>(256, 2 * total)))
+        (for_newton && std::ssize(columns) > std::max<Index>(256, 2 * total)))
       return;
     std::ranges::sort(columns);
     const Index rows = std::min<Index>(sample.rows(), 1024);
@@ -279,7 +279,9 @@ class LinearProblem {
         if (found.columns[next] == column) found.values[next][i] = value;
       });
     }
-    rotation_ = Rotation{std::move(found)};
+    // Large blocks take long to decompose. They repay that where they save steps of Newton's method
+    // on many rows or hyperplanes.
+    rotation_ = Rotation{std::move(found), for_newton && total * planes > 32'768};
   }
 
   MarkerSearch markers_;

@@ -24,9 +24,10 @@ class Rotation {
 
   /// Similar columns form blocks, and a block is rotated if the others explain 90% of one of its
   /// columns, or 25% where it is so small that rotating costs next to nothing.
-  explicit Rotation(ColumnSample sample) {
+  Rotation(ColumnSample sample, bool large_blocks) {
     shorten_outlying_rows(sample.values);
-    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8, block_size(sample));
+    const Index most = std::clamp<Index>(std::ssize(sample.classes) / 2, 8,
+                                         large_blocks ? max_block : block_size(sample));
     const Index blocks = ceil_div(std::ssize(sample.columns), most);
     if (blocks > 1) sample = by_similarity(std::move(sample));
     for (Index block = 0; block < blocks; ++block) {
@@ -102,9 +103,8 @@ class Rotation {
   /// Rotating a row of this many columns costs about as much as parsing it.
   static constexpr Index max_block = 256;
 
-  /// The most columns in a block. Blocks stay correlated with each other, so the solvers gain
-  /// little from large ones. Those are worth their cost only where standardising may have narrowed
-  /// an axis, which small blocks would miss.
+  /// The most columns in a block, where large ones do not speed the solver up enough. They are
+  /// still needed where standardising may have narrowed an axis, which small blocks would miss.
   static Index block_size(const ColumnSample& sample) {
     return std::ssize(sample.columns) > max_block && std::ranges::min(sample.scales) >= 1
                ? 64

@@ -21,7 +21,7 @@ class SvmTraining {
                  options.class_weights,
                  {.standardize = options.standardize,
                   .rotate = !options.solver,
-                  .rotate_wide = false,
+                  .for_newton = true,
                   .may_be_dense = !options.solver},
                  options.seed},
         average_{context, problem_, options},
@@ -80,7 +80,8 @@ class SvmTraining {
 
   /// Solves and averages subsamples. Their number follows from the rows, never from the ranks and
   /// threads: a large job starts with 2% of its rows, in up to 1,000 subsamples. Those are solved
-  /// in rounds that keep every worker busy. Collective.
+  /// in rounds that keep every worker busy, but join the average a `stage` at a time, so that an
+  /// observer sees the same steps on any layout. Collective.
   void add_subsamples() {
     const Index size = average_.sampler().size();
     const bool will_refine =
@@ -92,12 +93,13 @@ class SvmTraining {
     if (average_.sampler().takes_all()) goal = 1;
     const Index least = goal;
     const Index workers = all_reduce<Sum>(context_.ranks(), Index{context_.threads()});
-    while (average_.count() < goal && !report_.stopped) {
-      const Index round = average_.count() < least ? ceil_div(workers, stage) * stage : stage;
-      // The solvers of all other subsamples start from the average of the first two.
-      if (average_.count() == 0) average_.extend(std::min<Index>(2, goal));
-      average_.extend(std::min(round - average_.count() % round, goal - average_.count()));
-      report_.unsettled = average_.unsettled();
+    const Index round = ceil_div(workers, stage) * stage;
+    // The solvers of all other subsamples start from the average of the first two.
+    average_.extend_to(std::min<Index>(2, goal), 0);
+    do {
+      const Index first = average_.count() / stage * stage;
+      average_.extend_to(std::min(first + stage, goal), std::min(first + round, least));
+      if (average_.count() >= least) report_.unsettled = average_.unsettled();
       const bool may_add = !options_.subsamples && !will_refine && average_.count() >= least &&
                            goal < std::min(max_subsamples, enough / 2);
       if (may_add && report_.unsettled > noise_tolerance) {
@@ -110,7 +112,8 @@ class SvmTraining {
       report_.stopped = should_stop(
           context_.ranks(), observer_,
           {"subsamples", average_.count(), done / 2, average_.loss_of(average_.mean())});
-    }
+    } while (average_.count() < goal && !report_.stopped);
+    if (average_.count() < least) report_.unsettled = average_.unsettled();
     report_.subsamples = average_.count();
     report_.own_subsamples = average_.solved_here();
     report_.subsample_size = size;

@@ -48,8 +48,6 @@ std::span<Char> take_message(const Communicator& ranks, std::span<Char>& chars) 
   return message;
 }
 
-/// MPI_Alltoallv has `int` offsets, so large exchanges need plain messages anyway. Staged ones go a
-/// pair at a time, through the two halves of the buffer.
 LODEMILL_API void exchange_chars(const Communicator& ranks,
                                  std::span<const std::span<const char>> outgoing,
                                  std::span<const std::span<char>> incoming) {
@@ -60,6 +58,14 @@ LODEMILL_API void exchange_chars(const Communicator& ranks,
   }
   Requests requests{ranks, messages};
   if (ranks.size() > 1) ranks.check_peers();
+  exchange_chars(ranks, outgoing, incoming, requests);
+}
+
+/// MPI_Alltoallv has `int` offsets, so large exchanges need plain messages anyway. Staged ones go a
+/// pair at a time, through the two halves of the buffer.
+LODEMILL_API void exchange_chars(const Communicator& ranks,
+                                 std::span<const std::span<const char>> outgoing,
+                                 std::span<const std::span<char>> incoming, Requests& requests) {
   const std::span<char> staging = ranks.staging();
   for (int step = 1; step < ranks.size(); ++step) {
     const int source = (ranks.rank() + ranks.size() - step) % ranks.size();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "lodemill/tree/detail/leaf_quantiles.hpp"
 #include "lodemill/tree/detail/objective.hpp"
 
@@ -27,7 +29,6 @@ class Booster {
     const Index own = ceil_div(start.outputs(), grid.shape().model);
     const bool tree_per_thread =
         grid.shape().data == 1 && own >= 2 * threads - 1 && data.responses.rows <= 1 << 18;
-    growers_.reserve(threads);
     for (int i = 0; i < (tree_per_thread ? threads : 1); ++i)
       growers_.emplace_back(grid.apart(), tree_per_thread ? 1 : threads, rows, options,
                             objective_.format());
@@ -159,7 +160,7 @@ class Booster {
   std::vector<std::uint8_t> held_;
   std::vector<std::uint8_t> chosen_;  // The rows of this round, or empty for all.
   Objective objective_;
-  std::vector<GradientGrower> growers_;
+  std::deque<GradientGrower> growers_;
   std::vector<BoostingRows::Scratch> scratch_;
 };
 

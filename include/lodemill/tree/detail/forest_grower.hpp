@@ -25,6 +25,9 @@ struct OpenNode {
 };
 
 /// Grows a forest's trees breadth first, on one thread.
+///
+/// A node makes no peer check: the sum of its totals carries the failure flag, and nothing between
+/// that and the sum of its histograms can fail.
 class ForestGrower {
  public:
   /// See `NodeHistograms` for the `terms`.
@@ -43,18 +46,23 @@ class ForestGrower {
                   Index small_rows = 0, std::vector<OpenNode>* small = nullptr) {
     BinnedTree tree{parameters_.outputs > 1};
     queue_.assign(1, root);
+    if (ranks.size() > 1) {
+      histograms_.reserve(parameters_.draws);
+      swaps_.reserve(columns_.size());
+    }
+    FlaggedSum<Index> sum{ranks, ranks.size() > 1 ? histograms_.sum_size() : 0};
     while (!tree.complete()) {
       OpenNode open = queue_[tree.size()];
       const auto own = items.subspan(open.items.begin, open.items.size());
-      if (small != nullptr && all_reduce<Sum>(ranks, open.items.size()) <= small_rows) {
+      const Index rows = histograms_.select(sum, own, parameters_.classifies, square_scale_);
+      if (small != nullptr && rows <= small_rows) {
         open.node = tree.size();
         small->push_back(open);
         tree.add_value(0, 0);
         tree.add_leaf();
         continue;
       }
-      histograms_.select(ranks, own, parameters_.classifies);
-      if (!find_split(ranks, open, ranks.size() > 1 || own.size() > 1)) {
+      if (rows <= 1 || !find_split(sum, open)) {
         add_leaf(tree);
         continue;
       }
@@ -67,50 +75,53 @@ class ForestGrower {
       queue_.push_back({{open.items.begin, middle}, Random::mix(open.path + 1), open.depth + 1});
       queue_.push_back({{middle, open.items.end}, Random::mix(open.path + 2), open.depth + 1});
     }
+    if (sum.is_due()) sum.reduce(0);
     return tree;
   }
 
  private:
   /// Draws columns until some of them give a split, or none is left.
-  bool find_split(const Communicator& ranks, const OpenNode& open, bool several_rows) {
+  bool find_split(FlaggedSum<Index>& sum, const OpenNode& open) {
     const auto& totals = histograms_.totals;
-    if (!several_rows || open.depth >= parameters_.max_depth ||
-        totals[0] / 2 < parameters_.min_weight)
-      return false;
+    if (open.depth >= parameters_.max_depth || totals[0] / 2 < parameters_.min_weight) return false;
     if (parameters_.classifies && (totals[1] == totals[0] || totals[1] == 0)) return false;
     SplitParameters split_parameters{
         .min_weight = parameters_.min_weight,
         .min_gain = parameters_.classifies ? -1 : parameters_.scale.rounding(totals[0])};
-    if (any_categorical_) split_parameters.noise = noise(ranks);
-    search_.select(totals, split_parameters);
+    if (any_categorical_) split_parameters.noise = noise();
     Random random{open.path, 0};
     swaps_.clear();
-    for (Index drawn = 0, all = std::ssize(columns_); drawn < all && !search_.best.found();) {
+    bool found = false;
+    for (Index drawn = 0, all = std::ssize(columns_); drawn < all && !found;) {
       const Index first = drawn;
+      // A rank that failed in the last search is waiting in the flagged sum, so that comes first.
+      if (first > 0 && sum.is_due()) sum.reduce(histograms_.sum_size());
       for (; drawn < std::min(all, first + parameters_.draws); ++drawn)
         std::swap(columns_[drawn],
                   columns_[swaps_.emplace_back(drawn + random.below(all - drawn))]);
+      const auto columns = std::span{columns_}.subspan(first, drawn - first);
+      histograms_.fill(sum.ranks(), columns);
+      if (first == 0) search_.select(totals, split_parameters);
       histograms_.for_each(
-          ranks, std::span{columns_}.subspan(first, drawn - first),
+          sum.ranks(), columns,
           [&](Index column, const Index* cells, std::span<const std::uint8_t> bins) {
             search_.improve(column, any_categorical_ && rows_.layout.binning[column].categorical,
                             cells, bins);
           });
+      found = search_.best.found();
     }
     for (Index i = std::ssize(swaps_) - 1; i >= 0; --i) std::swap(columns_[i], columns_[swaps_[i]]);
-    return search_.best.found();
+    return found;
   }
 
   /// The mean gain of a random split: the variance of the node's responses, times the weight of a
-  /// row that is drawn twice, as a typical row of the bootstrap sample is. Collective.
-  [[nodiscard, gnu::noinline]] double noise(const Communicator& ranks) const {
+  /// row that is drawn twice, as a typical row of the bootstrap sample is.
+  [[nodiscard, gnu::noinline]] double noise() const {
     const auto& totals = histograms_.totals;
     const auto weight = static_cast<double>(totals[0]);
-    const double scale =
-        0.25 / (parameters_.scale.bound * static_cast<double>(parameters_.outputs));
     double variance = parameters_.classifies
                           ? (parameters_.outputs == 1 ? static_cast<double>(totals[1]) / weight : 1)
-                          : static_cast<double>(histograms_.squares(ranks, scale)) / scale / weight;
+                          : static_cast<double>(histograms_.squares) / square_scale_ / weight;
     for (const Index sum : std::span{totals}.subspan(1))
       variance -= static_cast<double>(sum) / weight * (static_cast<double>(sum) / weight);
     return 2 * parameters_.scale.unit * std::max(0.0, variance) /
@@ -167,6 +178,11 @@ class ForestGrower {
   const BinnedRows& rows_;
   bool any_categorical_ =
       std::ranges::any_of(rows_.layout.binning.columns(), &BinColumn::categorical);
+  // Only the `noise` of real targets needs their squares.
+  double square_scale_ =
+      any_categorical_ && !parameters_.classifies
+          ? 0.25 / (parameters_.scale.bound * static_cast<double>(parameters_.outputs))
+          : 0;
   NodeHistograms histograms_;
   BinSearch search_;
   std::vector<Index> columns_;  // Restored to ascending order after each node.

@@ -2,8 +2,10 @@
 
 #include <mutex>
 #include "lodemill/core/detail/sorted_set.hpp"
+#include "lodemill/parallel/detail/deferred_failure.hpp"
+#include "lodemill/parallel/detail/flagged_sum.hpp"
 #include "lodemill/tree/boosting_options.hpp"
-#include "lodemill/tree/detail/bin_search.hpp"
+#include "lodemill/tree/detail/histogram_exchange.hpp"
 #include "lodemill/tree/detail/packed_histogram.hpp"
 #include "lodemill/tree/detail/row_lists.hpp"
 
@@ -24,6 +26,9 @@ struct GradientScale {
 ///
 /// Only the child with fewer rows gets a new histogram. The other's is what is left of its
 /// parent's.
+///
+/// A level makes no peer check: the sum of its nodes' rows carries the failure flag. From there to
+/// the end of `find_splits`, only what a `DeferredFailure` attempts may throw.
 class GradientGrower {
  public:
   /// The `ranks` share the rows.
@@ -42,22 +47,29 @@ class GradientGrower {
   /// The tree of the `chosen` rows, or of all if that is empty, on some `columns`. Collective.
   BinnedTree grow(std::span<const std::uint8_t> chosen, std::span<const Index> columns,
                   const GradientScale& scale) {
+    BinnedTree tree;
     scale_ = scale;
     lists_.start(chosen);
     free_.resize(histograms_.size());
     std::iota(free_.begin(), free_.end(), 0);
-    std::vector<Node> level{
-        {.rows = all_reduce<Sum>(ranks_, lists_.size(0)), .histogram = new_histogram()}};
-    fill_histograms(level, std::array{Index{0}});
-    std::copy_n(cells_of(level[0]) + 2 * layout_.bins(), 2, level[0].sums.begin());
-    all_reduce<Sum>(ranks_, level[0].sums);
-    BinnedTree tree;
+    reserve_level(1);
+    std::vector<Node> level{{.histogram = take_histogram()}};
+    built_.assign(1, 0);
+    fill_histograms(level);
+
+    FlaggedSum<Index> sum{ranks_, 3};
+    std::copy_n(cells_of(level[0]) + 2 * layout_.bins(), 2, sum.values().begin());
+    sum.values()[2] = lists_.size(0);
+    const auto root = sum.reduce(options_.max_depth > 1 ? 2 : 0);
+    level[0].sums = {root[0], root[1]};
+    level[0].rows = root[2];
+
     for (Index depth = 0; !level.empty(); ++depth) {
-      find_splits(level, columns);
+      if (!built_.empty()) find_splits(level, columns, depth == 0);
       limit_leaves(level, (tree.expected + 1) / 2);
       for (const Node& node : level) add_node(node, tree);
-      level = children_of(
-          level, depth + 1 < options_.max_depth && (tree.expected + 1) / 2 != options_.max_leaves);
+      const bool is_full = (tree.expected + 1) / 2 == options_.max_leaves;
+      level = children_of(level, sum, is_full ? 0 : options_.max_depth - (depth + 1));
     }
     return tree;
   }
@@ -69,8 +81,7 @@ class GradientGrower {
     std::array<Index, 2> sums = {};  // The Hessian and the negative gradient.
     Index rows = 0;
     Index histogram = -1;  // None for a node that cannot be split.
-    ScoredSplit split = {};
-    std::array<Index, 2> left = {};
+    GradientSplit split = {};
   };
 
   struct Worker {
@@ -78,20 +89,22 @@ class GradientGrower {
     BinSearch search = {};
   };
 
-  /// The best split of one task, with the sums of its left side.
-  struct Found {
-    ScoredSplit split;
-    std::array<Index, 2> left;
-  };
-
   [[nodiscard]] Index cells() const { return 2 * layout_.bins() + 2; }
   Index* cells_of(const Node& node) { return histograms_[node.histogram].data(); }
 
-  Index new_histogram() {
-    if (free_.empty()) {
+  /// Allocates all that a level needs, which builds up to so many `histograms`.
+  void reserve_level(Index histograms) {
+    while (std::ssize(free_) < histograms) {
       free_.push_back(std::ssize(histograms_));
       histograms_.emplace_back(cells());
     }
+    free_.reserve(histograms_.size());
+    built_.reserve(histograms);
+    built_cells_.reserve(histograms);
+    exchange_.reserve(histograms);
+  }
+
+  Index take_histogram() {
     const Index last = free_.back();
     free_.pop_back();
     return last;
@@ -125,8 +138,9 @@ class GradientGrower {
     return tasks;
   }
 
-  /// Builds the histograms of `some` nodes. Collective.
-  void fill_histograms(std::span<Node> level, std::span<const Index> some) {
+  /// Builds the histograms of the `built_` nodes from this rank's rows.
+  void fill_histograms(std::span<Node> level) {
+    const std::span<const Index> some = built_;
     const auto tasks = plan_tasks(some);
     std::vector<std::mutex> locks(some.size());
     std::vector<char> fresh(some.size(), 1);
@@ -149,54 +163,18 @@ class GradientGrower {
         }
       }
     });
-    sum_across_ranks(level, some);
   }
 
-  /// The columns whose histograms a rank searches: all of them, unless they are `divided_`.
-  [[nodiscard]] Range columns_of(int rank) const {
-    if (!divided_) return {0, layout_.columns()};
-    const Range bins = share({0, layout_.bins()}, ranks_.size(), rank);
-    return {index_in(layout_.first_bins, bins.begin), index_in(layout_.first_bins, bins.end)};
-  }
-
-  /// A node's cells in the `columns_of` a rank.
-  std::span<Index> cells_of(const Node& node, int rank) {
-    const Range columns = columns_of(rank);
-    return {cells_of(node) + 2 * layout_.first_bins[columns.begin],
-            cells_of(node) + 2 * layout_.first_bins[columns.end]};
-  }
-
-  /// Gives each rank the sums of the cells that it searches.
-  void sum_across_ranks(std::span<Node> level, std::span<const Index> some) {
-    if (ranks_.size() == 1 || some.empty()) return;
-    if (!divided_) {
-      message_.clear();
-      for (const Index node : some)
-        message_.insert(message_.end(), cells_of(level[node]),
-                        cells_of(level[node]) + 2 * layout_.bins());
-      all_reduce<Sum>(ranks_, message_);
-      for (std::size_t i = 0; i < some.size(); ++i)
-        std::copy_n(message_.data() + i * 2 * layout_.bins(), 2 * layout_.bins(),
-                    cells_of(level[some[i]]));
-      return;
-    }
-    std::vector<Index> sizes(ranks_.size(),
-                             std::ssize(cells_of(level[some.front()], ranks_.rank())));
-    sizes[ranks_.rank()] = 0;
-    incoming_.resize(sizes);
-    std::vector<std::span<const char>> outgoing(ranks_.size());
-    std::vector<std::span<char>> incoming(ranks_.size());
-    for (const Index node : some) {
-      for (int rank = 0; rank < ranks_.size(); ++rank) {
-        if (rank != ranks_.rank()) outgoing[rank] = chars_of(cells_of(level[node], rank));
-        incoming[rank] = chars_of(incoming_[rank]);
-      }
-      exchange_chars(ranks_, outgoing, incoming);
-      for (const auto theirs : incoming_.views()) {
-        if (!theirs.empty())
-          vectorized([&] { add_cell(theirs.data(), cells_of(level[node], ranks_.rank())); });
-      }
-    }
+  /// Takes each of the `built_` histograms from the parent's, which its sibling has inherited.
+  void subtract_from_siblings(std::span<Node> level) {
+    const Range own = exchange_.own_cells();
+    parallel_for(threads_, std::ssize(built_), [&](Index i, int /*thread*/) {
+      Index* const sibling = cells_of(level[built_[i] ^ 1]);
+      vectorized([&] {
+        add_cell(cells_of(level[built_[i]]) + own.begin,
+                 std::span{sibling + own.begin, sibling + own.end}, -1);
+      });
+    });
   }
 
   [[nodiscard]] SplitParameters parameters_for(const Node& node) const {
@@ -208,14 +186,31 @@ class GradientGrower {
             1e-12 * scale_.noise * unit, scale_.noise * unit, 10 * per_row};
   }
 
-  /// Threads divide the nodes and the columns. Ranks divide the columns, if there are many.
-  /// Collective.
-  void find_splits(std::span<Node> level, std::span<const Index> columns) {
-    const Range searched = columns_of(ranks_.rank());
+  /// Completes the level's histograms, and gives each node its best split. The root's histogram
+  /// already has this rank's rows. Collective.
+  void find_splits(std::span<Node> level, std::span<const Index> columns, bool is_root) {
+    built_cells_.clear();
+    for (const Index node : built_) built_cells_.push_back(cells_of(level[node]));
+    DeferredFailure failure;
+    if (!is_root && !failure.attempt([&] { fill_histograms(level); })) {
+      for (Index* const unfinished : built_cells_) std::fill_n(unfinished, cells(), 0);
+    }
+    exchange_.sum(built_cells_);
+    failure.attempt([&] {
+      if (!is_root) subtract_from_siblings(level);
+      search_own_columns(level, columns);
+    });
+    exchange_.agree(level | std::views::transform(&Node::split));
+    failure.rethrow();
+  }
+
+  /// Threads divide the nodes and the columns.
+  void search_own_columns(std::span<Node> level, std::span<const Index> columns) {
+    const Range searched = exchange_.own_columns();
     const Range own{index_in(columns, searched.begin), index_in(columns, searched.end)};
     const Index parts =
         layout_.bins() > 2048 ? ceil_div(Index{2} * threads_ - 1, std::ssize(level)) : 1;
-    std::vector<Found> found(level.size() * parts);
+    std::vector<GradientSplit> found(level.size() * parts);
     parallel_for(threads_, std::ssize(found), [&](Index task, int thread) {
       const Node& node = level[task / parts];
       const Range some = share(own, parts, task % parts);
@@ -223,19 +218,11 @@ class GradientGrower {
         found[task] =
             search(node, columns.subspan(some.begin, some.size()), workers_[thread].search);
     });
-    const auto adopt = [&](Node& node, const Found& other) {
-      if (other.split.score > std::max(0.0, node.split.score))
-        std::tie(node.split, node.left) = std::tie(other.split, other.left);
-    };
-    for (Index task = 0; task < std::ssize(found); ++task) adopt(level[task / parts], found[task]);
-    if (!divided_) return;
-    found.clear();
-    for (Node& node : level) found.push_back({std::exchange(node.split, {}), node.left});
-    const auto all = all_gather(ranks_, found);
-    for (std::size_t i = 0; i < all.all().size(); ++i) adopt(level[i % level.size()], all.all()[i]);
+    for (Index task = 0; task < std::ssize(found); ++task)
+      level[task / parts].split.improve(found[task]);
   }
 
-  Found search(const Node& node, std::span<const Index> columns, BinSearch& search) {
+  GradientSplit search(const Node& node, std::span<const Index> columns, BinSearch& search) {
     const SplitParameters parameters = parameters_for(node);
     search.select(node.sums, parameters);
     for (const Index column : columns) {
@@ -254,13 +241,13 @@ class GradientGrower {
       search.improve(column, layout_.binning[column].categorical, own,
                      std::span{all_bins_}.first(bins - 1));
     }
-    Found found{search.best, {}};
-    const Range bins = found.split.found() ? layout_.bins_of(found.split.test.column()) : Range{};
+    GradientSplit split{search.best};
+    const Range bins = split.found() ? layout_.bins_of(split.test.column()) : Range{};
     for (Index bin = 0; bin < bins.size(); ++bin) {
-      if (!found.split.goes_right(static_cast<std::uint8_t>(bin)))
-        add_cell(cells_of(node) + 2 * (bins.begin + bin), found.left);
+      if (!split.goes_right(static_cast<std::uint8_t>(bin)))
+        add_cell(cells_of(node) + 2 * (bins.begin + bin), split.left);
     }
-    return found;
+    return split;
   }
 
   /// Keeps the best splits that a tree of so many `leaves` has room for.
@@ -284,24 +271,30 @@ class GradientGrower {
     tree.add_leaf();
   }
 
-  /// The next level. It has rows and histograms only if it is to be `split_again`. Collective.
-  std::vector<Node> children_of(std::span<const Node> level, bool split_again) {
+  /// The next level, below which the tree may grow so many more `levels`. Only if that is any, it
+  /// gets its rows and room for its histograms. Collective.
+  std::vector<Node> children_of(std::span<const Node> level, FlaggedSum<Index>& sum, Index levels) {
     std::vector<Node> children;
     std::vector<std::pair<Index, BinSplit>> parents;
     for (const Node& node : level) {
       if (!node.split.found() && node.histogram >= 0) free_.push_back(node.histogram);
       if (!node.split.found()) continue;
       parents.emplace_back(&node - level.data(), node.split);
-      children.push_back({node.left});
-      children.push_back({{node.sums[0] - node.left[0], node.sums[1] - node.left[1]}});
+      const auto& left = node.split.left;
+      children.push_back({left});
+      children.push_back({{node.sums[0] - left[0], node.sums[1] - left[1]}});
     }
-    if (!split_again || children.empty()) return children;
+    built_.clear();
+    if (levels <= 0 || children.empty()) {
+      if (sum.is_due()) sum.reduce(0);
+      return children;
+    }
     lists_.partition(parents);
-    std::vector<Index> rows(children.size());
-    for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = lists_.size(i);
-    all_reduce<Sum>(ranks_, rows);
-    std::vector<Index> smaller;
-    for (Index i = 0; i < std::ssize(rows); i += 2) {
+    reserve_level(std::ssize(parents));
+    const Index count = std::ssize(children);
+    for (Index i = 0; i < count; ++i) sum.values()[i] = lists_.size(i);
+    const auto rows = sum.reduce(levels > 1 ? 2 * count : 0);
+    for (Index i = 0; i < count; i += 2) {
       const Index small = i + Index{rows[i + 1] < rows[i]};
       const Index inherited = level[parents[i / 2].first].histogram;
       for (const Index child : {i, i + 1}) children[child].rows = rows[child];
@@ -310,15 +303,8 @@ class GradientGrower {
         continue;
       }
       children[small ^ 1].histogram = inherited;
-      children[smaller.emplace_back(small)].histogram = new_histogram();
+      children[built_.emplace_back(small)].histogram = take_histogram();
     }
-    fill_histograms(children, smaller);
-    parallel_for(threads_, std::ssize(smaller), [&](Index i, int /*thread*/) {
-      vectorized([&] {
-        add_cell(cells_of(children[smaller[i]], ranks_.rank()).data(),
-                 cells_of(children[smaller[i] ^ 1], ranks_.rank()), -1);
-      });
-    });
     return children;
   }
 
@@ -332,9 +318,9 @@ class GradientGrower {
   GradientScale scale_;
   std::vector<Buffer<Index>> histograms_;
   std::vector<Index> free_;
-  bool divided_ = ranks_.size() > 1 && layout_.bins() > 4096;
-  std::vector<Index> message_;
-  RaggedArray<Index> incoming_;
+  std::vector<Index> built_;  // The nodes of this level whose histograms are built from their rows.
+  std::vector<Index*> built_cells_;  // Those histograms.
+  HistogramExchange exchange_{ranks_, layout_};
   std::array<std::uint8_t, 255> all_bins_{};
 };
 

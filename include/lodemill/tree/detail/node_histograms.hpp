@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lodemill/core/detail/fixed_point.hpp"
-#include "lodemill/parallel/reductions.hpp"
+#include "lodemill/parallel/detail/flagged_sum.hpp"
 #include "lodemill/tree/detail/binned_rows.hpp"
 #include "lodemill/tree/detail/split_statistic.hpp"
 
@@ -30,9 +30,23 @@ class NodeHistograms {
         slots_(outputs),
         places_(layout_.any_sparse() ? layout_.bins() : 0, -1) {}
 
-  /// Selects the node that has these rows on each of the `ranks`. Only its own classes get a place
-  /// in the cells. Collective.
-  void select(const Communicator& ranks, std::span<const BaggedRow> items, bool classifies) {
+  /// The size of the sum that `select` makes over the ranks: a cell, the rows, and the squares.
+  [[nodiscard]] Index sum_size() const { return outputs_ + 3; }
+
+  /// After this, nothing from the sum in `select` to the end of a `fill` of so many `columns`
+  /// allocates. So `fill` needs no peer check.
+  void reserve(Index columns) {
+    classes.reserve(outputs_);
+    starts_.reserve(columns + 1);
+    touched_.reserve(columns);
+    cells_.reserve(std::min(256 * columns, layout_.bins()) * (outputs_ + 1));
+  }
+
+  /// Selects the node that has these rows on each rank, and returns their number on all. Only its
+  /// own classes get a place in the cells. With a `square_scale` above 0, it also finds the
+  /// `squares`. Collective.
+  Index select(FlaggedSum<Index>& sum, std::span<const BaggedRow> items, bool classifies,
+               double square_scale) {
     items_ = items;
     by_class_ = classifies && outputs_ > 1;
     totals.assign(outputs_ + 1, 0);
@@ -46,37 +60,30 @@ class NodeHistograms {
         for (const BaggedRow& item : items) add(item, totals.data());
       });
     }
-    all_reduce<Sum>(ranks, totals);
-    if (!by_class_) return;
-    classes.clear();
-    for (Index k = 0; k < outputs_; ++k) {
-      if (totals[k + 1] == 0) continue;
-      classes.push_back(k);
-      totals[slots_[k] = std::ssize(classes)] = totals[k + 1];
+    Index rows = std::ssize(items);
+    squares = square_scale > 0 ? own_squares(square_scale) : 0;
+    if (sum.is_due()) {
+      std::ranges::copy(std::array{rows, squares},
+                        std::ranges::copy(totals, sum.values().begin()).out);
+      const auto all = sum.reduce(sum_size());
+      std::copy_n(all.begin(), width(), totals.begin());
+      rows = all[width()];
+      squares = all[width() + 1];
     }
-    totals.resize(classes.size() + 1);
+    if (by_class_) drop_absent_classes();
+    return rows;
   }
 
-  /// The weighted sum of the squares of the real targets' terms, times `scale`. Collective.
-  [[nodiscard]] Index squares(const Communicator& ranks, double scale) const {
-    Index sum = 0;
-    for (const BaggedRow item : items_) {
-      const auto value = static_cast<double>(item.value);
-      if (outputs_ == 1) sum += to_fixed(value * value / item.weight * scale);
-      for (Index k = 0; outputs_ > 1 && k < outputs_; ++k) {
-        const double term = terms_[item.row * outputs_ + k];
-        sum += to_fixed(term * term * item.weight * scale);
-      }
-    }
-    return all_reduce<Sum>(ranks, sum);
+  /// Builds the histograms of these `columns`. Collective, with no peer check.
+  void fill(const Communicator& ranks, std::span<const Index> columns) {
+    add_own_rows(columns);
+    all_reduce_unchecked<Sum>(ranks, std::span{cells_}.first(starts_.back() * width()));
   }
 
-  /// Calls `visit(column, cells, bins)` for each of the `columns` that is not constant in the node.
-  /// `bins` are the non-empty ones, except bin 0. Collective.
+  /// Calls `visit(column, cells, bins)` for each of the filled `columns` that is not constant in
+  /// the node, and empties them. `bins` are the non-empty ones, except bin 0.
   template <class Visit>
   void for_each(const Communicator& ranks, std::span<const Index> columns, Visit visit) {
-    fill(columns);
-    if (ranks.size() > 1) all_reduce<Sum>(ranks, std::span{cells_}.first(starts_.back() * width()));
     std::array<std::uint8_t, 257> bins;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       Index* const cells = &cells_[starts_[i] * width()];
@@ -94,9 +101,33 @@ class NodeHistograms {
 
   std::vector<Index> totals;   ///< The node's cell.
   std::vector<Index> classes;  ///< With over two classes, the class of each sum in a cell.
+  Index squares = 0;  ///< The weighted sum of the squares of the real targets' terms, scaled.
 
  private:
   [[nodiscard]] Index width() const { return std::ssize(totals); }
+
+  void drop_absent_classes() {
+    classes.clear();
+    for (Index k = 0; k < outputs_; ++k) {
+      if (totals[k + 1] == 0) continue;
+      classes.push_back(k);
+      totals[slots_[k] = std::ssize(classes)] = totals[k + 1];
+    }
+    totals.resize(classes.size() + 1);
+  }
+
+  [[nodiscard, gnu::noinline]] Index own_squares(double scale) const {
+    Index sum = 0;
+    for (const BaggedRow item : items_) {
+      const auto value = static_cast<double>(item.value);
+      if (outputs_ == 1) sum += to_fixed(value * value / item.weight * scale);
+      for (Index k = 0; outputs_ > 1 && k < outputs_; ++k) {
+        const double term = terms_[item.row * outputs_ + k];
+        sum += to_fixed(term * term * item.weight * scale);
+      }
+    }
+    return sum;
+  }
 
   /// Whether it is faster to note the bins of the rows than to look at all bins afterwards.
   [[nodiscard]] bool marks(Index column) const {
@@ -125,7 +156,7 @@ class NodeHistograms {
     });
   }
 
-  void fill(std::span<const Index> columns) {
+  void add_own_rows(std::span<const Index> columns) {
     starts_.resize(1);
     for (const Index column : columns)
       starts_.push_back(starts_.back() + layout_.bins_of(column).size());
@@ -198,7 +229,7 @@ class NodeHistograms {
   std::span<const BaggedRow> items_;
   std::vector<Index> slots_;          // Each class's place in a cell.
   std::vector<std::int32_t> places_;  // The cell of each bin of the drawn sparse columns, or -1.
-  std::vector<Index> cells_;          // All zeros between calls.
+  std::vector<Index> cells_;          // All zeros, except from `fill` to `for_each`.
   std::vector<Index> starts_ = {0};   // The first cell of each drawn column.
   std::vector<BinSet> touched_;
 };
