@@ -99,11 +99,13 @@ inline std::vector<BinnedTree> all_gather_trees(const Communicator& ranks,
   const auto values = all_gather(ranks, flat.values);
   std::vector<BinnedTree> all;
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    auto theirs = rank == ranks.rank() ? std::exchange(own, {})
-                                       : FlatTrees{{words[rank].begin(), words[rank].end()},
-                                                   {values[rank].begin(), values[rank].end()}}
-                                             .trees(outputs, BinTest::max_columns);
-    std::ranges::move(theirs, std::back_inserter(all));
+    if (rank == ranks.rank()) {
+      std::ranges::move(own, std::back_inserter(all));
+      continue;
+    }
+    flat.words.assign(words[rank].begin(), words[rank].end());
+    flat.values.assign(values[rank].begin(), values[rank].end());
+    std::ranges::move(flat.trees(outputs, BinTest::max_columns), std::back_inserter(all));
   }
   return all;
 }
